@@ -1,0 +1,1 @@
+"""What workflows do in the world: thin calls into the board, checks and deliveries."""

@@ -1,0 +1,1 @@
+"""The doors to the board: MCP, REST and the web pages."""

@@ -1,0 +1,1 @@
+"""Temporal workflows. They keep time; the database decides."""
