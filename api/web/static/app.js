@@ -1,0 +1,241 @@
+// Pages are drawn by the server. This keeps them fresh, posts their forms in place, and adds the keyboard.
+"use strict";
+
+const $ = (selector, root = document) => root.querySelector(selector);
+const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+// Messages
+
+let toastTimer;
+function toast(text, failed = false) {
+  clearTimeout(toastTimer);
+  $("#toast").textContent = text;
+  $("#toast").classList.toggle("bad", failed);
+  if (text) toastTimer = setTimeout(() => toast(""), failed ? 12000 : 3500);
+}
+
+// Times. They count from the server's clock, so a lease reads right on a device whose own is wrong.
+
+const clockSkew = Date.parse(document.body.dataset.now) - Date.now();
+const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
+const UNITS = [["year", 31536000], ["month", 2592000], ["day", 86400], ["hour", 3600], ["minute", 60]];
+
+function describeTime(moment, style) {
+  const seconds = (moment - Date.now() - clockSkew) / 1000;
+  if (style === "date") return moment.toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  if (style === "left") {
+    const left = Math.max(0, Math.floor(seconds));
+    return `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")} left`;
+  }
+  const unit = UNITS.find(([, size]) => Math.abs(seconds) >= size);
+  if (!unit) return seconds > 2 ? "in under a minute" : "just now";
+  return relative.format(Math.round(seconds / unit[1]), unit[0]);
+}
+
+function showTimes(root) {
+  for (const time of $$("time[data-style]", root)) {
+    const moment = new Date(time.dateTime);
+    const text = describeTime(moment, time.dataset.style);
+    if (time.textContent === text) continue;
+    time.textContent = text;
+    time.title = describeTime(moment, "date");
+  }
+  // A date field shows local time; the hidden field after it holds the same moment in UTC.
+  for (const input of $$("input[data-local-time]", root)) {
+    const moment = new Date(input.nextElementSibling.value);
+    if (input.defaultValue || isNaN(moment)) continue;
+    input.defaultValue = new Date(moment - moment.getTimezoneOffset() * 60000).toISOString().slice(0, 16);
+  }
+}
+
+// Redrawing. Nodes that are still there are kept, and with them focus, scrolling and half-written text.
+
+function morph(old, fresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.isEqualNode(fresh)) return;
+  for (const { name } of [...old.attributes]) {
+    if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+  const idOf = (node) => node.getAttribute?.("id") ?? null;
+  const kindOf = (node) => idOf(node) ?? `${node.nodeName} ${node.getAttribute?.("action") ?? ""}`;
+  const spare = Map.groupBy(old.childNodes, kindOf);
+  const children = [...fresh.childNodes].map((node) => {
+    const match = spare.get(kindOf(node))?.shift();
+    if (match) morph(match, node);
+    return match ?? node;
+  });
+  for (const node of [...spare.values()].flat()) node.remove();
+  children.forEach((node, index) => {
+    if (old.childNodes[index] !== node) old.insertBefore(node, old.childNodes[index] ?? null);
+  });
+}
+
+function draw(page) {
+  const focused = document.activeElement.getAttribute("id");
+  showTimes(page);
+  morph($("#app"), $("#app", page));
+  document.title = page.title;
+  if (focused && document.activeElement === document.body) document.getElementById(focused)?.focus();
+  navigator.setAppBadge?.(Number($("#inbox-count")?.textContent ?? 0)).catch(() => {});
+}
+
+async function load(address, options) {
+  const response = await fetch(address, options);
+  return { response, page: new DOMParser().parseFromString(await response.text(), "text/html") };
+}
+
+// Forms and links that act in place
+
+let visits = 0;
+let busy = false;
+
+async function visit(address, form, body) {
+  const mine = ++visits;
+  const { response, page } = await load(address, body && { method: "POST", body });
+  if (mine !== visits) return;
+  if (!response.ok) return toast($("[data-error]", page)?.textContent ?? `The server answered ${response.status}.`, true);
+  if (!$("#app", page)) {
+    // Signed out meanwhile. Leaving would lose what was typed.
+    return form ? toast("You are signed out. Sign in in another tab, then try again.", true) : location.assign(response.url);
+  }
+  form?.reset();
+  $(":popover-open")?.hidePopover();
+  const before = $("[data-focus]");
+  const path = location.pathname;
+  if ((response.redirected || !body) && response.url !== location.href) history.pushState(null, "", response.url);
+  draw(page);
+  toast($("#toast", page).textContent);
+  if (path !== location.pathname || before !== $("[data-focus]")) {
+    for (const scroller of [window, $("#main")]) scroller.scrollTo(0, 0);
+    ($("[data-focus]") ?? $("#main")).focus({ preventScroll: true });
+    $("[data-follow][aria-current]")?.scrollIntoView({ block: "nearest" });
+  }
+}
+
+const unreachable = () => toast("The server cannot be reached. What you typed is still here.", true);
+
+async function submit(form, button) {
+  if (busy) return;
+  busy = true;
+  document.body.ariaBusy = "true";
+  const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
+  await visit(address, form, new FormData(form, button)).catch(unreachable);
+  // The second half of a double tap must not land on the next item, which nobody has read yet.
+  setTimeout(() => {
+    busy = false;
+    document.body.ariaBusy = null;
+    if (stale) refresh();
+  }, 250);
+}
+
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
+  const question = submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (question && !confirm(question)) return event.preventDefault();
+  if (!form.hasAttribute("data-swap")) return;
+  event.preventDefault();
+  if (form.method === "post") return submit(form, submitter);
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  visit(`${form.getAttribute("action")}?${query}`).catch(unreachable);
+});
+
+document.addEventListener("click", async (event) => {
+  const link = event.target.closest("a[data-swap]");
+  if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+    event.preventDefault();
+    if (!busy) visit(link.href).catch(unreachable);
+  }
+  const copy = event.target.closest("[data-copy]");
+  if (copy) {
+    getSelection().selectAllChildren(copy.previousElementSibling);
+    // Without HTTPS there is no clipboard to write to.
+    await navigator.clipboard?.writeText(copy.previousElementSibling.textContent);
+    toast(navigator.clipboard ? "Copied" : "Selected, ready to copy");
+  }
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-local-time]")) target.nextElementSibling.value = target.value && new Date(target.value).toISOString();
+  if (target.matches("[data-submit-on-change]")) target.form.requestSubmit();
+  if (target.matches("#single-keys")) localStorage.singleKeys = target.checked;
+});
+
+addEventListener("popstate", () => location.hash || location.reload());
+
+// Live updates
+
+let stale = false;
+let refreshing = false;
+
+async function refresh() {
+  stale = true;
+  if (refreshing || busy || $(".dragging")) return;
+  refreshing = true;
+  stale = false;
+  const mine = visits;
+  try {
+    const { response, page } = await load($("#app").dataset.live || location.href);
+    if (mine !== visits) stale = true;
+    else if (response.ok && $("#app", page) && $("#app[data-live]")) draw(page);
+  } catch {
+    // The stream breaks too, and refreshes when it is back.
+  }
+  setTimeout(() => {
+    refreshing = false;
+    if (stale) refresh();
+  }, 400);
+}
+
+let stream;
+function listen() {
+  stream?.close();
+  // A browser allows a server six connections, so hidden tabs give theirs up.
+  if (document.hidden || !$("#app")) return;
+  stream = new EventSource("/live");
+  stream.onmessage = () => {
+    $("#offline").hidden = true;
+    if ($("#app[data-live]")) refresh();
+  };
+  stream.onerror = ({ target }) => {
+    setTimeout(() => ($("#offline").hidden = stream.readyState === EventSource.OPEN || document.hidden), 3000);
+    if (target.readyState === EventSource.CLOSED) setTimeout(listen, 5000);
+  };
+}
+
+// The keyboard. A control names its key in data-key, so a key does just what a click does.
+
+let prefix = "";
+document.addEventListener("keydown", (event) => {
+  const { target, key } = event;
+  if (target.matches("input:not([type=checkbox]), textarea, select")) {
+    if (key === "Enter" && (event.ctrlKey || event.metaKey)) {
+      event.preventDefault();
+      target.form?.requestSubmit();
+    }
+    if (key === "Escape" && !$(":popover-open")) target.blur();
+    return;
+  }
+  if (event.ctrlKey || event.metaKey || event.altKey || localStorage.singleKeys === "false") return;
+  const name = prefix + key;
+  prefix = name === "g" ? "g " : "";
+  const control = $(`[data-key="${CSS.escape(name)}"]`, $(":popover-open") ?? document);
+  if (!control || busy || (event.repeat && !control.matches("a"))) return;
+  event.preventDefault();
+  if (control.matches("input, textarea")) control.focus();
+  else control.click();
+});
+
+showTimes(document);
+setInterval(() => showTimes(document), 1000);
+toast($("#toast").textContent);
+if ($("#single-keys")) $("#single-keys").checked = localStorage.singleKeys !== "false";
+if ($("#app[data-live]")) {
+  listen();
+  document.addEventListener("visibilitychange", listen);
+}

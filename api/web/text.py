@@ -1,0 +1,40 @@
+"""Users' and agents' text as HTML that can neither run script nor load anything."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import nh3
+from markdown_it import MarkdownIt
+from markupsafe import Markup, escape
+
+# An image becomes a link, so reading tells no other site. A link definition would be hidden text.
+_parser = MarkdownIt("gfm-like", {"html": False, "breaks": True}).disable(["image", "reference"])
+# Otherwise "setup.py" and "README.md" would link to Paraguay and Moldova.
+_parser.linkify.set({"fuzzy_link": False})  # type: ignore[union-attr]
+
+_cleaner = nh3.Cleaner(
+    tags={"a", "blockquote", "br", "code", "em", "h4", "hr", "li", "ol", "p", "pre", "s", "strong", "ul"}
+    | {"table", "tbody", "td", "th", "thead", "tr"},
+    attributes={"a": {"href"}, "ol": {"start"}},
+    url_schemes={"http", "https", "mailto"},
+    link_rel="noopener noreferrer nofollow",
+)
+
+
+@lru_cache(maxsize=256)
+def markdown(text: str | None) -> Markup:
+    tokens = _parser.parse(text or "")
+    for token in tokens:
+        if token.type in ("heading_open", "heading_close"):
+            token.tag = "h4"  # below every heading of the page itself
+    return Markup(_cleaner.clean(_parser.renderer.render(tokens, _parser.options, {})))
+
+
+def exact(text: str) -> Markup:
+    """Text that a person is asked to approve, with invisible and direction-changing characters spelt out."""
+    return escape("".join(f"⟨U+{ord(c):04X}⟩" if unicodedata.category(c) == "Cf" else c for c in text))
+
+
+def is_web_address(text: object) -> bool:
+    return isinstance(text, str) and re.fullmatch(r"https?://\S+", text, re.IGNORECASE) is not None

@@ -1,0 +1,79 @@
+"""A real Chromium for the tests of pages, at desktop and phone widths."""
+
+import os
+import re
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+SCREENS = {
+    "desktop": {"viewport": {"width": 1280, "height": 800}, "color_scheme": "light"},
+    "phone": {"viewport": {"width": 390, "height": 844}, "color_scheme": "dark", "has_touch": True},
+}
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """One a module: while Playwright is open, no other event loop can run in this thread."""
+    with sync_playwright() as playwright:
+        names = ("chromium", "chromium-browser", "google-chrome", playwright.chromium.executable_path)
+        path = next(filter(None, map(shutil.which, names)), None)
+        if path is None:
+            report = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+            report(
+                "NO BROWSER, SO NO PAGE WAS TESTED. Install Chromium, or run `playwright install chromium`."
+            )
+        with playwright.chromium.launch(executable_path=path) as chromium:
+            yield chromium
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a page with its own cookies. A script error or a security policy breach fails the test."""
+    faults = []
+
+    def note_breach(message):
+        if "Content Security Policy" in message.text:
+            faults.append(message.text)
+
+    with ExitStack() as contexts:
+
+        def open_page(screen="desktop", **options):
+            page = contexts.enter_context(browser.new_context(**SCREENS[screen] | options)).new_page()
+            page.on("pageerror", faults.append)
+            page.on("console", note_breach)
+            return page
+
+        yield open_page
+    assert not faults
+
+
+@pytest.fixture(params=SCREENS)
+def page(request, open_page):
+    """Runs the test twice: on a light desktop and on a dark phone."""
+    return open_page(request.param)
+
+
+@pytest.fixture
+def check_page():
+    """The page must fit its screen, and axe find nothing serious. SCREENSHOTS=DIR keeps a picture."""
+
+    def check_page(page):
+        width = page.viewport_size["width"]
+        if folder := os.environ.get("SCREENSHOTS"):
+            page.screenshot(path=Path(folder, re.sub(r"\W+", "-", f"{page.title()[:40]} {width}") + ".png"))
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        # Axe would otherwise fetch the style sheets in a way that the security policy forbids.
+        results = Axe().run(page, options={"resultTypes": ["violations"], "preload": 0})
+        serious = [
+            found for found in results.response["violations"] if found["impact"] in ("serious", "critical")
+        ]
+        assert not serious, results.generate_report()
+
+    return check_page

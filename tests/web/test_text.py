@@ -1,0 +1,43 @@
+import pytest
+
+from api.web.text import exact, is_web_address, markdown
+
+
+def test_markdown_is_rendered():
+    html = markdown("# Done\n**Fixed** `setup.py`, see https://example.com/pr/1 and README.md\n\n- one")
+    assert "<h4>Done</h4>" in html
+    assert "<strong>Fixed</strong> <code>setup.py</code>" in html
+    assert "<li>one</li>" in html
+    assert html.count("<a ") == 1
+    assert 'href="https://example.com/pr/1" rel="noopener noreferrer nofollow"' in html
+
+
+@pytest.mark.parametrize(
+    ("text", "absent"),
+    [
+        ("<script>alert(1)</script>", "<script"),
+        ("<img src=x onerror=alert(1)>", "<img"),
+        ("![pixel](https://example.com/pixel.png)", "<img"),
+        ("[press](javascript:alert(1))", "href"),
+        ("[press](data:image/png;base64,AAAA)", "href"),
+        ("[press](vscode://file/etc)", "href"),
+        ("| a |\n|--:|\n| b |", "style"),
+        ("```x\ncode\n```", "class"),
+    ],
+)
+def test_markdown_runs_and_loads_nothing(text, absent):
+    assert absent not in markdown(text)
+
+
+def test_markdown_hides_no_text():
+    assert "deleted" in markdown("All fine.\n\n[note]: /x 'I deleted the backups'")
+    assert "deleted" in markdown("All fine. <!-- I deleted the backups -->")
+
+
+def test_text_for_approval_shows_invisible_characters():
+    assert exact("pay <b>\u202e01$") == "pay &lt;b&gt;⟨U+202E⟩01$"
+
+
+def test_only_web_addresses_become_links():
+    assert is_web_address("HTTPS://example.com/a?b")
+    assert not any(map(is_web_address, ["javascript:alert(1)//https://x", "file:///etc", "", None, 7]))
