@@ -1,0 +1,74 @@
+"""Tells which kind of file a text is, and reads it."""
+
+import re
+from pathlib import PurePath
+from typing import Literal
+
+from board.importing.beads import read_beads
+from board.importing.dates import DateOrder, read_dates
+from board.importing.drafts import BadFile, Reading
+from board.importing.github import read_github
+from board.importing.lists import read_list
+from board.importing.records import Record, parse_json
+from board.importing.tables import looks_like_table, read_table
+from board.importing.taskmaster import read_taskmaster, tags_of
+
+Format = Literal["list", "csv", "json"]
+
+_BY_SUFFIX: dict[str, Format] = {
+    ".md": "list",
+    ".markdown": "list",
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".json": "json",
+    ".jsonl": "json",
+    ".ndjson": "json",
+}
+# "[ ] Buy milk" and "[bug] Crash" open with a bracket too.
+_OPENS_AS_JSON = re.compile(r'\s*(?://.*\n\s*){0,9}(?:\{\s*["}]|\[\s*\{|\[\s*\]\s*\Z)')
+_BEADS_FIELDS = {"issue_type", "_type", "dependencies", "acceptance_criteria"}
+
+
+def read(
+    text: str, *, format: Format | None = None, filename: str = "", date_order: DateOrder | None = None
+) -> Reading:
+    text = _without_fence(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    if not text.strip():
+        raise BadFile("There is nothing to import: the text is empty.", "Check the file, or what wrote it.")
+    format = format or _BY_SUFFIX.get(PurePath(filename).suffix.lower()) or _guess(text)
+    reading = {"list": read_list, "csv": read_table, "json": _read_json}[format](text)
+    read_dates(reading, date_order)
+    return reading
+
+
+def _without_fence(text: str) -> str:
+    """Text copied from a chat comes inside a code fence. Its lines keep their numbers."""
+    inner = text.strip()
+    if inner.startswith("```") and inner.endswith("\n```") and inner.count("\n```") == 1:
+        return re.sub("```.*", "", text.rstrip().removesuffix("```"), count=1)
+    return text
+
+
+def _guess(text: str) -> Format:
+    return "json" if _OPENS_AS_JSON.match(text) else "csv" if looks_like_table(text) else "list"
+
+
+def _read_json(text: str) -> Reading:
+    values = parse_json(text)
+    if len(values) == 1 and tags_of(values[0][1]):
+        return read_taskmaster(values[0][1])
+    if all(isinstance(value, list) for _, value in values):
+        members = (member for _, page in values for member in page)
+        placed = [(member, f"item {number}") for number, member in enumerate(members, 1)]
+    else:
+        placed = [(value, f"line {line}") for line, value in values]
+    records = [Record(value, place) for value, place in placed]
+    fields = {name for value, _ in placed for name in value}
+    if records and not fields & {"title", "_type"}:
+        raise BadFile(
+            "No record in the JSON has a title.",
+            "Import Beads' issues.jsonl, Task Master's tasks.json, or the output of "
+            "`gh issue list --json number,title,body,state,stateReason,labels,url`.",
+        )
+    is_beads = fields & _BEADS_FIELDS or ({"id", "status"} <= fields and "number" not in fields)
+    return read_beads(records) if is_beads else read_github(records)

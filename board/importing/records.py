@@ -1,0 +1,74 @@
+"""Typed access to the objects of a JSON file, which remembers the fields that no reader asked for."""
+
+import json
+from typing import Any
+
+from board.importing.drafts import BadFile, Draft, Reading, excerpt
+
+_RESAVE = "Export the file again from the tool that wrote it, or mend that place."
+
+
+def parse_json(text: str) -> list[tuple[int, Any]]:
+    """Each JSON value of the text, with its line: one for a JSON file, many for JSONL."""
+    decoder = json.JSONDecoder(strict=False)
+    values: list[tuple[int, Any]] = []
+    position, line = 0, 1
+    while True:
+        start = position
+        while text[start : start + 1].isspace():
+            start += 1
+        if start == len(text):
+            return values
+        line += text.count("\n", position, start)
+        try:
+            value, position = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            where = f"line {error.lineno}, column {error.colno}"
+            raise BadFile(f"The JSON is broken at {where}: {error.msg}.", _RESAVE) from error
+        except (RecursionError, ValueError) as error:
+            raise BadFile(
+                f"The JSON at line {line} is too deep, or has too long a number.", _RESAVE
+            ) from error
+        values.append((line, value))
+        line += text.count("\n", start, position)
+
+
+class Record:
+    def __init__(self, value: object, place: str) -> None:
+        if not isinstance(value, dict):
+            raise BadFile(f"Expected a JSON object at {place}, but found {excerpt(repr(value))}.", _RESAVE)
+        self.place = place
+        self._fields: dict[str, Any] = value
+        self._unread = set(value)
+
+    def get(self, *names: str) -> Any:
+        """The first of these fields that has a value."""
+        self._unread.difference_update(names)
+        for name in names:
+            if self._fields.get(name) not in (None, ""):
+                return self._fields[name]
+        return None
+
+    def text(self, *names: str) -> str:
+        return self.as_text(self.get(*names), names[0])
+
+    def many(self, *names: str) -> list[Any]:
+        value = self.get(*names)
+        if isinstance(value, dict):
+            value = value.get("nodes", [value])
+        return [] if value is None else value if isinstance(value, list) else [value]
+
+    def names(self, field: str, key: str) -> list[str]:
+        """A list whose members are plain values, or objects that hold the value under `key`."""
+        return [self.as_text(v.get(key) if isinstance(v, dict) else v, field) for v in self.many(field)]
+
+    def as_text(self, value: object, name: str) -> str:
+        if isinstance(value, dict | list):
+            raise BadFile(f"Expected text in “{name}” at {self.place}, but found a list or object.", _RESAVE)
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        return "" if value is None else str(value).strip()
+
+    def add_to(self, reading: Reading, draft: Draft) -> None:
+        reading.add(draft)
+        reading.unmapped_fields.update(excerpt(name) for name in self._unread if self._fields[name])

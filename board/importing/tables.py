@@ -1,0 +1,193 @@
+"""CSV from a spreadsheet, Jira, Linear or this board. Columns are found by name."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from board.importing import words
+from board.importing.drafts import BadFile, Draft, Reading, describe, excerpt
+from board.importing.lists import starts_an_item
+
+_SEPARATORS = ",;\t|"
+_LINES_ABOVE_HEADER = 20
+# Where several columns have one role, the first spelling here wins.
+_COLUMNS = words.vocabulary(
+    {
+        "title": "title, summary, task name, task title, task, name, subject, card name, item, todo",
+        "description": "description, details, body, notes, note, card description, acceptance criteria",
+        "id": "issue key, key, id, issue id, task id, identifier, number, ref, no, uuid",
+        "status": "status, state",
+        "category": "status category",
+        "resolution": "resolution",
+        "ticked": "done, complete, completed, finished, completed at",
+        "priority": "priority, prio",
+        "labels": "labels, label, tags, tag",
+        "project": "project, project name",
+        "due": "due, due date, due at, due on, due by, deadline",
+        "created": "created, created at, created on, created date, date created",
+        "parent": "parent key, parent, parent id, parent issue, parent task, epic link,"
+        "custom field (epic link)",
+        "depends_on": "depends on, dependencies, blocked by, inward issue link (blocks)",
+        "blocks": "blocks, blocking, outward issue link (blocks)",
+    }
+)
+_RANK = {name: rank for rank, name in enumerate(_COLUMNS)}
+_REPEATABLE = {"description", "id", "labels", "parent", "depends_on", "blocks"}
+# The apostrophe with which careful exporters keep a spreadsheet from running a cell as a formula.
+_FORMULA_GUARD = re.compile(r"'(?='*\s*[=+\-@>\uff1d\uff0b\uff0d\uff20])")
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    separator: str
+    names: list[str]
+
+    @property
+    def roles(self) -> set[str]:
+        return {_COLUMNS[name] for name in map(words.fold, self.names) if name in _COLUMNS}
+
+
+def looks_like_table(text: str) -> bool:
+    header = _find_header(text)
+    if header is None:
+        return False
+    lines = _first_lines(text)
+    if any(map(starts_an_item, lines[: header.line])):
+        return False
+    below = [line for line in lines[header.line :] if line.strip()]
+    aligned = len(header.names) > 1 and bool(below) and all(header.separator in line for line in below)
+    return len(header.roles) > 1 or ("title" in header.roles and aligned)
+
+
+def read_table(text: str) -> Reading:
+    header = _find_header(text)
+    if header is None or "title" not in header.roles:
+        found = header.separator.join(header.names) if header else text
+        raise BadFile(
+            f"The table has no title column; it starts with “{excerpt(found)}”.",
+            "Give it a header row, and call the column of task titles Title.",
+        )
+    names = [words.fold(name) for name in header.names]
+    source = (
+        "jira" if "issuekey" in names else "linear" if {"id", "team", "cyclenumber"} <= {*names} else "csv"
+    )
+    reading = Reading(source, id_prefix="" if source == "csv" else f"{source}:")
+    columns = _columns_by_role(names)
+    unmapped = sorted(set(range(len(names))).difference(*columns.values()))
+    for number, line in enumerate(_first_lines(text)[: header.line - 1], 1):
+        if line.strip(f'{_SEPARATORS}" '):
+            reading.skip("It stands above the header", f"line {number}", line)
+    text_columns = [header.names[index] for index in columns.get("description", [])]
+    rows = list(_rows(text, header))
+    for place, cells in rows:
+        row = {role: [cells[index] for index in indexes] for role, indexes in columns.items()}
+        title = words.fold(row["title"][0])
+        if _COLUMNS.get(title) == "title" and list(map(words.fold, cells)) == names:
+            reading.skip("It repeats the header", place)
+        elif place == rows[-1][0] and title in ("total", "totals", "grandtotal", "sum"):
+            reading.skip("A totals row is not a task", place)
+        else:
+            draft = _draft(place, row, text_columns)
+            draft.global_id = reading.id_prefix and draft.ref and reading.id_prefix + draft.ref
+            reading.add(draft)
+            reading.unmapped_fields.update(
+                {header.names[i] or f"column {i + 1}" for i in unmapped if cells[i]}
+            )
+    return reading
+
+
+def _first_lines(text: str) -> list[str]:
+    return text[:200_000].split("\n")[:_LINES_ABOVE_HEADER]
+
+
+def _find_header(text: str) -> Header | None:
+    """The first line that, cut at one of the separators, names the most columns that are known."""
+    candidates = [
+        Header(number, separator, [name.strip() for name in cells])
+        for number, line in enumerate(_first_lines(text), 1)
+        for separator in _SEPARATORS
+        for cells in csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
+    ]
+    best = max(candidates, key=lambda header: ("title" in header.roles, len(header.roles)), default=None)
+    return best if best and best.roles else None
+
+
+def _columns_by_role(names: list[str]) -> dict[str, list[int]]:
+    columns = defaultdict(list)
+    for _, index in sorted((_RANK[name], index) for index, name in enumerate(names) if name in _COLUMNS):
+        role = _COLUMNS[names[index]]
+        if role in _REPEATABLE or role not in columns:
+            columns[role].append(index)
+    return columns
+
+
+def _rows(text: str, header: Header) -> Iterator[tuple[str, list[str]]]:
+    body = islice(io.StringIO(text), header.line, None)
+    reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True, strict=True)
+    width = len(header.names)
+    place = f"line {header.line + 1}"
+    try:
+        for raw in reader:
+            cells = [(cell[1:] if _FORMULA_GUARD.match(cell) else cell).strip() for cell in raw]
+            if any(cells[width:]):
+                raise csv.Error(f"it has {len(cells)} cells, and the header has {width}")
+            if any(cell.strip("-:") for cell in cells):
+                yield place, (cells + [""] * width)[:width]
+            place = f"line {header.line + reader.line_num + 1}"
+    except csv.Error as error:
+        raise BadFile(
+            f"The row at {place} cannot be read: {error}.",
+            f"Put double quotes round each cell that holds {header.separator!r}, a quote or a line break, "
+            "close them, and double each quote inside.",
+        ) from error
+
+
+def _draft(place: str, row: dict[str, list[str]], text_columns: list[str]) -> Draft:
+    def first(role: str) -> str:
+        return next(filter(None, row.get(role, ())), "")
+
+    def listed(role: str) -> list[str]:
+        parts = (part.strip() for cell in row.get(role, ()) for part in re.split(r"[,;\n]", cell))
+        return [part for part in parts if part]
+
+    ids = [_id(cell) for cell in row.get("id", ()) if cell]
+    texts = row.get("description", [""])
+    return Draft(
+        place=place,
+        ref=ids[0] if ids else "",
+        aliases=ids[1:],
+        title=first("title"),
+        description=describe(texts[0], zip(text_columns[1:], texts[1:], strict=True)),
+        status=_status(first("status"), first("category"), first("resolution"), first("ticked")),
+        priority=first("priority"),
+        labels=listed("labels"),
+        project=first("project"),
+        due=first("due"),
+        created=first("created"),
+        parent=_id(first("parent")),
+        depends_on=list(map(_id, listed("depends_on"))),
+        blocks=list(map(_id, listed("blocks"))),
+    )
+
+
+def _id(cell: str) -> str:
+    """Spreadsheets take an id for a number, and may save 12 as 12.0."""
+    text = unicodedata.normalize("NFKC", cell)
+    return text.removesuffix(".0") if re.fullmatch(r"\d+\.0", text) else text
+
+
+def _status(status: str, category: str, resolution: str, ticked: str) -> str:
+    if words.status(resolution) == "dropped":
+        return resolution
+    if status and words.status(status):
+        return status
+    # A `Completed` column holds a tick, or the date on which the work was finished.
+    if ticked and (meaning := words.tick(ticked) or (re.search(r"\d{4}|\d[/.]\d+[/.]\d", ticked) and "done")):
+        return meaning
+    return category or status or ticked
