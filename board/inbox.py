@@ -1,0 +1,88 @@
+"""What waits on people: reviews, questions, stuck tasks and notices. This module keeps the items."""
+
+from typing import Literal
+
+from board import events, outbox
+from board.ids import new_id
+from board.tables.claims import InboxItem, Run
+from board.tables.tasks import Task
+from board.transaction import Tx
+
+Kind = Literal["review", "question", "stuck", "notice"]
+# The Inbox and the attention count share this condition, so they cannot disagree.
+IS_SHOWN = "i.workspace_id = :workspace AND i.closed_at IS NULL AND coalesce(i.later_until, 0) <= :now"
+
+
+def add(
+    tx: Tx,
+    kind: Kind,
+    text: str,
+    task: Task | None,
+    run_id: str | None,
+    *,
+    receipt_id: str | None = None,
+    question_id: str | None = None,
+) -> InboxItem:
+    """`run_id` names the claim whose workflow keeps the item's timers. The caller tells that workflow."""
+    item: InboxItem = tx.insert(
+        InboxItem,
+        id=new_id("ntc" if kind == "notice" else "itm"),
+        kind=kind,
+        text=text,
+        task_id=task.id if task else None,
+        run_id=run_id,
+        receipt_id=receipt_id,
+        question_id=question_id,
+    )
+    _enter(tx, item)
+    return item
+
+
+def notice(tx: Tx, text: str, task: Task | None = None) -> InboxItem:
+    return add(tx, "notice", text, task, None)
+
+
+def open_items(tx: Tx, task: Task, kinds: tuple[Kind, ...]) -> list[InboxItem]:
+    items: list[InboxItem] = tx.all(
+        "SELECT * FROM inbox_items WHERE task_id = :id AND closed_at IS NULL ORDER BY id", id=task.id
+    )
+    return [item for item in items if item.kind in kinds]
+
+
+def close(tx: Tx, task: Task, kinds: tuple[Kind, ...], step: str) -> None:
+    for item in open_items(tx, task, kinds):
+        tx.update(InboxItem, item, closed_at=tx.now)
+        outbox.tell_claim(tx, item.run_id, step)
+
+
+def put_off(tx: Tx, item: InboxItem, until: float) -> None:
+    tx.update(InboxItem, item, later_until=until, remind_at=None)
+    outbox.tell_claim(tx, item.run_id, "later")
+
+
+def settle(tx: Tx, run: Run) -> None:
+    """Brings back what was put off until now, and reminds people of what has waited too long."""
+    for item in tx.all("SELECT * FROM inbox_items WHERE run_id = :id AND closed_at IS NULL", id=run.id):
+        if item.later_until is not None and item.later_until <= tx.now:
+            _enter(tx, item, timed=True)
+            outbox.tell_claim(tx, run.id, "back from later")
+        elif item.remind_at is not None and item.remind_at <= tx.now:
+            tx.update(InboxItem, item, remind_at=None)
+            events.log(
+                tx, "inbox.reminded", item.task_id, run.id, timed=True, item_id=item.id, kind=item.kind
+            )
+            outbox.tell_claim(tx, run.id, "reminder")
+
+
+def _enter(tx: Tx, item: InboxItem, *, timed: bool = False) -> None:
+    tx.update(InboxItem, item, later_until=None, remind_at=tx.now + tx.settings.reminder_seconds)
+    events.log(
+        tx,
+        "inbox.entered",
+        item.task_id,
+        item.run_id,
+        timed=timed,
+        item_id=item.id,
+        kind=item.kind,
+        text=item.text,
+    )

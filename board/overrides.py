@@ -1,0 +1,50 @@
+"""Moving a task by hand, outside the claim loop, and ending whatever the loop had open on it."""
+
+from typing import Any
+
+from board import approvals, inbox, leases, questions, tasks
+from board.tables.tasks import IS_OPEN, Task
+from board.tasks import CLOSED, Status
+from board.transaction import Tx
+
+MOST_NAMED = 10
+
+
+def set_status(tx: Tx, task: Task, status: Status, reason: str | None = None) -> None:
+    """`doing` means that the calling person takes the task, with no lease."""
+    if run := leases.live_run(tx, task):
+        leases.end(tx, run, "cancelled", reason or f"{tx.caller.name} moved the task to {status}.")
+    inbox.close(tx, task, ("review", "stuck"), "review")
+    if status in CLOSED:
+        questions.withdraw(tx, task)
+        approvals.close(tx, task, "withdrawn")
+
+    changes: dict[str, Any] = {}
+    if tx.caller.is_person:
+        changes["failures"] = 0
+    if status == "doing":
+        changes["assignee_id"] = tx.caller.id
+    if status == "done":
+        changes |= {"rework_note": None, "relayed": False}
+    tasks.move(tx, task, status, **changes)
+
+    approvals.lapse_if_due(tx, task)
+    if status == "dropped":
+        _tell_what_stays_blocked(tx, task)
+
+
+def _tell_what_stays_blocked(tx: Tx, dropped: Task) -> None:
+    blocked: list[Task] = tx.all(
+        f"""SELECT t.number FROM dependencies d JOIN tasks t ON t.id = d.task_id
+            WHERE d.depends_on_id = :id AND t.{IS_OPEN} ORDER BY t.number""",
+        id=dropped.id,
+    )
+    if blocked:
+        keys = ", ".join(tasks.key(task) for task in blocked[:MOST_NAMED])
+        more = f" and {len(blocked) - MOST_NAMED} more" if len(blocked) > MOST_NAMED else ""
+        inbox.notice(
+            tx,
+            f"{tasks.key(dropped)} was dropped, which leaves {keys}{more} blocked. "
+            "Restore it, or remove the dependency.",
+            dropped,
+        )

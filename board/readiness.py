@@ -1,0 +1,97 @@
+"""Which tasks can be taken, and in what order.
+
+The ready ones are kept in a table of their own, so that finding the best costs the same however many
+tasks are blocked or finished. Whatever may change a task's readiness calls `refresh`.
+"""
+
+import json
+from typing import Any
+
+from board.tables.tasks import IS_OPEN, ReadyTask, Task
+from board.transaction import Tx
+
+MOST_BLOCKERS_NAMED = 20
+
+
+def blockers(tx: Tx, task: Task) -> list[Task]:
+    """The unfinished dependencies and the open subtasks."""
+    return tx.all(
+        f"""SELECT t.id, t.number, t.title, t.status FROM dependencies d JOIN tasks t ON t.id = d.depends_on_id
+            WHERE d.task_id = :id AND t.status <> 'done'
+            UNION ALL
+            SELECT id, number, title, status FROM tasks WHERE parent_id = :id AND {IS_OPEN}
+            LIMIT {MOST_BLOCKERS_NAMED}""",
+        id=task.id,
+    )
+
+
+def open_question_id(tx: Tx, task: Task) -> str | None:
+    id: str | None = tx.value("SELECT id FROM questions WHERE task_id = :id AND state = 'open'", id=task.id)
+    return id
+
+
+def rows(task: Task) -> list[dict[str, Any]]:
+    """What `ready_tasks` holds for a task that is ready."""
+    lanes = {
+        _lane(None, None),
+        _lane(task.project, None),
+        *(_lane(None, name) for name in json.loads(task.labels)),
+    }
+    order = {"priority": task.priority, "due_order": task.due_order, "position": task.position}
+    return [
+        {"task_id": task.id, "lane": lane, "reserved_for": task.reserved_for or "", **order} for lane in lanes
+    ]
+
+
+def refresh(tx: Tx, task: Task) -> None:
+    tx.run("DELETE FROM ready_tasks WHERE task_id = :id", id=task.id)
+    if task.status == "todo" and not blockers(tx, task) and not open_question_id(tx, task):
+        tx.insert_many(ReadyTask, rows(task))
+
+
+def refresh_those_waiting_for(tx: Tx, task: Task) -> None:
+    waiting: list[Task] = tx.all(
+        "SELECT t.* FROM dependencies d JOIN tasks t ON t.id = d.task_id WHERE d.depends_on_id = :id",
+        id=task.id,
+    )
+    if task.parent_id:
+        waiting.append(tx.get(Task, task.parent_id))
+    for other in waiting:
+        refresh(tx, other)
+
+
+def best(tx: Tx, columns: str, limit: int, project: str | None, label: str | None = None) -> list[Task]:
+    """The best tasks that the caller may take: by priority, then due date, then age."""
+    within_project = "AND t.project = :project" if project and label else ""
+
+    def reserved_for(whom: str) -> str:
+        return f"""SELECT * FROM (
+            SELECT {columns}, r.priority AS rank_1, r.due_order AS rank_2, r.position AS rank_3
+            FROM ready_tasks r CROSS JOIN tasks t
+            WHERE r.workspace_id = :workspace AND r.lane = :lane AND r.reserved_for = {whom}
+              AND t.id = r.task_id {within_project}
+            ORDER BY r.priority, r.due_order, r.position LIMIT :limit) AS best"""
+
+    anybody, me = reserved_for("''"), reserved_for(":me")
+    return tx.all(
+        f"{anybody} UNION ALL {me} ORDER BY rank_1, rank_2, rank_3 LIMIT :limit",
+        lane=_lane(project, label),
+        project=project,
+        limit=limit,
+    )
+
+
+def is_ready_in(tx: Tx, task: Task, project: str | None, label: str | None) -> bool:
+    return project in (None, task.project) and bool(
+        tx.value(
+            "SELECT 1 FROM ready_tasks WHERE task_id = :id AND lane = :lane AND reserved_for IN ('', :me)",
+            id=task.id,
+            lane=_lane(project, label),
+        )
+    )
+
+
+def _lane(project: str | None, label: str | None) -> str:
+    if label:
+        return f"label:{label}"
+    return f"project:{project}" if project else "board"

@@ -1,0 +1,209 @@
+"""The person's side of the Inbox: reading it, and deciding on what it holds."""
+
+import json
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from board import approvals, attention, events, inbox, overrides, questions, receipts, tasks
+from board.approvals import ApprovalView
+from board.attention import Attention
+from board.inbox import IS_SHOWN
+from board.operations import Who, operation
+from board.planning import AnyCase
+from board.questions import QuestionView
+from board.receipts import VERDICTS, ReceiptView
+from board.refusals import Refusal, invalid, not_found
+from board.shapes import Id, Line, Moment, Output, Page, Text, Time, Write, as_time
+from board.tables.claims import InboxItem, Question, Receipt
+from board.tables.tasks import Task
+from board.tasks import CLOSED
+from board.transaction import Tx
+
+
+class ItemView(Output):
+    item_id: str
+    kind: str
+    text: str = Field(description="The question, the notice, or why the task needs a person")
+    created_at: Time
+    later_until: Time | None
+    task_id: str | None
+    key: str | None
+    title: str | None
+    receipt_id: str | None
+    question_id: str | None
+    notice_id: str | None
+    receipt: ReceiptView | None
+    question: QuestionView | None
+
+
+def item_view(tx: Tx, item: InboxItem) -> ItemView:
+    task = tx.get(Task, item.task_id) if item.task_id else None
+    return ItemView(
+        item_id=item.id,
+        kind=item.kind,
+        text=item.text,
+        created_at=item.created_at,
+        later_until=item.later_until,
+        task_id=item.task_id,
+        key=tasks.key(task) if task else None,
+        title=task.title if task else None,
+        receipt_id=item.receipt_id,
+        question_id=item.question_id,
+        notice_id=item.id if item.kind == "notice" else None,
+        receipt=receipts.view(tx, tx.get(Receipt, item.receipt_id)) if item.receipt_id else None,
+        question=questions.view(tx, tx.get(Question, item.question_id)) if item.question_id else None,
+    )
+
+
+class GetInbox(Page):
+    limit: int = Field(50, ge=1, le=200)
+    later: bool = Field(False, description="List what was put off instead")
+
+
+class Inbox(Output):
+    items: list[ItemView]
+    attention: Attention
+    next_cursor: str | None
+
+
+@operation(Who.PEOPLE)
+def get_inbox(tx: Tx, args: GetInbox) -> Inbox:
+    """What waits on people: reviews, questions and stuck tasks, oldest first, and then notices."""
+    shown = (
+        "i.workspace_id = :workspace AND i.closed_at IS NULL AND i.later_until > :now"
+        if args.later
+        else IS_SHOWN
+    )
+    # Notices' ids start with ntc_ and the others' with itm_, so the order of ids puts notices last.
+    rows: list[InboxItem] = tx.all(
+        f"SELECT * FROM inbox_items i WHERE {shown} AND i.id > :after ORDER BY i.id LIMIT :limit",
+        after=args.cursor or "",
+        limit=args.limit + 1,
+    )
+    page, cursor = args.cut(rows, lambda item: item.id)
+    return Inbox(
+        items=[item_view(tx, item) for item in page], attention=attention.measure(tx), next_cursor=cursor
+    )
+
+
+class ReviewTask(Write):
+    id: Id
+    decision: Annotated[Literal["accept", "rework", "later", "drop"], AnyCase]
+    receipt_id: Id | None = Field(
+        None, description="The receipt that you saw; needed to accept or rework one"
+    )
+    note: Text | None = None
+    approve_next_step: bool = True
+    until: Moment | None = Field(None, description="With later: when it comes back, if not in a day")
+    ticked: list[Line] = Field(
+        [], max_length=20, description="The labels of the human checks that you confirm"
+    )
+
+
+class Reviewed(Output):
+    status: str
+    task: tasks.Stub
+    approval: ApprovalView | None
+
+
+@operation(Who.PEOPLE)
+def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
+    """Accept a task, send it back for rework with a note, put it off until later, or drop it. Accepting a receipt
+    that has a nextStep approves that exact text, unless approveNextStep is false."""
+    task = tasks.find(tx, args.id)
+    item = _item_under_review(tx, task, args)
+    receipt = tx.get(Receipt, item.receipt_id) if item and item.receipt_id else None
+    note = args.note if args.note and args.note.strip() else None
+    if args.until is not None and args.decision != "later":
+        raise invalid("until", "goes only with the decision later")
+    if args.ticked:
+        _tick(tx, receipt, args.ticked)
+    events.log(
+        tx, "task.reviewed", task.id, item.run_id if item else None,
+        decision=args.decision, note=note, receipt_id=receipt.id if receipt else None,
+    )  # fmt: skip
+
+    approval = None
+    if args.decision == "later":
+        _put_off(tx, task, args.until)
+    elif args.decision == "drop":
+        overrides.set_status(tx, task, "dropped", note)
+    elif args.decision == "rework":
+        if note is None:
+            raise invalid("note", "is required for rework", "Say what the next run should change.")
+        tx.update(Task, task, rework_note=note)
+        overrides.set_status(tx, task, "todo")
+    elif receipt and args.approve_next_step and (step := json.loads(receipt.body).get("nextStep")):
+        tx.update(Task, task, rework_note=None, relayed=False)
+        overrides.set_status(tx, task, "todo")
+        approval = approvals.view(tx, task, approvals.grant(tx, task, receipt, step))
+    else:
+        overrides.set_status(tx, task, "done")
+    return Reviewed(status=task.status, task=tasks.stub(task), approval=approval)
+
+
+def _item_under_review(tx: Tx, task: Task, args: ReviewTask) -> InboxItem | None:
+    """Makes sure that the decision is about what the person saw. Drop and Later need no receipt."""
+    item = next(iter(inbox.open_items(tx, task, ("review", "stuck"))), None)
+    if args.receipt_id:
+        if item is None or item.receipt_id != args.receipt_id:
+            raise _stale(task, "that receipt no longer waits for review")
+    elif args.decision in ("accept", "rework"):
+        if item is None:
+            raise _stale(task, "nothing on it waits for review")
+        if item.receipt_id:
+            raise invalid("receiptId", f"is required to {args.decision} a receipt", "get_inbox gives it.")
+    elif task.status in CLOSED:
+        raise _stale(task, "it is already closed")
+    return item
+
+
+def _stale(task: Task, why: str) -> Refusal:
+    message = f"{tasks.key(task)} is {task.status}, and {why}."
+    return Refusal(
+        "stale_review", message, "Load the Inbox again to see how things stand.", status=task.status
+    )
+
+
+def _put_off(tx: Tx, task: Task, until: float | None) -> None:
+    items = inbox.open_items(tx, task, ("review", "stuck", "question"))
+    if not items:
+        raise _stale(task, "nothing on it waits in the Inbox")
+    if until is not None and until <= tx.now:
+        raise invalid("until", f"must be after {as_time(tx.now):%Y-%m-%dT%H:%M:%SZ}")
+    for item in items:
+        inbox.put_off(tx, item, until or tx.now + tx.settings.later_seconds)
+
+
+def _tick(tx: Tx, receipt: Receipt | None, labels: list[str]) -> None:
+    verdicts = VERDICTS.validate_json(receipt.checks) if receipt else []
+    if unknown := set(labels) - {verdict.label for verdict in verdicts if verdict.kind == "human"}:
+        raise invalid("ticked", f"the receipt has no human check {unknown.pop()!r}")
+    ticked = [
+        verdict.decided(True, f"Ticked by {tx.caller.name}.")
+        if verdict.kind == "human" and verdict.label in labels
+        else verdict
+        for verdict in verdicts
+    ]
+    tx.update(Receipt, receipt, checks=VERDICTS.dump_json(ticked).decode())
+
+
+class DismissNotice(Write):
+    notice_id: Id
+
+
+class Dismissed(Output):
+    notice_id: str
+
+
+@operation(Who.PEOPLE)
+def dismiss_notice(tx: Tx, args: DismissNotice) -> Dismissed:
+    """Take a notice out of the Inbox."""
+    notice = tx.find(InboxItem, args.notice_id)
+    if notice is None or notice.kind != "notice":
+        raise not_found("notice", args.notice_id, "get_inbox lists the notices.")
+    if notice.closed_at is None:
+        tx.update(InboxItem, notice, closed_at=tx.now)
+        events.log(tx, "notice.dismissed", notice.task_id, notice_id=notice.id)
+    return Dismissed(notice_id=notice.id)

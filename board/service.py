@@ -1,0 +1,109 @@
+"""The board as the doors and the activities use it: one transaction for each call."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from board import idempotency, members
+from board.catalog import OPERATIONS
+from board.operations import Operation
+from board.rate_limit import RateLimit
+from board.refusals import Refusal
+from board.settings import Settings
+from board.shapes import Input, Output, Write, parse
+from board.storage.database import CONNECTIONS, Database
+from board.storage.sql import Sql
+from board.storage.wakeups import Wakeups
+from board.transaction import Caller, Tx
+
+ResultT = TypeVar("ResultT")
+# A caller; or a workspace's id, for what time causes; or None, for housekeeping across workspaces.
+Scope = Caller | str | None
+
+
+class Board:
+    def __init__(self, settings: Settings, clock: Callable[[], float] | None = None) -> None:
+        """`clock` stands in for the database's clock, so that tests can let days pass."""
+        self.settings = settings
+        self.database = Database(settings)
+        self.wakeups = Wakeups(self.database)
+        self._clock = clock
+        self._rate_limit = RateLimit(settings.rate_per_minute)
+        # SQLite has one writer, and a queue is cheaper and fairer than its sleep-and-retry.
+        self._writers = ThreadPoolExecutor(1 if self.database.file else CONNECTIONS // 2, "board-write")
+        self._readers = ThreadPoolExecutor(CONNECTIONS // 2, "board-read")
+
+    async def call(self, caller: Caller, name: str, arguments: Any) -> Any:
+        """Carries out an operation and returns its Output, or raises a Refusal."""
+        operation, args = self._admit(caller, name, arguments)
+        run = self.write if operation.writes else self.read
+        return await run(caller, lambda tx: _apply(tx, operation, args))
+
+    def perform(self, caller: Caller, name: str, arguments: Any) -> Any:
+        """`call`, for code that has no event loop."""
+        operation, args = self._admit(caller, name, arguments)
+        return self._run(caller, lambda tx: _apply(tx, operation, args), operation.writes)
+
+    async def authenticate(self, token: str, kinds: tuple[str, ...] | None = None) -> Caller | None:
+        def identify() -> Caller | None:
+            with self.database.cursor() as cursor:
+                sql = Sql(cursor, self.database.dialect)
+                return members.identify(sql, token, (self._clock or time.time)(), kinds)
+
+        if self.database.file:
+            return (
+                identify()
+            )  # One indexed read, which never waits in WAL mode, costs less than a thread hop.
+        return await asyncio.get_running_loop().run_in_executor(self._readers, identify)
+
+    async def read(self, scope: Scope, rule: Callable[[Tx], ResultT]) -> ResultT:
+        return await asyncio.get_running_loop().run_in_executor(self._readers, self._run, scope, rule, False)
+
+    async def write(self, scope: Scope, rule: Callable[[Tx], ResultT]) -> ResultT:
+        return await asyncio.get_running_loop().run_in_executor(self._writers, self._run, scope, rule, True)
+
+    @contextmanager
+    def transaction(self, scope: Scope, *, write: bool = True) -> Iterator[Tx]:
+        """Commits when the block ends. A refusal undoes all that the rule did not ask to keep."""
+        caller, workspace_id = (scope, scope.workspace_id) if isinstance(scope, Caller) else (None, scope)
+        with self.database.cursor() as cursor:
+            tx = Tx(cursor, self.database.dialect, self.settings, caller)
+            now = self.database.begin(tx, workspace_id, write=write)
+            tx.enter(workspace_id, self._clock() if self._clock else now)
+            try:
+                yield tx
+            except Refusal:
+                if tx.has_kept_work:
+                    tx.run("ROLLBACK TO SAVEPOINT kept")
+                    self._commit(tx)
+                raise
+            self._commit(tx)
+
+    def close(self) -> None:
+        self._writers.shutdown()
+        self._readers.shutdown()
+        self.database.close()
+
+    def _admit(self, caller: Caller, name: str, arguments: Any) -> tuple[Operation, Input]:
+        operation = OPERATIONS[name]
+        self._rate_limit.admit(caller.credential_id)
+        operation.admit(caller)
+        return operation, parse(operation.takes, arguments)
+
+    def _run(self, scope: Scope, rule: Callable[[Tx], ResultT], write: bool) -> ResultT:
+        with self.transaction(scope, write=write) as tx:
+            return rule(tx)
+
+    def _commit(self, tx: Tx) -> None:
+        self.wakeups.before_commit(tx, tx.topics)
+        tx.run("COMMIT")
+        self.wakeups.after_commit(tx.topics)
+
+
+def _apply(tx: Tx, operation: Operation, args: Input) -> Output:
+    if isinstance(args, Write) and args.idempotency_key:
+        return idempotency.once(tx, operation, args)
+    return operation.rule(tx, args)

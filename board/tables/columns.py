@@ -1,0 +1,31 @@
+"""What the table declarations share."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Column, Index, Integer, text
+from sqlmodel import Field, SQLModel
+
+SQLModel.metadata.naming_convention = {
+    "pk": "%(table_name)s_pk",
+    "fk": "%(table_name)s_%(column_0_name)s_fk",
+    "uq": "%(table_name)s_%(column_0_name)s_uq",
+}
+# SQLite would otherwise give the id of a deleted last row to the next one.
+NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
+
+
+class Owned(SQLModel):
+    """A row that belongs to one workspace. `Tx.insert` fills this in, and `created_at` too."""
+
+    workspace_id: str = Field(foreign_key="workspaces.id")
+
+
+def serial() -> Any:
+    kind = BigInteger().with_variant(Integer, "sqlite")
+    return Field(None, sa_column=Column(kind, primary_key=True, autoincrement=True))
+
+
+def index(name: str, *columns: str, where: str | None = None, unique: bool = False) -> Index:
+    """An index that is partial on both databases or on neither."""
+    condition = text(where) if where else None
+    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
