@@ -1,0 +1,14 @@
+"""Every workflow and activity that a worker runs."""
+
+from activities.timekeeping import CLAIMS, Activity, Timeline, await_heartbeats
+from board.service import Board
+
+TIMELINES: dict[str, Timeline] = {timeline.message.KIND: timeline for timeline in (CLAIMS,)}
+WORKFLOWS = [timeline.workflow for timeline in TIMELINES.values()]
+
+
+def activities(board: Board) -> list[Activity]:
+    return [
+        await_heartbeats,
+        *(timeline.settling(board) for timeline in TIMELINES.values()),
+    ]

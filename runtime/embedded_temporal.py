@@ -1,0 +1,116 @@
+"""The Temporal server that `claimboard serve` runs for itself. It has no sign-in, so it stays on loopback."""
+
+import os
+import socket
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+from pydantic import BaseModel
+
+from board.refusals import CannotStart
+from board.settings import Settings
+from runtime import temporal_binary
+
+LOOPBACK = "127.0.0.1"
+USUAL_PORT = 7233
+UI_OFFSET = 1000
+SPARE_PORTS = range(17_233, 18_233)  # Below those that the system hands out to clients.
+# Its file can be rebuilt from the board's, so it may trade the last moment's durability for speed.
+PRAGMAS = ("journal_mode=WAL", "synchronous=NORMAL")
+GO_TUNING = {"GOGC": "400", "GOMEMLIMIT": "200MiB"}
+
+
+class Record(BaseModel):
+    """Left in the data directory, for workers to find the server and for the next start to find an orphan."""
+
+    port: int
+    pid: int
+    started_at: float
+
+    @staticmethod
+    def path(settings: Settings) -> Path:
+        return settings.data_dir / "temporal.json"
+
+    @classmethod
+    def load(cls, settings: Settings) -> "Record | None":
+        with suppress(OSError, ValueError):
+            return cls.model_validate_json(cls.path(settings).read_bytes())
+        return None
+
+
+def temporal_address(settings: Settings) -> str:
+    if settings.temporal_address:
+        return settings.temporal_address
+    record = Record.load(settings)
+    return f"{LOOPBACK}:{settings.temporal_port or (record.port if record else USUAL_PORT)}"
+
+
+class EmbeddedTemporal:
+    """The caller must hold the data directory's lock."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._program = temporal_binary.find_or_install()
+        last = Record.load(settings)
+        if last:
+            _end_orphan(last)
+        self.port = _choose_port(settings.temporal_port, last.port if last else USUAL_PORT)
+        self.ui_url = f"http://{LOOPBACK}:{self.port + UI_OFFSET}"
+        self.log_file = settings.data_dir / "temporal.log"
+
+    def start(self) -> subprocess.Popen[bytes]:
+        settings = self._settings
+        # It has no schema upgrades, so each program gets a file of its own; the sweeper refills a new one.
+        file = settings.data_dir / f"temporal-{self._program.stat().st_size:x}.db"
+        for other in settings.data_dir.glob("temporal-*.db*"):
+            if not other.name.startswith(file.name):
+                other.unlink()
+        command = [
+            *(str(self._program), "server", "start-dev", "--disable-config-env", "--disable-config-file"),
+            *("--ip", LOOPBACK, "--port", str(self.port), "--db-filename", str(file)),
+            *("--namespace", settings.temporal_namespace, "--log-level", "error"),
+            *(f"--sqlite-pragma={pragma}" for pragma in PRAGMAS),
+        ]
+        with self.log_file.open("wb") as output:
+            process = subprocess.Popen(
+                command,
+                env=GO_TUNING | dict(os.environ) | {"TEMPORAL_VERSION_CHECK_DISABLED": "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                process_group=0,  # Ctrl-C goes to `serve` alone, which stops its children in order.
+            )
+        record = Record(port=self.port, pid=process.pid, started_at=psutil.Process(process.pid).create_time())
+        Record.path(settings).write_text(record.model_dump_json())
+        return process
+
+
+def _end_orphan(record: Record) -> None:
+    with suppress(psutil.Error):
+        process = psutil.Process(record.pid)
+        if abs(process.create_time() - record.started_at) < 2 and "start-dev" in process.cmdline():
+            process.kill()
+            process.wait(5)
+
+
+def _choose_port(required: int | None, preferred: int) -> int:
+    """The last port is preferred, so that links and workers outlive a restart."""
+    spare = [SPARE_PORTS[(os.getpid() * 7 + step) % len(SPARE_PORTS)] for step in range(100)]
+    for port in [required] if required else [preferred, *spare]:
+        if _is_free(port) and _is_free(port + UI_OFFSET):
+            return port
+    port = required or preferred
+    raise CannotStart(
+        f"Port {port} or {port + UI_OFFSET}, for Temporal and its UI, is in use. "
+        "Set CLAIMBOARD_TEMPORAL_PORT to another, or CLAIMBOARD_TEMPORAL_ADDRESS to use a running Temporal."
+    )
+
+
+def _is_free(port: int) -> bool:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError:
+        return False
+    return True

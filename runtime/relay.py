@@ -1,0 +1,109 @@
+"""Carries the outbox to Temporal. Any number of relays may run; a send may be repeated, but is never lost."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import timedelta
+
+import structlog
+from temporalio.client import Client
+from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
+from temporalio.service import RPCError, RPCStatusCode
+
+from activities.registry import TIMELINES
+from board import outbox
+from board.service import Board
+from board.tables.records import OutboxEntry
+from board.transaction import Tx
+from workflows import search_attributes
+from workflows.messages import TASK_QUEUE, State
+
+IDLE_SECONDS = 0.1
+ENTRIES_PER_PASS = 200
+SENDS_AT_ONCE = 8
+SEND_TIMEOUT = timedelta(seconds=5)
+MOST_STEPS_TOLD = 20
+# Steps that show an agent to be alive.
+HEARTBEAT_STEPS = {"progress", "return", "resume"}
+# A late heartbeat would stretch the timeout past the deadline. Without it the timeout comes early and re-arms.
+HEARTBEAT_FRESH_SECONDS = 2
+
+log = structlog.get_logger()
+
+
+@dataclass
+class Send:
+    """All that waits for one workflow, merged."""
+
+    entries: list[OutboxEntry]
+    state: State | None
+    heartbeat: bool
+
+
+async def relay_once(board: Board, temporal: Client) -> float:
+    """Sends what is due, and returns how long to wait before the next pass."""
+    if not await board.read(None, outbox.any_due):
+        return IDLE_SECONDS
+    subjects = await board.write(None, lambda tx: outbox.take(tx, ENTRIES_PER_PASS))
+    waiting = await board.read(
+        None, lambda tx: [_merge(tx, group) for group in outbox.entries_of(tx, subjects)]
+    )
+    sent: list[OutboxEntry] = []
+    failed: list[OutboxEntry] = []
+
+    async def send_in_turn() -> None:
+        while waiting:
+            send = waiting.pop(0)
+            try:
+                await _deliver(temporal, send)
+                sent.extend(send.entries)
+            except RPCError as error:
+                log.warning(
+                    "Temporal did not take a send", subject=send.entries[0].subject_id, reason=error.message
+                )
+                failed.extend(send.entries)
+                return  # If every sender fails, Temporal is down, and the rest need not time out one by one.
+
+    await asyncio.gather(*(send_in_turn() for _ in range(SENDS_AT_ONCE)))
+    failed.extend(entry for send in waiting for entry in send.entries)
+    await board.write(None, lambda tx: outbox.finish(tx, sent, failed))
+    return 0 if len(sent) >= ENTRIES_PER_PASS else IDLE_SECONDS
+
+
+def _merge(tx: Tx, entries: list[OutboxEntry]) -> Send:
+    """Reads the state in the same snapshot as the entries, so that no later entry repeats it."""
+    state = TIMELINES[entries[0].kind].state(tx, entries[0].subject_id)
+    if state:
+        state.steps = [entry.step for entry in entries[-MOST_STEPS_TOLD:]]
+    alive = any(
+        entry.step in HEARTBEAT_STEPS and tx.now - entry.created_at < HEARTBEAT_FRESH_SECONDS
+        for entry in entries
+    )
+    return Send(entries, state, alive)
+
+
+async def _deliver(temporal: Client, send: Send) -> None:
+    state = send.state
+    if state is None:
+        return
+    if send.heartbeat and state.heartbeat_id:
+        activity = temporal.get_async_activity_handle(
+            workflow_id=state.workflow_id, run_id=None, activity_id=state.heartbeat_id
+        )
+        try:
+            await activity.heartbeat(rpc_timeout=SEND_TIMEOUT)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:  # Not armed yet, or timed out and about to be again.
+                raise
+    await temporal.start_workflow(
+        state.KIND,
+        state,
+        id=state.workflow_id,
+        task_queue=TASK_QUEUE,
+        id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE,
+        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+        start_signal=state.steps[-1],
+        start_signal_args=[state],
+        static_summary=state.summary,
+        search_attributes=search_attributes.of(state),
+        rpc_timeout=SEND_TIMEOUT,
+    )

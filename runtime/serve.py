@@ -1,0 +1,100 @@
+"""`claimboard serve`: the API in this process, with the background process and Temporal as its children."""
+
+import gc
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from functools import partial
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from board.refusals import CannotStart
+from board.settings import Settings
+from runtime import logs
+from runtime.children import Child
+from runtime.embedded_temporal import EmbeddedTemporal, temporal_address
+
+PACKAGES = Path(__file__).parent.parent
+
+
+def serve(settings: Settings, *, with_worker: bool) -> None:
+    logs.configure()
+    os.umask(0o077)
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, _exit_cleanly)
+    with ExitStack() as running:
+        if not (settings.database_url and settings.temporal_address):
+            running.callback(_lock_data_dir(settings).release)
+        listener = running.enter_context(_listen(settings))
+        if not settings.temporal_address:
+            temporal = EmbeddedTemporal(settings)
+            running.enter_context(
+                Child(f"Temporal (its log is {temporal.log_file})", temporal.start, stop_seconds=3)
+            )
+            settings = settings.model_copy(
+                update={"temporal_ui_url": settings.temporal_ui_url or temporal.ui_url}
+            )
+
+        # Imported here so that Temporal starts up meanwhile, on another core.
+        from board.service import Board
+        from board.storage.migrate import migrate
+
+        board = running.enter_context(closing(Board(settings)))
+        migrate(board.database)
+        running.enter_context(
+            Child("background", partial(_start_background, settings, with_worker), stop_seconds=8)
+        )
+
+        from api.app import create_app
+        from runtime.http_server import HttpServer
+
+        server = HttpServer(create_app(board, temporal_address(settings)), board)
+        gc.freeze()  # What start-up loaded lives for ever, so collections need not look at it.
+        server.run([listener])
+
+
+def _exit_cleanly(*_: object) -> None:
+    """Unwinds `serve`, which stops its children. A second signal must not cut that short."""
+    for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.SIG_IGN)
+    sys.exit(0)
+
+
+def _lock_data_dir(settings: Settings) -> FileLock:
+    lock = FileLock(settings.private_data_dir() / "serve.lock", mode=0o600)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise CannotStart(
+            f"Claimboard is already running on the data directory {settings.data_dir}. "
+            "Stop it first, or pass another --data-dir."
+        ) from None
+    return lock
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except OSError as error:
+        raise CannotStart(
+            f"Cannot listen on {settings.host}, port {settings.port}: {os.strerror(error.errno or 0)}. "
+            "Pass another --port or --host."
+        ) from None
+
+
+def _start_background(settings: Settings, with_worker: bool) -> subprocess.Popen[bytes]:
+    process = subprocess.Popen(
+        [sys.executable, "-m", "runtime.background", *([] if with_worker else ["--no-worker"])],
+        cwd=PACKAGES,  # `-m` imports from the working directory first, where a user may have an `api` of their own.
+        stdin=subprocess.PIPE,
+        bufsize=0,
+        process_group=0,
+    )
+    assert process.stdin
+    process.stdin.write(f"{settings.model_dump_json()}\n".encode())
+    return process

@@ -1,0 +1,8 @@
+"""A Temporal worker alone: the same as `claimboard worker`."""
+
+import typer
+
+from cli.server import worker
+
+if __name__ == "__main__":
+    typer.run(worker)

@@ -1,0 +1,103 @@
+"""What workflows are told. Anyone who sees the Temporal UI sees these, so they hold no token and nobody's text.
+
+Running workflows outlive a deploy: add only fields that have a default.
+"""
+
+from datetime import datetime
+from typing import ClassVar
+
+from pydantic import BaseModel
+
+TASK_QUEUE = "claimboard"
+
+
+class Subject(BaseModel):
+    """Which row an activity is to look at."""
+
+    workspace_id: str
+    id: str
+
+
+class State(BaseModel):
+    """How a workflow's subject stands in the database. It grants nothing: only the database decides."""
+
+    KIND: ClassVar[str]
+
+    id: str
+    workspace_id: str
+    revision: int
+    steps: list[str] = []  # What happened since the workflow was last told, for those who read its history.
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(workspace_id=self.workspace_id, id=self.id)
+
+    @property
+    def workflow_id(self) -> str:
+        return f"{self.KIND}-{self.id}"
+
+    @property
+    def is_open(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def phase(self) -> str:
+        """The word by which the Temporal UI finds and shows it."""
+        raise NotImplementedError
+
+    @property
+    def summary(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def searchable(self) -> dict[str, str]:
+        """Search attributes that never change, by name."""
+        return {}
+
+    @property
+    def heartbeat_id(self) -> str | None:
+        """The activity that must be heartbeated while the subject is being worked on."""
+        return None
+
+
+class ClaimState(State):
+    KIND = "claim"
+
+    task_key: str
+    agent_id: str
+    attempt: int
+    run_state: str
+    task_status: str
+    lease_term: int = 0  # Rises with each hold, after which the lease is a new activity.
+    lease_expires_at: datetime | None = None
+    hold_expires_at: datetime | None = None
+    verifying: bool = False
+    in_inbox: list[str] = []
+    remind_at: datetime | None = None
+    later_until: datetime | None = None
+    approved: bool = False
+    approval_expires_at: datetime | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self.run_state in ("active", "held") or self.verifying or self.approved or bool(self.in_inbox)
+
+    @property
+    def phase(self) -> str:
+        if self.run_state in ("active", "held") or not self.is_open:
+            return self.run_state
+        if self.verifying:
+            return "verifying"
+        return "approved" if self.approved else self.in_inbox[-1]
+
+    @property
+    def summary(self) -> str:
+        return f"{self.task_key}, attempt {self.attempt}"
+
+    @property
+    def searchable(self) -> dict[str, str]:
+        return {"ClaimboardTask": self.task_key, "ClaimboardAgent": self.agent_id}
+
+    @property
+    def heartbeat_id(self) -> str | None:
+        return f"lease-{self.lease_term + 1}" if self.lease_expires_at else None

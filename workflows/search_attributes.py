@@ -1,0 +1,14 @@
+"""The keywords by which an engineer finds a workflow in the Temporal UI."""
+
+from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
+
+from workflows.messages import State
+
+NAMES = ("ClaimboardWorkspace", "ClaimboardTask", "ClaimboardAgent", "ClaimboardState")
+KEYS = {name: SearchAttributeKey.for_keyword(name) for name in NAMES}
+PHASE = KEYS["ClaimboardState"]
+
+
+def of(state: State) -> TypedSearchAttributes:
+    values = {"ClaimboardWorkspace": state.workspace_id, PHASE.name: state.phase, **state.searchable}
+    return TypedSearchAttributes([SearchAttributePair(KEYS[name], value) for name, value in values.items()])
