@@ -1,0 +1,85 @@
+"""What every request passes first: the checks on its Host, its Origin and its size."""
+
+import ipaddress
+from functools import lru_cache
+from urllib.parse import urlsplit
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from api.calls import refused
+from board.refusals import Refusal, forbidden
+from board.settings import Settings
+
+MAX_BODY_BYTES = 4 * 2**20
+# Paths that may take more.
+LARGER_BODIES: dict[str, int] = {}
+
+
+class Guard:
+    """A page on another site can point its own name at this machine, so only our own names are served."""
+
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._own_names = frozenset(
+            {"localhost", settings.host.lower(), urlsplit(settings.base_url).hostname}
+        )
+        self._public_origin = settings.base_url.lower()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers = dict(scope["headers"])
+        limit = LARGER_BODIES.get(scope["path"], MAX_BODY_BYTES)
+        try:
+            self._check_names(headers.get(b"host", b"").decode("latin-1").lower(), headers.get(b"origin"))
+            if int(headers.get(b"content-length", 0)) > limit:
+                raise _too_large(limit)
+        except Refusal as refusal:
+            return await refused(refusal)(scope, receive, send)
+        return await self._app(
+            scope, receive if b"content-length" in headers else _limited(receive, limit), send
+        )
+
+    def _check_names(self, host: str, origin: bytes | None) -> None:
+        if not _is_own(host, self._own_names):
+            raise forbidden(
+                "This server does not answer to that host name.",
+                "Set CLAIMBOARD_PUBLIC_URL to the address at which you reach it.",
+            )
+        if origin and origin.decode("latin-1").lower() not in (
+            self._public_origin,
+            f"http://{host}",
+            f"https://{host}",
+        ):
+            raise forbidden(
+                "Requests from another site's pages are not served.", "Call from a program instead."
+            )
+
+
+@lru_cache(maxsize=64)
+def _is_own(host: str, own_names: frozenset[str | None]) -> bool:
+    """An IP address is always ours: only a name can be pointed somewhere else."""
+    try:
+        name = urlsplit(f"//{host}").hostname
+        return name in own_names or bool(ipaddress.ip_address(name or ""))
+    except ValueError:
+        return False
+
+
+def _too_large(limit: int) -> Refusal:
+    return Refusal("too_large", f"The request is over {limit // 2**20} MiB.", "Send less in one call.")
+
+
+def _limited(receive: Receive, limit: int) -> Receive:
+    """For a body that is sent in chunks, with no length stated."""
+    received = 0
+
+    async def counting() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise _too_large(limit)
+        return message
+
+    return counting
