@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint docs migration bench
+
+run: .venv/installed  ## Start the server. Options go in ARGS: make run ARGS="--port 9000"
+	@exec $(BIN)/claimboard serve $(ARGS)
+
+test: .venv/installed-dev  ## Run the tests
+	@command -v chromium >/dev/null || $(BIN)/playwright install chromium \
+		|| echo "WARNING: there is no browser, so the tests of the web pages will be SKIPPED."
+	$(BIN)/python -m pytest -rs --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: .venv/installed-dev  ## Run ruff, mypy and import-linter
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/installed-dev  ## Write the reference from the operations' declarations
+	$(BIN)/python -m api.reference > docs/reference.md
+
+migration: .venv/installed-dev  ## Draft a migration from board/tables: make migration NAME="Add threads"
+	$(BIN)/python -m board.storage.new_migration "$(NAME)"
+	$(BIN)/ruff format board/storage/migrations
+
+bench: .venv/installed-dev  ## Measure Claimboard beside its peers
+	$(BIN)/python -m bench $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("Claimboard needs Python 3.11 or later: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv || { rm -rf .venv; exit 1; }
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Claimboard into .venv..."
+	$(PIP) --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[dev]'
+	@touch $@ .venv/installed

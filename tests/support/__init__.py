@@ -1,0 +1,1 @@
+"""Real parts for the tests and the bench: PostgreSQL, a running server, and ways to call it."""

@@ -1,0 +1,81 @@
+"""A real PostgreSQL of the tests' own: the system's, or else conda-forge's, installed once into the cache."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import uuid
+from pathlib import Path
+
+import psycopg
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from tests.support.waiting import free_port
+
+INSTALL = """
+import asyncio, os, sys, rattler
+async def install():
+    records = await rattler.solve(["conda-forge"], ["postgresql"], virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, sys.argv[1], show_progress=False)
+asyncio.run(install())
+os._exit(0)
+"""
+# PostgreSQL refuses to run as root.
+USER = "nobody" if os.geteuid() == 0 else None
+
+
+def programs():
+    on_path = shutil.which("pg_ctl")
+    found = [Path(on_path).resolve()] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"))
+    if found:
+        return found[-1].parent
+    # Root's cache is closed to the user that runs the server.
+    cache = Path(tempfile.gettempdir()) / "claimboard-tests" if USER else user_cache_path("claimboard")
+    cache.mkdir(parents=True, exist_ok=True)
+    with FileLock(cache / "postgresql.lock"):
+        if not (cache / "postgresql/bin/pg_ctl").exists():
+            subprocess.run([sys.executable, "-c", INSTALL, cache / "postgresql"], check=True)
+    return cache / "postgresql/bin"
+
+
+class Postgres:
+    """`durable=False` skips fsync, which only a power cut could tell."""
+
+    def __init__(self, durable=False):
+        self.programs = programs()
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="claimboard-postgres-"))
+        self._options = (
+            f"-p {self.port} -h 127.0.0.1 -k '' -c max_connections=200 -c fsync={'on' if durable else 'off'}"
+        )
+
+    def __enter__(self):
+        if USER:
+            shutil.chown(self.folder, USER)
+        self._run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "--options", self._options)
+
+    def stop(self):
+        """As a crash would: with no checkpoint and no goodbye."""
+        self._run("pg_ctl", "stop", "--wait", "--mode", "immediate")
+
+    def new_database(self):
+        name, server = f"board_{uuid.uuid4().hex[:12]}", f"postgresql://postgres@127.0.0.1:{self.port}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, *arguments, "-D", self.folder / "data"]
+        done = subprocess.run(command, user=USER, cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
