@@ -13,6 +13,7 @@ from starlette.routing import Route
 from api import health, mcp, rest
 from api.calls import refused
 from api.guard import Guard
+from api.web.headers import PageHeaders
 from board.refusals import Refusal
 from board.service import Board
 
@@ -45,6 +46,7 @@ def create_app(board: Board, temporal_address: str) -> FastAPI:
     )
     app.state.board = board
     app.add_middleware(Guard, settings=board.settings)
+    app.add_middleware(PageHeaders, settings=board.settings)
     rest.add_routes(app, board)
     app.include_router(health.router(board, temporal_address))
     return app

@@ -9,12 +9,15 @@ from board.refusals import Refusal
 from board.service import Board
 from board.transaction import Caller
 
+# A browser's session is not among them.
+TOKEN_KINDS = ("bearer", "turn")
+
 log = structlog.get_logger()
 
 
 async def authenticate(board: Board, request: Request) -> Caller:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    caller = await board.authenticate(token.strip()) if scheme.lower() == "bearer" else None
+    caller = await board.authenticate(token.strip(), TOKEN_KINDS) if scheme.lower() == "bearer" else None
     if caller is None:
         raise Refusal(
             "unauthorized",
