@@ -1,38 +1,54 @@
 """A client of the REST door."""
 
+import json
 from typing import Any
 
 import httpx2
 
+from cli.refusals import Refused, refusal
+
+__all__ = ["Client", "Refused"]
+
 # Longer than the longest wait that an operation offers.
 TIMEOUT = httpx2.Timeout(60, connect=5)
-
-
-class Refused(Exception):
-    """The server's refusal: `body` has its code, message, hint and any further fields."""
-
-    def __init__(self, body: dict[str, Any]) -> None:
-        super().__init__(f"{body['error']}: {body['message']}")
-        self.body = body
-        self.code: str = body["error"]
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class Client:
-    """Safe to share between threads."""
+    """Safe to share between threads. A redirect is not followed, so the token goes to `url` alone."""
 
     def __init__(self, url: str, token: str) -> None:
         self.url = url.rstrip("/")
         self.token = token
         self.http = httpx2.Client(
-            base_url=self.url, headers={"Authorization": f"Bearer {token}"}, timeout=TIMEOUT
+            base_url=self.url,
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            timeout=TIMEOUT,
+            trust_env=httpx2.URL(url).host
+            not in LOOPBACK,  # A proxy has no business with this machine's calls.
         )
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def call(self, operation: str, /, **arguments: Any) -> Any:
         """Raises Refused. When no answer came, its code is `unreachable` and the call may have been carried out."""
+        # ASCII JSON, so that bytes of an argument that were not UTF-8 reach the server's check, which names the field.
+        body, headers = json.dumps(arguments), {"Content-Type": "application/json"}
+        return self.request("POST", f"/api/v1/{operation}", content=body, headers=headers)
+
+    def request(self, method: str, path: str, **options: Any) -> Any:
         try:
-            response = self.http.post(f"/api/v1/{operation}", json=arguments)
-        except httpx2.TransportError as error:
-            raise self._unreachable(str(error) or type(error).__name__) from error
+            response = self.http.request(method, path, **options)
+        except httpx2.RequestError as error:
+            raise self.unreachable(str(error) or type(error).__name__) from error
+        return self.answer(response)
+
+    def answer(self, response: httpx2.Response) -> Any:
+        """The JSON of a response that has been read, or its refusal raised."""
         try:
             answer = response.json()
         except ValueError:
@@ -40,7 +56,7 @@ class Client:
         if not isinstance(answer, dict) or not (
             response.is_success or {"error", "message", "hint"} <= answer.keys()
         ):
-            raise self._unreachable(f"HTTP {response.status_code}, and not from Claimboard")
+            raise self.unreachable(f"HTTP {response.status_code}, and not from Claimboard")
         if not response.is_success:
             raise Refused(answer)
         return answer
@@ -48,8 +64,6 @@ class Client:
     def close(self) -> None:
         self.http.close()
 
-    def _unreachable(self, why: str) -> Refused:
+    def unreachable(self, why: str) -> Refused:
         hint = "Check that the server is running, and that this is its address."
-        return Refused(
-            {"error": "unreachable", "message": f"No answer from {self.url} ({why}).", "hint": hint}
-        )
+        return refusal("unreachable", f"No answer from {self.url} ({why}).", hint)

@@ -1,14 +1,39 @@
 """The `claimboard` command. A command imports what it needs when it runs, so that --help is quick."""
 
-import typer
+from typing import Any
 
-from cli import admin, server
+import typer
+from typer.core import TyperGroup
+
+from cli import admin, login, server
+from cli.output import show_refusal
+from cli.refusals import Refused, refusal
+
+
+class Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Ends any command's refusal, or its trouble with a file, with a message and an exit code."""
+        try:
+            return super().invoke(ctx)
+        except Refused as error:
+            refused = error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            refused = refusal("file_error", f"{error.filename}: {error.strerror}.", "Check that path.")
+        show_refusal(refused, as_json=ctx.meta.get("json", False))
+        raise typer.Exit(refused.exit_code)
+
 
 app = typer.Typer(
+    cls=Commands,
     help="A server on which AI agents share work safely.",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Importing Rich would take longer than all the rest of --help.
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+app.add_typer(login.commands)
 app.add_typer(server.commands)
 app.add_typer(admin.commands, name="admin")
 

@@ -1,0 +1,61 @@
+"""Logging in and out."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from cli import session
+from cli.files import text_or_input
+from cli.output import AsJson, note, print_json, say
+
+commands = typer.Typer()
+
+
+def describe(identity: dict[str, str], url: str) -> str:
+    return f"{identity['name']} ({identity['kind']}), in the workspace {identity['workspace']} at {url}"
+
+
+@commands.command()
+def login(
+    url: Annotated[
+        str | None, typer.Argument(help="The server's address.", show_default="the last one")
+    ] = None,
+) -> None:
+    """Store a token for later commands. It is asked for, or read from a pipe."""
+    from cli.client import Client
+
+    url = session.checked_url(url) if url else session.server_url()
+    if sys.stdin.isatty():
+        note(f"Make a token at {url}/settings, or on the server with `claimboard admin token`.")
+    given = typer.prompt("Token", hide_input=True, err=True) if sys.stdin.isatty() else text_or_input("-")
+    with Client(url, session.checked_token(given)) as client:
+        identity = client.call("whoami")
+    logins = session.Logins.load()
+    logins.current, logins.tokens[url] = url, client.token
+    logins.save()
+    note(f"Logged in as {describe(identity, url)}.")
+    if "CLAIMBOARD_TOKEN" in os.environ or session.server_url() != url:
+        note("CLAIMBOARD_URL or CLAIMBOARD_TOKEN is set, and comes before this login.")
+
+
+@commands.command()
+def logout() -> None:
+    """Forget the stored token. It stays valid until it is revoked."""
+    url, logins = session.server_url(), session.Logins.load()
+    if logins.tokens.pop(url, None) is None:
+        note(f"No token was stored for {url}.")
+        return
+    logins.save()
+    note(f"Logged out of {url}.")
+
+
+@commands.command()
+def whoami(as_json: AsJson = False) -> None:
+    """Show the server, and whom your token stands for."""
+    identity, url = session.call("whoami"), session.server_url()
+    if as_json:
+        print_json(identity | {"url": url})
+    else:
+        say(describe(identity, url))

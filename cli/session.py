@@ -1,0 +1,89 @@
+"""Which server a command talks to, and as whom: the environment first, then what `login` stored."""
+
+import json
+import os
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from cli.files import config_dir, write_private
+from cli.refusals import refusal
+
+if TYPE_CHECKING:
+    from cli.client import Client
+
+DEFAULT_URL = "http://127.0.0.1:8700"
+
+
+@dataclass
+class Logins:
+    """Tokens are kept by address, so one is only ever sent to the server that it was stored for."""
+
+    current: str | None = None
+    tokens: dict[str, str] = field(default_factory=dict)
+
+    @staticmethod
+    def file() -> Path:
+        return config_dir() / "logins.json"
+
+    @classmethod
+    def load(cls) -> "Logins":
+        try:
+            return cls(**json.loads(cls.file().read_bytes()))
+        except FileNotFoundError:
+            return cls()
+        except (ValueError, TypeError):
+            hint = "Delete it, and run `claimboard login`."
+            raise refusal("not_logged_in", f"{cls.file()} is damaged.", hint) from None
+
+    def save(self) -> None:
+        write_private(self.file(), json.dumps(asdict(self), indent=2))
+
+
+def checked_url(given: str) -> str:
+    """A server's address in one spelling. Its MCP address, which people have at hand, will do."""
+    try:
+        parts = urlsplit(given.strip())
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound or re.search(r"[\x00-\x20@?#]", given.strip()):
+        hint = f"Write it like {DEFAULT_URL}, with no password or query."
+        raise refusal("invalid_argument", "The server's address is not an http or https URL.", hint)
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path.rstrip('/').removesuffix('/api/mcp')}"
+
+
+def checked_token(given: str) -> str:
+    if not re.fullmatch("[!-~]+", given.strip()):
+        hint = "Copy it again, with nothing before or after it."
+        raise refusal("unauthorized", "The token is empty, or has a character that no token has.", hint)
+    return given.strip()
+
+
+def server_url() -> str:
+    return checked_url(os.environ.get("CLAIMBOARD_URL") or Logins.load().current or DEFAULT_URL)
+
+
+def connect() -> "Client":
+    """`with connect() as client:`"""
+    from cli.client import Client
+
+    url = server_url()
+    # A variable that is set but empty is a secret that went missing, not a wish to act as the stored login.
+    token = (
+        os.environ["CLAIMBOARD_TOKEN"] if "CLAIMBOARD_TOKEN" in os.environ else Logins.load().tokens.get(url)
+    )
+    if not token:
+        why = f"You are not logged in to {url}." if token is None else "CLAIMBOARD_TOKEN is empty."
+        raise refusal("not_logged_in", why, "Run `claimboard login`, or set CLAIMBOARD_TOKEN.")
+    return Client(url, checked_token(token))
+
+
+def call(operation: str, /, **arguments: Any) -> Any:
+    """One call. Arguments that are None are left out."""
+    with connect() as client:
+        return client.call(
+            operation, **{name: value for name, value in arguments.items() if value is not None}
+        )
