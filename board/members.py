@@ -113,6 +113,7 @@ def issue_token(
         token_hash=digest(token),
         kind=kind,
         label=label,
+        issued_by=tx.actor_id,
         expires_at=expires_at,
     )
     return token, credential

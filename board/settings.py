@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     rate_per_minute: int = Field(1200, ge=0)
     sweep_seconds: float = Field(60, ge=0, le=TEN_YEARS)
 
+    access_token_seconds: Seconds = 3600
+
     smtp_url: str | None = Field(None, repr=False)
     mail_from: str | None = None
     fetch_allow: str = ""

@@ -4,6 +4,9 @@ from sqlmodel import Field, SQLModel
 
 from board.tables.columns import Owned, index
 
+# The credentials that people manage, as against those of a browser's session or a runner's turn.
+IS_STANDING = "kind IN ('bearer', 'oauth') AND revoked_at IS NULL"
+
 
 class Workspace(SQLModel, table=True):
     __tablename__ = "workspaces"
@@ -34,13 +37,18 @@ class Member(Owned, table=True):
 
 class Credential(Owned, table=True):
     __tablename__ = "credentials"
-    __table_args__ = (index("credentials_by_member", "member_id"),)
+    __table_args__ = (
+        index("credentials_by_member", "member_id", "kind"),
+        index("standing_credentials", "workspace_id", "id", where=IS_STANDING),
+        index("standing_credentials_by_issuer", "issued_by", "id", where=IS_STANDING),
+    )
 
     id: str = Field(primary_key=True)
     member_id: str = Field(foreign_key="members.id")
     token_hash: str = Field(unique=True)
     kind: str = "bearer"
     label: str = ""
+    issued_by: str | None = Field(None, foreign_key="members.id")  # Nobody, for the server's command line.
     created_at: float
     expires_at: float | None = None
     revoked_at: float | None = None

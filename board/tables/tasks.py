@@ -27,6 +27,9 @@ class Task(Owned, table=True):
             where=f"project IS NOT NULL AND NOT ({IS_OPEN})",
         ),
         index("tasks_by_assignee", "assignee_id", "number", where="assignee_id IS NOT NULL"),
+        index(
+            "tasks_by_reservation", "reserved_for", "number", where=f"reserved_for IS NOT NULL AND {IS_OPEN}"
+        ),
         index("tasks_by_due_date", "workspace_id", "due_at", where=f"due_at IS NOT NULL AND {IS_OPEN}"),
         index("tasks_by_parent", "parent_id", "number", where="parent_id IS NOT NULL"),
         index("open_subtasks", "parent_id", where=f"parent_id IS NOT NULL AND {IS_OPEN}"),

@@ -1,0 +1,41 @@
+"""OAuth clients, their connections to agents, and the short-lived tokens of each connection."""
+
+from sqlmodel import Field, SQLModel
+
+from board.tables.columns import Owned, index
+
+
+class OAuthClient(SQLModel, table=True):
+    __tablename__ = "oauth_clients"
+    __table_args__ = (index("unapproved_oauth_clients", "created_at", where="approved_at IS NULL"),)
+
+    id: str = Field(primary_key=True)  # Chosen at registration, or the address of its metadata document.
+    name: str
+    redirect_uris: str
+    secret_hash: str | None = None
+    fetched_at: float | None = None  # When its metadata document was last read.
+    created_at: float
+    approved_at: float | None = None
+
+
+class OAuthConnection(Owned, table=True):
+    """What a person approved. Its credential stays the same while its tokens come and go, and revoking ends all."""
+
+    __tablename__ = "oauth_connections"
+
+    id: str = Field(primary_key=True, foreign_key="credentials.id")
+    client_id: str
+    redirect_uri: str | None
+    code_challenge: str
+    refreshed_at: float | None = None
+
+
+class OAuthToken(Owned, table=True):
+    __tablename__ = "oauth_tokens"
+    __table_args__ = (index("oauth_tokens_by_expiry", "workspace_id", "expires_at"),)
+
+    id: str = Field(primary_key=True)  # The token's hash.
+    credential_id: str = Field(foreign_key="credentials.id")
+    kind: str  # code, access or refresh
+    expires_at: float
+    spent_at: float | None = None
