@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint docs migration bench
+.PHONY: run test test-clients lint docs migration bench
 
 run: .venv/installed  ## Start the server. Options go in ARGS: make run ARGS="--port 9000"
 	@exec $(BIN)/claimboard serve $(ARGS)
@@ -11,6 +11,9 @@ test: .venv/installed-dev  ## Run the tests
 	@command -v chromium >/dev/null || $(BIN)/playwright install chromium \
 		|| echo "WARNING: there is no browser, so the tests of the web pages will be SKIPPED."
 	$(BIN)/python -m pytest -rs --numprocesses 2 --dist loadfile $(ARGS)
+
+test-clients: .venv/installed-dev  ## Test with the real Codex, Claude Code, Inspector and conformance suite
+	$(BIN)/python -m tests.clients $(ARGS)
 
 lint: .venv/installed-dev  ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check
@@ -26,6 +29,7 @@ migration: .venv/installed-dev  ## Draft a migration from board/tables: make mig
 	$(BIN)/ruff format board/storage/migrations
 
 bench: .venv/installed-dev  ## Measure Claimboard beside its peers
+	@$(BIN)/python -c 'import matplotlib' 2>/dev/null || $(PIP) matplotlib
 	$(BIN)/python -m bench $(ARGS)
 
 $(BIN)/python:

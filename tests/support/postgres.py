@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import uuid
 from pathlib import Path
@@ -12,16 +11,9 @@ import psycopg
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from tests.support.conda import conda_install
 from tests.support.waiting import free_port
 
-INSTALL = """
-import asyncio, os, sys, rattler
-async def install():
-    records = await rattler.solve(["conda-forge"], ["postgresql"], virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, sys.argv[1], show_progress=False)
-asyncio.run(install())
-os._exit(0)
-"""
 # PostgreSQL refuses to run as root.
 USER = "nobody" if os.geteuid() == 0 else None
 
@@ -36,7 +28,7 @@ def programs():
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / "postgresql.lock"):
         if not (cache / "postgresql/bin/pg_ctl").exists():
-            subprocess.run([sys.executable, "-c", INSTALL, cache / "postgresql"], check=True)
+            conda_install("postgresql", cache / "postgresql")
     return cache / "postgresql/bin"
 
 
