@@ -1,5 +1,7 @@
 """Every workflow and activity that a worker runs."""
 
+from activities.checking import Checker
+from activities.fetching import Fetcher
 from activities.timekeeping import CLAIMS, Activity, Timeline, await_heartbeats
 from board.service import Board
 
@@ -8,7 +10,9 @@ WORKFLOWS = [timeline.workflow for timeline in TIMELINES.values()]
 
 
 def activities(board: Board) -> list[Activity]:
+    fetcher = Fetcher(board.settings.fetch_allow)
     return [
         await_heartbeats,
+        Checker(board, fetcher).run_checks,
         *(timeline.settling(board) for timeline in TIMELINES.values()),
     ]

@@ -8,6 +8,7 @@ from platformdirs import user_data_path
 from pydantic import Field, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from board.addresses import Reach
 from board.refusals import CannotStart
 
 TEN_YEARS = 10 * 365 * 86_400
@@ -61,6 +62,12 @@ class Settings(BaseSettings):
         """The server's processes do not share a working directory."""
         file = (url or "").partition("sqlite:///")[2]
         return f"sqlite:///{Path(file).absolute()}" if file and file != ":memory:" else url
+
+    @field_validator("fetch_allow")
+    @classmethod
+    def _names_hosts(cls, hosts: str) -> str:
+        Reach(hosts)
+        return hosts
 
     def private_data_dir(self) -> Path:
         """The data directory, created if need be, and readable by this user alone."""
