@@ -1,0 +1,1 @@
+"""Claimboard's benchmarks. docs/performance.md gives the method."""

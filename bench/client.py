@@ -1,0 +1,123 @@
+"""One light MCP client for every product, so that the figures are the servers' and not an SDK's."""
+
+import asyncio
+import itertools
+import json
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any, Self
+
+import aiohttp
+
+PROTOCOL = "2025-06-18"  # The newest revision that all four products speak.
+
+
+class Refused(Exception):
+    """The server answered with an error. A refusal is never timed as if it were work."""
+
+
+class Mcp(ABC):
+    """An MCP session that makes one call at a time."""
+
+    def __init__(self) -> None:
+        self._ids = itertools.count(1)
+
+    @abstractmethod
+    async def _exchange(self, message: dict[str, Any]) -> Any:
+        """Send a message and return its answer, or None for a notification."""
+
+    async def _request(self, method: str, params: dict[str, Any]) -> Any:
+        message = {"jsonrpc": "2.0", "id": next(self._ids), "method": method, "params": params}
+        answer = await self._exchange(message)
+        if "result" not in answer or answer["result"].get("isError"):
+            raise Refused(f"{params.get('name', method)}: {answer}")
+        return answer["result"]
+
+    async def initialize(self) -> Self:
+        client = {"name": "bench", "version": "1"}
+        await self._request(
+            "initialize", {"protocolVersion": PROTOCOL, "capabilities": {}, "clientInfo": client}
+        )
+        await self._exchange({"jsonrpc": "2.0", "method": "notifications/initialized"})
+        return self
+
+    async def text(self, tool: str, /, **arguments: Any) -> str:
+        result = await self._request("tools/call", {"name": tool, "arguments": arguments})
+        return str(result["content"][0]["text"])
+
+    async def call(self, tool: str, /, **arguments: Any) -> Any:
+        return json.loads(await self.text(tool, **arguments))
+
+
+class HttpMcp(Mcp):
+    def __init__(self, http: aiohttp.ClientSession, url: str, token: str) -> None:
+        super().__init__()
+        self._http = http
+        self._url = url
+        self._headers = {
+            "Authorization": f"Bearer {token}",
+            "Accept": "application/json, text/event-stream",
+            "MCP-Protocol-Version": PROTOCOL,
+        }
+
+    async def _exchange(self, message: dict[str, Any]) -> Any:
+        async with self._http.post(self._url, json=message, headers=self._headers) as response:
+            return await response.json(content_type=None)
+
+
+class StdioMcp(Mcp):
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        super().__init__()
+        self.process = process
+
+    @classmethod
+    async def spawn(cls, *command: str | Path, cwd: Path, env: dict[str, str]) -> Self:
+        pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+        process = await asyncio.create_subprocess_exec(
+            *command, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=nowhere, limit=2**26
+        )
+        return await cls(process).initialize()
+
+    async def _exchange(self, message: dict[str, Any]) -> Any:
+        assert self.process.stdin
+        assert self.process.stdout
+        self.process.stdin.write(json.dumps(message).encode() + b"\n")
+        if "id" not in message:
+            return None
+        async for line in self.process.stdout:
+            # Notifications come down the same pipe, and from Task Master plain log lines too.
+            if line.startswith(b"{") and "method" not in (answer := json.loads(line)):
+                return answer
+        raise ConnectionError("The MCP server ended without answering.")
+
+    async def close(self) -> None:
+        if self.process.returncode is None:
+            self.process.kill()
+        await self.process.wait()
+
+
+class Rest:
+    """JSON over HTTP, with the same `call` as an MCP session."""
+
+    def __init__(self, http: aiohttp.ClientSession, url: str, token: str | None = None) -> None:
+        self._http = http
+        self._url = url
+        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+
+    async def call(self, path: str, /, **arguments: Any) -> Any:
+        return await self._send("POST", path, json=arguments)
+
+    async def get(self, path: str) -> Any:
+        return await self._send("GET", path)
+
+    async def _send(self, method: str, path: str, json: Any = None) -> Any:
+        url = f"{self._url}/{path}"
+        async with self._http.request(method, url, json=json, headers=self._headers) as response:
+            if not response.ok:
+                raise Refused(f"{path}: {response.status} {await response.text()}")
+            return await response.json()
+
+
+def http_session() -> aiohttp.ClientSession:
+    # It drops an idle connection before a server would, so that no call is sent down one that is closing.
+    return aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=3))

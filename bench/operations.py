@@ -1,0 +1,54 @@
+"""Every operation of the catalog, over MCP and REST, as the board grows."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator
+
+from bench.claimboard import Claimboard
+from bench.report import Cell, Options, Table, Timings, progress, ratio
+from bench.stories import STORIES, Scene
+from board.catalog import OPERATIONS, TOOLS
+
+DOORS = {"MCP": TOOLS, "REST": OPERATIONS}
+
+
+async def _play_all(scene: Scene) -> None:
+    for story in STORIES:
+        await story(scene)
+    # A read that needs no arguments needs no story either.
+    for name, operation in OPERATIONS.items():
+        needs_arguments = any(field.is_required() for field in operation.takes.model_fields.values())
+        if not operation.writes and not needs_arguments:
+            await scene.call(name)
+
+
+def _table(door: str, timings: dict[int, Timings]) -> Table:
+    sizes = list(timings)
+    base = 1_000 if 1_000 in sizes[:-1] else sizes[0]
+    rows: list[list[Cell]] = []
+    for name in sorted(timings[base]):
+        medians = {size: timings[size].median(name) for size in sizes}
+        rows.append([name, *medians.values(), ratio(medians[sizes[-1]], medians[base])])
+    missing = DOORS[door].keys() - {name.split(",")[0] for name in timings[base]}
+    return Table(
+        f"Median ms over {door}, by the number of tasks",
+        ["Operation", *(f"{size:,}" for size in sizes), f"{sizes[-1]:,} / {base:,}"],
+        rows,
+        problems=[f"No story in bench/stories.py calls {name}." for name in sorted(missing)],
+    )
+
+
+async def run(options: Options) -> AsyncIterator[Table]:
+    timings: dict[str, dict[int, Timings]] = {door: defaultdict(Timings) for door in DOORS}
+    async with Claimboard.start() as board:
+        agent, rival = await board.connect(board.workspace.agent), await board.connect(board.workspace.rival)
+        for size in sorted(options.sizes or [100, 1_000, 10_000, 100_000]):
+            progress(f"Growing the board to {size:,} tasks")
+            await board.grow(size)
+            progress("Timing")
+            for sample in range(options.samples + 1):
+                for door in DOORS:
+                    kept = timings[door][size] if sample else Timings()  # The first round warms up.
+                    await _play_all(Scene(board, agent, rival, door, size, kept))
+            await board.drain_outbox()
+    for door in DOORS:
+        yield _table(door, timings[door])

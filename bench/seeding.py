@@ -1,0 +1,68 @@
+"""Fills a board through its own rules, in this process, since 100,000 calls over HTTP would take minutes."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from bench.product import DESCRIPTION, OUTCOME, PROGRESS, title
+from board.catalog import OPERATIONS
+from board.shapes import parse
+from board.transaction import Tx
+from tests.support.workspace import Workspace
+
+BATCH = 200
+# Landmarks of a grown board.
+BUSY = "T-1"  # Has a comment for every 10 tasks, and a finished run for every 100.
+EPIC = "T-2"  # Is the parent of one task in 10.
+WORDY = "T-3"  # Is done, so no claim has to carry the long description that a story gives it.
+CHAIN_STEP = 5  # Every fifth task waits for the fifth before it. They are urgent, so they head the order.
+
+
+def plain_task(number: int) -> dict[str, Any]:
+    return {"title": title(number), "description": DESCRIPTION}
+
+
+def _tangled_task(number: int) -> dict[str, Any]:
+    task = plain_task(number) | {"project": f"project-{number % 7}", "labels": [f"label-{number % 11}"]}
+    if number % CHAIN_STEP == 0 and number > CHAIN_STEP:
+        return task | {"priority": "urgent", "dependsOn": [f"T-{number - CHAIN_STEP}"]}
+    return task | {"parent": EPIC} if number % 10 == 7 else task
+
+
+def _apply(tx: Tx, name: str, /, **arguments: Any) -> Any:
+    operation = OPERATIONS[name]
+    return operation.rule(tx, parse(operation.takes, arguments))
+
+
+def _finish(tx: Tx, key: str) -> None:
+    claim = _apply(tx, "start_task", id=key)
+    lease = {"runId": claim.run_id, "leaseToken": claim.lease_token}
+    _apply(tx, "complete_task", **lease, outcome=OUTCOME, learnings=[PROGRESS[0]])
+    tx.run("DELETE FROM outbox WHERE subject_id = :id", id=claim.run_id)  # Old runs' workflows are long gone.
+
+
+def add_tasks(
+    workspace: Workspace, numbers: range, make: Callable[[int], dict[str, Any]] = plain_task
+) -> None:
+    for at in range(0, len(numbers), BATCH):
+        tasks = [make(number) for number in numbers[at : at + BATCH]]
+        workspace.board.perform(workspace.person.caller, "create_tasks", {"tasks": tasks})
+
+
+def grow(workspace: Workspace, size: int) -> None:
+    """Brings a board to `size` tasks, with chains and histories in proportion."""
+    have = workspace.rows("SELECT count(*) AS total FROM tasks WHERE workspace_id = :workspace")[0].total
+    as_person = partial(workspace.board.transaction, workspace.person.caller)
+    as_agent = partial(workspace.board.transaction, workspace.agent.caller)
+    for first in range(have + 1, size + 1, 100):
+        numbers = range(first, min(first + 100, size + 1))
+        add_tasks(workspace, numbers, _tangled_task)
+        with as_agent() as tx:
+            for number in numbers:
+                if number % 10 == 3:
+                    _finish(tx, f"T-{number}")
+                    _apply(tx, "update_task", id=BUSY, comment=title(number))
+            _apply(tx, "record_decision", text=OUTCOME, taskId=BUSY)
+            _finish(tx, BUSY)
+        with as_person() as tx:
+            _apply(tx, "update_task", id=BUSY, status="todo")
