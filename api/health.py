@@ -1,16 +1,18 @@
-"""Whether the server lives, and whether it can serve calls."""
+"""Whether a process lives, and whether it can do its job."""
 
 import asyncio
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, FastAPI, Response
 
 from board import counters, outbox
+from board.refusals import Refusal
 from board.service import Board
 from board.shapes import Output
 from board.transaction import Tx
 
 PROBE_SECONDS = 1
+State = Literal["up", "down"]
 
 
 class Alive(Output):
@@ -18,18 +20,25 @@ class Alive(Output):
 
 
 class Ready(Alive):
-    temporal: Literal["up", "down"]
+    temporal: State
     outbox_pending: int
     sweeper_rescues: int
 
 
+class WorkerHealth(Output):
+    working: bool
+    temporal: State
+    database: State
+
+
+async def healthz() -> Alive:
+    """The process lives."""
+    return Alive()
+
+
 def router(board: Board, temporal_address: str) -> APIRouter:
     routes = APIRouter(tags=["Health"])
-
-    @routes.get("/healthz")
-    async def healthz() -> Alive:
-        """The process lives."""
-        return Alive()
+    routes.get("/healthz")(healthz)
 
     @routes.get("/readyz")
     async def readyz() -> Ready:
@@ -45,7 +54,27 @@ def router(board: Board, temporal_address: str) -> APIRouter:
     return routes
 
 
-async def _probe(address: str) -> Literal["up", "down"]:
+def worker_app(board: Board, temporal_address: str, working: asyncio.Event) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.get("/healthz")(healthz)
+
+    @app.get("/readyz")
+    async def readyz(response: Response) -> WorkerHealth:
+        """A worker needs both Temporal and the database. It is not ready while it connects or drains."""
+        temporal = await _probe(temporal_address)
+        database: State
+        try:
+            database = await board.read(None, lambda _: "up")
+        except Refusal:
+            database = "down"
+        if not (working.is_set() and temporal == database == "up"):
+            response.status_code = 503
+        return WorkerHealth(working=working.is_set(), temporal=temporal, database=database)
+
+    return app
+
+
+async def _probe(address: str) -> State:
     host, _, port = address.rpartition(":")
     try:
         async with asyncio.timeout(PROBE_SECONDS):

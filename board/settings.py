@@ -2,10 +2,10 @@
 
 import stat
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, field_validator
+from pydantic import Field, FilePath, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from board.addresses import Reach
@@ -29,6 +29,18 @@ class Settings(BaseSettings):
     temporal_namespace: str = "default"
     temporal_port: int | None = Field(None, ge=1, le=64_535)
     temporal_ui_url: str | None = None
+    temporal_api_key: str | None = Field(None, repr=False)
+    temporal_tls: bool = False
+    temporal_tls_ca: FilePath | None = None
+    temporal_tls_cert: FilePath | None = None
+    temporal_tls_key: FilePath | None = None
+    temporal_tls_server_name: str | None = None
+
+    worker_build_id: str | None = Field(None, pattern=r"^[\w.+-]{1,100}$")
+    worker_port: int | None = Field(None, ge=1, le=65_535)
+
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     lease_seconds: Seconds = 1200
     hold_seconds: Seconds = 3600
@@ -51,10 +63,15 @@ class Settings(BaseSettings):
     mail_from: str | None = None
     fetch_allow: str = ""
 
-    @field_validator("data_dir")
+    @field_validator("data_dir", "temporal_tls_ca", "temporal_tls_cert", "temporal_tls_key")
     @classmethod
-    def _absolute(cls, path: Path) -> Path:
-        return path.expanduser().absolute()
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @field_validator("log_format", "log_level", mode="before")
+    @classmethod
+    def _any_case(cls, word: str) -> str:
+        return word.lower()
 
     @field_validator("database_url")
     @classmethod

@@ -58,7 +58,7 @@ def serve(
 @commands.command()
 def worker(data_dir: DataDir = None) -> None:
     """Run a Temporal worker alone."""
-    from runtime.background import run_worker
+    from runtime.lone_worker import run_worker
 
     with configured(data_dir=data_dir) as settings:
         run_worker(settings)

@@ -1,45 +1,32 @@
-"""The process behind the API: the relay, the sweeper and the worker.
+"""The process behind the API: the relay, the sweeper, the pruner and the worker.
 
 It is a process of its own because workflow code would otherwise hold Python's lock while agents' calls wait.
 """
 
 import asyncio
 import os
-import signal
 import sys
-from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import closing, suppress
-from typing import Any
+from collections.abc import Awaitable, Callable
+from contextlib import closing
 
 import structlog
 import uvloop
 from temporalio.service import RPCError
 
+from board import pruning
 from board.refusals import Refusal
 from board.service import Board
 from board.settings import Settings
-from board.storage.migrate import migrate
 from runtime import logs, sweeper, temporal_client
 from runtime.relay import relay_once
+from runtime.stopping import until_stopped
 from runtime.working import work
 
 RETRY_SECONDS = 1
+PRUNE_SECONDS = 60
+PAUSE_BETWEEN_BATCHES = 0.05
 
 log = structlog.get_logger()
-
-
-def run_worker(settings: Settings) -> None:
-    """`claimboard worker`: a worker alone."""
-    logs.configure()
-    with closing(Board(settings)) as board:
-        migrate(board.database)
-        uvloop.run(_until_stopped(_work_alone(board)))
-
-
-async def _work_alone(board: Board) -> None:
-    temporal = await temporal_client.connect(board.settings)
-    log.info("the worker is running")
-    await work(board, temporal)
 
 
 async def _serve_behind(board: Board, *, with_worker: bool) -> None:
@@ -49,6 +36,7 @@ async def _serve_behind(board: Board, *, with_worker: bool) -> None:
     async with asyncio.TaskGroup() as duties:
         if sweep_seconds:
             duties.create_task(_repeat("sweeper", lambda: sweeper.settle_overdue(board), sweep_seconds))
+        duties.create_task(_repeat("pruner", lambda: _prune(board), PRUNE_SECONDS))
         temporal = await temporal_client.connect(board.settings)
         duties.create_task(_repeat("relay", lambda: relay_once(board, temporal), RETRY_SECONDS))
         if sweep_seconds:
@@ -57,6 +45,10 @@ async def _serve_behind(board: Board, *, with_worker: bool) -> None:
             )
         if with_worker:
             duties.create_task(work(board, temporal))
+
+
+async def _prune(board: Board) -> float:
+    return PAUSE_BETWEEN_BATCHES if await board.write(None, pruning.prune) else PRUNE_SECONDS
 
 
 async def _repeat(name: str, duty: Callable[[], Awaitable[float | None]], seconds: float) -> None:
@@ -72,15 +64,8 @@ async def _repeat(name: str, duty: Callable[[], Awaitable[float | None]], second
         await asyncio.sleep(seconds if wait is None else wait)
 
 
-async def _until_stopped(duties: Coroutine[Any, Any, None]) -> None:
-    running = asyncio.create_task(duties)
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(stop, running.cancel)
-    with suppress(asyncio.CancelledError):
-        await running
-
-
 if __name__ == "__main__":
-    logs.configure()
-    with closing(Board(Settings.model_validate_json(sys.stdin.buffer.readline()))) as _board:
-        uvloop.run(_until_stopped(_serve_behind(_board, with_worker="--no-worker" not in sys.argv)))
+    _settings = Settings.model_validate_json(sys.stdin.buffer.readline())
+    logs.configure(_settings)
+    with closing(Board(_settings)) as _board:
+        uvloop.run(until_stopped(_serve_behind(_board, with_worker="--no-worker" not in sys.argv)))

@@ -14,6 +14,7 @@ from board import outbox
 from board.service import Board
 from board.tables.records import OutboxEntry
 from board.transaction import Tx
+from runtime.temporal_client import register_search_attributes
 from workflows import search_attributes
 from workflows.messages import TASK_QUEUE, State
 
@@ -61,6 +62,8 @@ async def relay_once(board: Board, temporal: Client) -> float:
                     "Temporal did not take a send", subject=send.entries[0].subject_id, reason=error.message
                 )
                 failed.extend(send.entries)
+                if error.status == RPCStatusCode.INVALID_ARGUMENT:  # As when Temporal has lost its data.
+                    await register_search_attributes(temporal)
                 return  # If every sender fails, Temporal is down, and the rest need not time out one by one.
 
     await asyncio.gather(*(send_in_turn() for _ in range(SENDS_AT_ONCE)))

@@ -3,7 +3,6 @@
 import gc
 import os
 import signal
-import socket
 import subprocess
 import sys
 from contextlib import ExitStack, closing
@@ -17,19 +16,24 @@ from board.settings import Settings
 from runtime import logs
 from runtime.children import Child
 from runtime.embedded_temporal import EmbeddedTemporal, temporal_address
+from runtime.listening import listen
+from runtime.temporal_security import check_temporal_settings
 
 PACKAGES = Path(__file__).parent.parent
 
 
 def serve(settings: Settings, *, with_worker: bool) -> None:
-    logs.configure()
+    logs.configure(settings)
+    check_temporal_settings(settings)
     os.umask(0o077)
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, _exit_cleanly)
     with ExitStack() as running:
         if not (settings.database_url and settings.temporal_address):
             running.callback(_lock_data_dir(settings).release)
-        listener = running.enter_context(_listen(settings))
+        listener = running.enter_context(
+            listen(settings.host, settings.port, "Pass another --port or --host.")
+        )
         if not settings.temporal_address:
             temporal = EmbeddedTemporal(settings)
             running.enter_context(
@@ -40,10 +44,10 @@ def serve(settings: Settings, *, with_worker: bool) -> None:
             )
 
         # Imported here so that Temporal starts up meanwhile, on another core.
-        from board.service import Board
+        from api.metrics import MeasuredBoard
         from board.storage.migrate import migrate
 
-        board = running.enter_context(closing(Board(settings)))
+        board = running.enter_context(closing(MeasuredBoard(settings)))
         migrate(board.database)
         running.enter_context(
             Child("background", partial(_start_background, settings, with_worker), stop_seconds=8)
@@ -74,17 +78,6 @@ def _lock_data_dir(settings: Settings) -> FileLock:
             "Stop it first, or pass another --data-dir."
         ) from None
     return lock
-
-
-def _listen(settings: Settings) -> socket.socket:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
-    except OSError as error:
-        raise CannotStart(
-            f"Cannot listen on {settings.host}, port {settings.port}: {os.strerror(error.errno or 0)}. "
-            "Pass another --port or --host."
-        ) from None
 
 
 def _start_background(settings: Settings, with_worker: bool) -> subprocess.Popen[bytes]:

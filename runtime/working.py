@@ -3,14 +3,18 @@
 import asyncio
 from datetime import timedelta
 
+import structlog
 from temporalio.client import Client
-from temporalio.worker import Worker
+from temporalio.common import VersioningBehavior, WorkerDeploymentVersion
+from temporalio.worker import Worker, WorkerDeploymentConfig
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+from temporalio.workflow import NondeterminismError
 
 from activities.registry import WORKFLOWS, activities
 from board.service import Board
 from workflows.messages import TASK_QUEUE
 
+DEPLOYMENT = "claimboard"
 DRAIN_TIMEOUT = timedelta(seconds=5)
 # The workflow modules keep no state of their own, so the sandbox need not import them afresh for each run.
 SANDBOX = SandboxedWorkflowRunner(
@@ -19,18 +23,44 @@ SANDBOX = SandboxedWorkflowRunner(
     )
 )
 
+log = structlog.get_logger()
 
-async def work(board: Board, temporal: Client) -> None:
-    """Works until cancelled, and then finishes what it has in hand."""
+
+async def work(board: Board, temporal: Client, working: asyncio.Event | None = None) -> None:
+    """Works until cancelled, and then finishes what it has in hand. `working` is set in between."""
+    working = working or asyncio.Event()
     worker = Worker(
         temporal,
         task_queue=TASK_QUEUE,
         workflows=WORKFLOWS,
         activities=activities(board),
         workflow_runner=SANDBOX,
+        deployment_config=_deployment(board.settings.worker_build_id),
+        # A history that this release cannot follow would block for ever. Failed, it is restarted from its row.
+        workflow_failure_exception_types=[NondeterminismError],
         graceful_shutdown_timeout=DRAIN_TIMEOUT,
         # How long a workflow waits for a worker that has died before another takes it.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
     )
     async with worker:
-        await asyncio.Future()
+        working.set()
+        try:
+            await asyncio.Future()
+        finally:
+            working.clear()
+
+
+def _deployment(build_id: str | None) -> WorkerDeploymentConfig | None:
+    """A claim can wait for a person for weeks, so it follows the current version and pins no old worker."""
+    if build_id is None:
+        return None
+    log.info(
+        "this worker gets work while its version is current",
+        make_current=f"temporal worker deployment set-current-version --deployment-name {DEPLOYMENT} "
+        f"--build-id {build_id}",
+    )
+    return WorkerDeploymentConfig(
+        version=WorkerDeploymentVersion(DEPLOYMENT, build_id),
+        use_worker_versioning=True,
+        default_versioning_behavior=VersioningBehavior.AUTO_UPGRADE,
+    )

@@ -18,6 +18,8 @@ from board.storage.sql import Dialect, Sql
 
 CONNECTIONS = 10
 WAIT_SECONDS = 15
+CONNECT_SECONDS = 5
+RETRY_SECONDS = 2
 # A process that is paused in mid-transaction must not keep its workspace locked.
 POSTGRESQL_OPTIONS = f"-c idle_in_transaction_session_timeout=10s -c lock_timeout={WAIT_SECONDS}s -c jit=off"
 HOUSEKEEPING_LOCK = 0x636C6D01
@@ -39,10 +41,13 @@ class Database:
         self.dialect: Dialect = "sqlite" if url.get_backend_name() == "sqlite" else "postgresql"
         self.file = Path(url.database or "") if self.dialect == "sqlite" else None
         self.engine = _sqlite_engine(url, self.file) if self.file else _postgresql_engine(url)
+        self._silent_until = 0.0
 
     @contextmanager
     def cursor(self) -> Iterator[Any]:
         """A pooled connection's cursor, outside any transaction. An outage becomes a retryable refusal."""
+        if time.monotonic() < self._silent_until:
+            raise _unavailable()
         try:
             connection = self.engine.raw_connection()
             cursor = connection.cursor()
@@ -60,13 +65,11 @@ class Database:
             cause = error.orig if isinstance(error, DBAPIError) else error
             if not _is_outage(cause):
                 raise
-            log.warning("database unavailable", reason=str(cause))
-            raise Refusal(
-                "unavailable",
-                "The server's database is unreachable, busy or out of disk space.",
-                "Call again in a few seconds, with the same idempotencyKey.",
-                retry_after_seconds=2,
-            ) from error
+            if _is_silence(cause):  # The calls that queued up meanwhile need not each wait it out in turn.
+                self._silent_until = time.monotonic() + RETRY_SECONDS
+            # Later lines can quote the statement or its values.
+            log.warning("database unavailable", reason=str(cause).partition("\n")[0])
+            raise _unavailable() from error
 
     def begin(self, sql: Sql, workspace_id: str | None, *, write: bool) -> float:
         """Starts a transaction and returns the time, which is read once the lock is held.
@@ -99,13 +102,30 @@ class Database:
         self.engine.dispose()
 
 
+def _unavailable() -> Refusal:
+    return Refusal(
+        "unavailable",
+        "The server's database is unreachable, busy or out of disk space.",
+        "Call again in a few seconds, with the same idempotencyKey.",
+        retry_after_seconds=RETRY_SECONDS,
+    )
+
+
 def _is_outage(error: BaseException | None) -> bool:
     if isinstance(error, sqlite3.OperationalError):
         return error.sqlite_errorcode & 0xFF in SQLITE_OUTAGES
     psycopg = sys.modules.get("psycopg")  # Loaded only where it is used.
     return psycopg is not None and isinstance(
-        error, psycopg.OperationalError | psycopg.errors.IdleInTransactionSessionTimeout
+        error,
+        psycopg.OperationalError
+        | psycopg.errors.IdleInTransactionSessionTimeout
+        | psycopg.errors.ReadOnlySqlTransaction,  # A standby, during a failover.
     )
+
+
+def _is_silence(error: BaseException | None) -> bool:
+    psycopg = sys.modules.get("psycopg")
+    return psycopg is not None and isinstance(error, psycopg.errors.ConnectionTimeout)
 
 
 def _url(settings: Settings) -> URL:
@@ -151,9 +171,12 @@ def _postgresql_engine(url: URL) -> Engine:
         pool_reset_on_return=None,
         isolation_level="AUTOCOMMIT",  # Transactions are begun by hand, in `Database.begin`.
         connect_args={
-            "connect_timeout": 5,
+            "connect_timeout": CONNECT_SECONDS,
             "client_encoding": "utf8",
-            "tcp_user_timeout": 30_000,
+            # Without these, a call would wait for hours on a host that has vanished.
+            "keepalives_idle": CONNECT_SECONDS,
+            "keepalives_interval": 1,
+            "tcp_user_timeout": 2 * CONNECT_SECONDS * 1000,
             "options": options,
         },
     )

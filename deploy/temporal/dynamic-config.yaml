@@ -1,0 +1,2 @@
+# Temporal reads this file again every minute. It must exist, and Claimboard needs nothing in it.
+{}

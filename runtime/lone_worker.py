@@ -1,0 +1,67 @@
+"""`claimboard worker`: a worker alone, which answers /healthz and /readyz if it is given a port."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager, closing, nullcontext
+from typing import Any
+
+import structlog
+import uvicorn
+import uvloop
+
+from api import health
+from board.service import Board
+from board.settings import Settings
+from board.storage.migrate import migrate
+from runtime import logs, temporal_client
+from runtime.embedded_temporal import temporal_address
+from runtime.listening import listen
+from runtime.stopping import until_stopped
+from runtime.temporal_security import check_temporal_settings
+from runtime.working import work
+
+log = structlog.get_logger()
+
+
+def run_worker(settings: Settings) -> None:
+    logs.configure(settings)
+    check_temporal_settings(settings)
+    with ExitStack() as running:
+        listener = None
+        if port := settings.worker_port:
+            listener = running.enter_context(
+                listen(settings.host, port, "Set another CLAIMBOARD_WORKER_PORT.")
+            )
+        board = running.enter_context(closing(Board(settings)))
+        migrate(board.database)
+        uvloop.run(until_stopped(_work(board, listener)))
+    log.info("the worker has stopped")
+
+
+async def _work(board: Board, listener: socket.socket | None) -> None:
+    working = asyncio.Event()
+    async with _reporting_health(board, working, listener) if listener else nullcontext():
+        temporal = await temporal_client.connect(board.settings)
+        log.info("the worker is running")
+        await work(board, temporal, working)
+
+
+class HealthServer(uvicorn.Server):
+    def capture_signals(self) -> Any:
+        """They are the worker's, and its health is reported until it has drained."""
+        return nullcontext()
+
+
+@asynccontextmanager
+async def _reporting_health(
+    board: Board, working: asyncio.Event, listener: socket.socket
+) -> AsyncIterator[None]:
+    app = health.worker_app(board, temporal_address(board.settings), working)
+    server = HealthServer(uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none"))
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await serving
