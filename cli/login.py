@@ -8,7 +8,7 @@ import typer
 
 from cli import session
 from cli.files import text_or_input
-from cli.output import AsJson, note, print_json, say
+from cli.output import AsJson, note, report
 
 commands = typer.Typer()
 
@@ -55,7 +55,4 @@ def logout() -> None:
 def whoami(as_json: AsJson = False) -> None:
     """Show the server, and whom your token stands for."""
     identity, url = session.call("whoami"), session.server_url()
-    if as_json:
-        print_json(identity | {"url": url})
-    else:
-        say(describe(identity, url))
+    report(identity | {"url": url}, as_json, describe(identity, url))

@@ -5,12 +5,35 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from cli import admin, login, server
+from cli import admin, claims, inbox, login, raw, server, tasks
 from cli.output import show_refusal
 from cli.refusals import Refused, refusal
 
+# The headings of --help, by the module that holds the command. Other modules' commands come last.
+HEADINGS = {
+    "login": "Setting up",
+    "setup": "Setting up",
+    "tasks": "Tasks",
+    "claims": "The claim loop",
+    "inbox": "The Inbox",
+    "messages": "Agents and messages",
+    "running": "Running commands as agents",
+    "raw": "Anything else",
+}
+
 
 class Commands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {heading: [] for heading in HEADINGS.values()}
+        for name, command in self.commands.items():
+            module = getattr(command.callback, "__module__", "").removeprefix("cli.")
+            row = name.ljust(max(map(len, self.commands))), command.get_short_help_str(100)
+            sections.setdefault(HEADINGS.get(module, "The server and its data"), []).append(row)
+        for heading, rows in sections.items():
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
+
     def invoke(self, ctx: Any) -> Any:
         """Ends any command's refusal, or its trouble with a file, with a message and an exit code."""
         try:
@@ -34,6 +57,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 app.add_typer(login.commands)
+app.add_typer(tasks.commands)
+app.add_typer(claims.commands)
+app.add_typer(inbox.commands)
+app.add_typer(raw.commands)
 app.add_typer(server.commands)
 app.add_typer(admin.commands, name="admin")
 

@@ -47,6 +47,10 @@ def print_json(value: Any, *, indent: int | None = 2) -> None:
     say(json.dumps(value, ensure_ascii=False, indent=indent))
 
 
+def report(answer: Any, as_json: bool, text: str) -> None:
+    print_json(answer) if as_json else say(text)
+
+
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], empty: str = "Nothing.") -> None:
     """Aligned under headings on a terminal. In a pipe, one line for each row, with tabs between its cells."""
     cells = [[one_line(cell) for cell in row] for row in rows]

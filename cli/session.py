@@ -5,16 +5,23 @@ import os
 import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import urlsplit
 
+import typer
+
 from cli.files import config_dir, write_private
+from cli.output import note
 from cli.refusals import refusal
 
 if TYPE_CHECKING:
     from cli.client import Client
 
 DEFAULT_URL = "http://127.0.0.1:8700"
+LARGEST_PAGE = 200
+
+Limit = Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="The most rows to list.")]
+Words = Annotated[str, typer.Argument(help="- reads standard input.")]
 
 
 @dataclass
@@ -81,9 +88,29 @@ def connect() -> "Client":
     return Client(url, checked_token(token))
 
 
+def given(**arguments: Any) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if value is not None}
+
+
 def call(operation: str, /, **arguments: Any) -> Any:
     """One call. Arguments that are None are left out."""
     with connect() as client:
-        return client.call(
-            operation, **{name: value for name, value in arguments.items() if value is not None}
-        )
+        return client.call(operation, **given(**arguments))
+
+
+def pages(operation: str, lists: tuple[str, ...], limit: int, /, **arguments: Any) -> dict[str, Any]:
+    """An answer whose `lists` hold up to `limit` rows, from as many pages as that takes."""
+    rows: dict[str, list[Any]] = {name: [] for name in lists}
+    cursor = None
+    with connect() as client:
+        while (wanted := limit - sum(map(len, rows.values()))) > 0:
+            page = client.call(
+                operation, **given(**arguments, cursor=cursor), limit=min(wanted, LARGEST_PAGE)
+            )
+            for name in lists:
+                rows[name] += page[name]
+            if not (cursor := page["nextCursor"]):
+                break
+    if cursor:
+        note(f"There are more than these {limit}. Raise --limit to see them.")
+    return {**page, **rows}

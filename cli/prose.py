@@ -1,0 +1,90 @@
+"""The server's answers as text, for people to read and for commands to take on their input."""
+
+import json
+from collections.abc import Iterable
+from textwrap import indent
+from typing import Any
+
+Json = dict[str, Any]
+RECEIPT_LISTS = {"claims": "Claims", "notDone": "Not done", "unknowns": "Unknown", "learnings": "Learnt"}
+
+
+def joined(*parts: str | None, by: str = "\n\n") -> str:
+    return by.join(part for part in parts if part)
+
+
+def item(label: str, text: str | None) -> str:
+    """Further lines are indented, so that nobody's text can pass for another item."""
+    return f"{label}: " + "\n    ".join(text.splitlines()) if text else ""
+
+
+def section(heading: str, entries: Iterable[str | None]) -> str:
+    body = joined(*entries, by="\n")
+    return f"{heading}\n{indent(body, '  ')}" if body else ""
+
+
+def stub(task: Json) -> str:
+    return f"{task['key']} ({task['status']}) {task['title']}"
+
+
+def question(asked: Json) -> str:
+    answerer = "Relayed from chat" if asked["relayed"] else f"{asked['answeredByName']} answered"
+    return joined(
+        item(f"{asked['askedByName']} asked", asked["question"]),
+        item("Options", " | ".join(asked["options"])),
+        item(answerer, asked["answer"]),
+        by="\n",
+    )
+
+
+def comment(said: Json) -> str:
+    return item(said["byName"], said["text"])
+
+
+def run(past: Json) -> str:
+    facts = f"Attempt {past['attempt']} by {past['agentName']}, {past['state']}"
+    return item(facts, joined(past["lastNote"], past["reason"], by="\n")) or facts
+
+
+def receipt(given: Json) -> str:
+    return joined(
+        item(f"{given['byName']} reported{' too late' if given['late'] else ''}", given["outcome"]),
+        *(item("Artifact", json.dumps(artifact, ensure_ascii=False)) for artifact in given["artifacts"]),
+        *(item(label, line) for name, label in RECEIPT_LISTS.items() for line in given[name]),
+        *(item(f"Check {c['result']}", joined(c["label"], c["seen"], by=". ")) for c in given["checks"]),
+        item("Proposed next step", given["nextStep"]),
+        by="\n",
+    )
+
+
+def approval(given: Json) -> str:
+    warning = "An earlier run began it, so it may be half done." if given["mayBeHalfDone"] else ""
+    return joined(item(f"{given['approvedByName']} approved", given["step"]), warning, by="\n")
+
+
+def decision(note: Json) -> str:
+    return joined(item(note["byName"], note["text"]), item("Because", note["reason"]), by="\n")
+
+
+def checks(task: Json) -> str:
+    given = ({name: value for name, value in check.items() if value is not None} for check in task["checks"])
+    return section("Checks", (json.dumps(check, ensure_ascii=False) for check in given))
+
+
+def briefing(claim: Json) -> str:
+    """All that `start_task` hands over, but for the lease."""
+    task, approved = claim["task"], claim["approval"]
+    return joined(
+        f"{task['key']}: {task['title']}",
+        task["description"],
+        approved and section("Do this step, and nothing more", [approval(approved)]),
+        section("Sent back for rework", [claim["reworkNote"]]),
+        section("Answers", map(question, claim["answers"])),
+        checks(task),
+        section("Comments", map(comment, claim["comments"])),
+        section("This run's last note", [claim["lastNote"]]),
+        section("Earlier runs", map(run, claim["earlierRuns"])),
+        section("Earlier receipts", map(receipt, claim["earlierReceipts"])),
+        section("Decisions", map(decision, claim["decisions"])),
+        section("Learnings", map(decision, claim["learnings"])),
+    )

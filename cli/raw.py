@@ -1,0 +1,95 @@
+"""The server as it is: any operation, and the log of events."""
+
+import re
+import time
+from datetime import datetime
+from functools import cache
+from typing import Annotated, Any
+
+import typer
+
+from cli import session
+from cli.files import json_argument, text_or_input
+from cli.output import AsJson, one_line, print_json, say
+from cli.prose import Json, joined
+
+commands = typer.Typer()
+
+POLL_SECONDS = 1
+
+
+@commands.command()
+def call(
+    context: typer.Context,
+    operation: Annotated[str, typer.Argument(help="Such as get_my_work. /openapi.json lists them.")],
+    fields: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FIELD]...", help="name=text, name:=JSON, a JSON object, or - to read one."),
+    ] = None,
+) -> None:
+    """Call any operation, and print its JSON."""
+    context.meta["json"] = True
+    if not re.fullmatch(r"[\w-]+", operation, re.ASCII):
+        raise typer.BadParameter("An operation's name has only letters, digits and _.")
+    arguments: Json = {}
+    for field in fields or ():
+        arguments |= _arguments(field)
+    with session.connect() as client:
+        print_json(client.call(operation.replace("-", "_"), **arguments))
+
+
+def _arguments(field: str) -> Json:
+    if pair := re.fullmatch(r"(\w+)(:?)=(.*)", field, re.DOTALL):
+        name, is_json, value = pair.groups()
+        return {name: json_argument(value, name) if is_json else value}
+    whole = json_argument(text_or_input(field), "A field that is not name=text")
+    if not isinstance(whole, dict):
+        raise typer.BadParameter("The JSON must be an object.")
+    return whole
+
+
+@commands.command()
+def watch(
+    task: Annotated[
+        str | None, typer.Option("--task", metavar="TASK", help="Only this task's events.")
+    ] = None,
+    after: Annotated[
+        int | None, typer.Option(min=0, metavar="EVENT_ID", help="0 is the beginning.", show_default="now")
+    ] = None,
+    follow: Annotated[bool, typer.Option(help="Wait for more.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Print events as they happen, one on each line."""
+    from cli.patience import Patient
+
+    with session.connect() as client:
+        latest = client.call("list_events", limit=1)["latestEventId"]
+        ask = Patient(client).call if follow else client.call
+
+        @cache
+        def task_of(id: str) -> Any:
+            return ask("get_task", id=id, limit=1)["task"]
+
+        cursor = latest if after is None else after
+        only = task and task_of(task)["id"]
+        while True:
+            page = ask("list_events", cursor=str(cursor), limit=200)
+            for event in page["events"]:
+                cursor = event["eventId"]
+                if only and event["taskId"] != only:
+                    continue
+                key = event["data"].get("key") or (event["taskId"] and task_of(event["taskId"])["key"])
+                print_json(event | {"key": key}, indent=None) if as_json else say(_line(event, key))
+            if not page["nextCursor"]:
+                if not follow:
+                    return
+                time.sleep(POLL_SECONDS)
+
+
+def _line(event: Json, key: str | None) -> str:
+    at = datetime.fromisoformat(event["at"]).astimezone()
+    facts = (
+        f"{name}={value}" for name, value in event["data"].items() if name != "key" and name[-2:] != "Id"
+    )
+    who = event["byName"] and f"by {event['byName']}"
+    return one_line(joined(f"{at:%H:%M:%S}", key, event["type"], who, *facts, by=" "))
