@@ -10,7 +10,7 @@ from fastapi.exception_handlers import http_exception_handler
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from api import health, mcp, metrics, rest
+from api import health, mcp, metrics, rest, transfer
 from api.calls import refused
 from api.guard import Guard
 from api.web.headers import PageHeaders
@@ -48,6 +48,7 @@ def create_app(board: Board, temporal_address: str) -> FastAPI:
     app.add_middleware(Guard, settings=board.settings)
     app.add_middleware(PageHeaders, settings=board.settings)
     rest.add_routes(app, board)
+    app.include_router(transfer.router(board))
     app.include_router(health.router(board, temporal_address))
     app.include_router(metrics.router(board))
     return app

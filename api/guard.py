@@ -12,7 +12,7 @@ from board.settings import Settings
 
 MAX_BODY_BYTES = 4 * 2**20
 # Paths that may take more.
-LARGER_BODIES: dict[str, int] = {}
+LARGER_BODIES = {"/api/v1/import": 100 * 2**20}
 
 
 class Guard:

@@ -6,8 +6,10 @@ from importlib import import_module
 import board
 from board.operations import DECLARED
 
+_USE_THE_CATALOG = ("board.service", "board.transfers", "board.importing.restoring")
+
 for _module in pkgutil.walk_packages(board.__path__, "board."):
-    if not _module.name.startswith(("board.storage", "board.service", __name__)):
+    if not _module.name.startswith((*_USE_THE_CATALOG, "board.storage", __name__)):
         import_module(_module.name)
 
 # Agents read the tools in this order, so the loop comes first.

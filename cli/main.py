@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from cli import admin, claims, inbox, login, raw, server, tasks
+from cli import admin, claims, inbox, login, raw, server, tasks, transfer
 from cli.output import show_refusal
 from cli.refusals import Refused, refusal
 
@@ -61,6 +61,7 @@ app.add_typer(tasks.commands)
 app.add_typer(claims.commands)
 app.add_typer(inbox.commands)
 app.add_typer(raw.commands)
+app.add_typer(transfer.commands)
 app.add_typer(server.commands)
 app.add_typer(admin.commands, name="admin")
 

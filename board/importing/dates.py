@@ -1,13 +1,14 @@
 """Dates as trackers and spreadsheets spell them. One without a zone is taken as UTC."""
 
 import re
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, time, timedelta, timezone
 from functools import cache
 from typing import Literal
 
 from dateutil import parser
 
 from board.importing.drafts import BadFile, Reading
+from board.shapes import DUE_YEARS
 
 DateOrder = Literal["day-first", "month-first"]
 
@@ -16,6 +17,7 @@ _SERIAL = re.compile(r"[3-7]\d{4}(\.\d+)?")
 _SERIAL_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
 # JavaScript's "GMT+0200 (Central European Summer Time)", whose sign dateutil would reverse.
 _JAVASCRIPT_ZONE = re.compile(r"(?:GMT|UTC)(?=[+-]\d)|\s*\(.{0,80}\)$")
+_EXACT = re.compile(r"\dT[\d:.]+(Z|[+-][\d:]+)$")
 _TWO_DEFAULTS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC))
 
 
@@ -25,6 +27,9 @@ def read_dates(reading: Reading, order: DateOrder | None) -> None:
     parse = cache(lambda text: _parse(text, day_first))
     for draft in reading.drafts:
         draft.due_at, draft.created_at = parse(draft.due), parse(draft.created)
+        # Trackers and spreadsheets write a bare day as its midnight. A task is due at the day's end.
+        if draft.due_at and draft.due_at.time() == time.min and not _EXACT.search(draft.due):
+            draft.due_at = draft.due_at.replace(hour=23, minute=59, second=59)
         if draft.due and not draft.due_at:
             reading.note("The due date could not be read, and is left out", draft, draft.due)
         if draft.created and not draft.created_at:
@@ -61,7 +66,9 @@ def _parse(text: str, day_first: bool) -> datetime | None:
         return _SERIAL_ZERO + timedelta(seconds=round(float(text) * 86400))
     try:
         moment = _spelled(text, day_first)
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC) if moment.year >= 1970 else None
+        return (
+            moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC) if moment.year in DUE_YEARS else None
+        )
     except (ValueError, OverflowError):
         return None
 

@@ -8,20 +8,26 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from board.importing import words
+from board.refusals import Refusal
+from board.shapes import MAX_TEXT
 
 MAX_TITLE = 500
-MAX_DESCRIPTION = 100_000
+MAX_NAME = 100
+MAX_LABELS = 50
+MAX_TASKS = 250_000
 
 _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
 
 
-class BadFile(Exception):
+class BadFile(Refusal):
     """The file cannot be read without guessing, so none of it is imported."""
 
     def __init__(self, message: str, hint: str) -> None:
-        super().__init__(message)
-        self.message = message
-        self.hint = hint
+        super().__init__("invalid_argument", message, hint, field="text")
+
+
+def too_large(limit: str) -> Refusal:
+    return Refusal("too_large", f"An import takes up to {limit}.", "Split the file, and import each part.")
 
 
 @dataclass(slots=True, kw_only=True)
@@ -80,16 +86,27 @@ class Reading:
             draft.description = f"{draft.title}\n\n{draft.description}".strip()
             draft.title = draft.title[: MAX_TITLE - 1] + "…"
             self.note("The title was too long; the whole of it opens the description", draft)
-        if len(draft.description) > MAX_DESCRIPTION:
+        if len(draft.description) > MAX_TEXT:
             raise BadFile(
                 f"The description at {draft.place} has {len(draft.description):,} characters.",
-                f"Shorten it to {MAX_DESCRIPTION:,}.",
+                f"Shorten it to {MAX_TEXT:,}.",
             )
-        draft.labels = list(dict.fromkeys(filter(None, map(one_line, draft.labels))))
-        draft.project = one_line(draft.project)
+        if len(self.drafts) == MAX_TASKS:
+            raise too_large(f"{MAX_TASKS:,} tasks")
+        labels = list(dict.fromkeys(filter(None, (self._name(draft, label) for label in draft.labels))))
+        for label in labels[MAX_LABELS:]:
+            self.note(f"A task has at most {MAX_LABELS} labels, so one is left out", draft, label)
+        draft.labels = labels[:MAX_LABELS]
+        draft.project = self._name(draft, draft.project)
         draft.status = self._status(draft)
         draft.priority = self._priority(draft)
         self.drafts.append(draft)
+
+    def _name(self, draft: Draft, text: str) -> str:
+        name = one_line(text)
+        if len(name) > MAX_NAME:
+            self.note(f"A label or project is cut to {MAX_NAME} characters", draft, name)
+        return name[:MAX_NAME].rstrip()
 
     def _status(self, draft: Draft) -> str:
         status = words.status(draft.status)

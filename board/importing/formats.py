@@ -6,7 +6,7 @@ from typing import Literal
 
 from board.importing.beads import read_beads
 from board.importing.dates import DateOrder, read_dates
-from board.importing.drafts import BadFile, Reading
+from board.importing.drafts import BadFile, Reading, too_large
 from board.importing.github import read_github
 from board.importing.lists import read_list
 from board.importing.records import Record, parse_json
@@ -15,6 +15,7 @@ from board.importing.taskmaster import read_taskmaster, tags_of
 
 Format = Literal["list", "csv", "json"]
 
+_MAX_LINES = 1_000_000
 _BY_SUFFIX: dict[str, Format] = {
     ".md": "list",
     ".markdown": "list",
@@ -36,6 +37,8 @@ def read(
     if not text.strip():
         raise BadFile("There is nothing to import: the text is empty.", "Check the file, or what wrote it.")
     format = format or _BY_SUFFIX.get(PurePath(filename).suffix.lower()) or _guess(text)
+    if format != "json" and text.count("\n") > _MAX_LINES:
+        raise too_large(f"{_MAX_LINES:,} lines of a list or a table")
     reading = {"list": read_list, "csv": read_table, "json": _read_json}[format](text)
     read_dates(reading, date_order)
     return reading
@@ -55,6 +58,8 @@ def _guess(text: str) -> Format:
 
 def _read_json(text: str) -> Reading:
     values = parse_json(text)
+    if isinstance(first := values[0][1], dict) and "claimboardExport" in first:
+        raise BadFile("This is the export of a whole workspace.", "Pass its file to `claimboard import`.")
     if len(values) == 1 and tags_of(values[0][1]):
         return read_taskmaster(values[0][1])
     if all(isinstance(value, list) for _, value in values):

@@ -29,7 +29,7 @@ def origins_named(reading: Reading) -> set[str]:
     if not reading.id_prefix:
         return set()
     named = {ref for draft in reading.drafts for ref in (draft.parent, *draft.depends_on) if ref}
-    return {_digest(reading.id_prefix + ref) for ref in named - {draft.ref for draft in reading.drafts}}
+    return {_origin(reading.id_prefix + ref) for ref in named - {draft.ref for draft in reading.drafts}}
 
 
 def link(reading: Reading, earlier: Container[str] = ()) -> list[Linked]:
@@ -42,7 +42,7 @@ def link(reading: Reading, earlier: Container[str] = ()) -> list[Linked]:
         if (
             name not in named
             and reading.id_prefix
-            and (origin := _digest(reading.id_prefix + ref)) in earlier
+            and (origin := _origin(reading.id_prefix + ref)) in earlier
         ):
             named[name] = Linked(None, origin)
         found = named.get(name) or named.get(ref.casefold())
@@ -60,7 +60,7 @@ def link(reading: Reading, earlier: Container[str] = ()) -> list[Linked]:
     seen: Counter[str] = Counter()
     for task, draft in tasks.items():
         identity = _identity(task, draft, reading)
-        task.origin = _digest(identity + (f"\0{seen[identity]}" if seen[identity] else ""))
+        task.origin = _origin(identity + (f"\0{seen[identity]}" if seen[identity] else ""))
         seen[identity] += 1
         _settle_blocked(task, draft, reading)
     return list(tasks)
@@ -151,5 +151,8 @@ def _settle_blocked(task: Linked, draft: Draft, reading: Reading) -> None:
         reading.note("It is blocked by something that the file does not name, so it is in the backlog", draft)
 
 
-def _digest(identity: str) -> str:
+def _origin(identity: str) -> str:
+    """A global id stands for itself, so that the id of a task from this board's own CSV finds that task."""
+    if len(identity) <= 200 and identity.isprintable():
+        return identity
     return hashlib.blake2b(identity.encode(errors="replace"), digest_size=16).hexdigest()

@@ -37,6 +37,7 @@ _COLUMNS = words.vocabulary(
     }
 )
 _RANK = {name: rank for rank, name in enumerate(_COLUMNS)}
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _REPEATABLE = {"description", "id", "labels", "parent", "depends_on", "blocks"}
 # The apostrophe with which careful exporters keep a spreadsheet from running a cell as a formula.
 _FORMULA_GUARD = re.compile(r"'(?='*\s*[=+\-@>\uff1d\uff0b\uff0d\uff20])")
@@ -94,7 +95,7 @@ def read_table(text: str) -> Reading:
             reading.skip("A totals row is not a task", place)
         else:
             draft = _draft(place, row, text_columns)
-            draft.global_id = reading.id_prefix and draft.ref and reading.id_prefix + draft.ref
+            draft.global_id = _global_id(draft, reading)
             reading.add(draft)
             reading.unmapped_fields.update(
                 {header.names[i] or f"column {i + 1}" for i in unmapped if cells[i]}
@@ -174,6 +175,12 @@ def _draft(place: str, row: dict[str, list[str]], text_columns: list[str]) -> Dr
         depends_on=list(map(_id, listed("depends_on"))),
         blocks=list(map(_id, listed("blocks"))),
     )
+
+
+def _global_id(draft: Draft, reading: Reading) -> str:
+    if reading.id_prefix and draft.ref:
+        return reading.id_prefix + draft.ref
+    return next(filter(_UUID.fullmatch, [draft.ref, *draft.aliases]), "")
 
 
 def _id(cell: str) -> str:

@@ -12,7 +12,7 @@ class Import(Owned, table=True):
     __table_args__ = (index("unfinished_imports", "touched_at", where=IS_UNFINISHED),)
 
     id: str = Field(primary_key=True)
-    state: str = "staging"  # Then accepted, from when on it is certain to be finished; then done.
+    state: str = "staging"  # Then accepted, and so certain to become done; or abandoned.
     created_by: str = Field(foreign_key="members.id")
     created_at: float
     touched_at: float

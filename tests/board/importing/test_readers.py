@@ -156,9 +156,9 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
             "description": 'Two\n"lines", here',
             "priority": "high",
             "labels": ["a", "b"],
-            "due": "2027-03-25 00:00",
+            "due": "2027-03-25 23:59",
         },
-        "Paint": {"status": "done", "priority": "low", "due": "2027-04-01 00:00", "parent": "Café"},
+        "Paint": {"status": "done", "priority": "low", "due": "2027-04-01 23:59", "parent": "Café"},
         "Open": {"after": ["Café", "Paint"]},
     }
 
@@ -210,8 +210,10 @@ def test_an_ambiguous_date_needs_an_order():
     text = "Title,Due\nA,01/02/2027"
     with pytest.raises(BadFile, match="01/02/2027 at line 2"):
         read(text)
-    assert read(text, date_order="day-first").drafts[0].due_at == datetime(2027, 2, 1, tzinfo=UTC)
-    assert read(text, date_order="month-first").drafts[0].due_at == datetime(2027, 1, 2, tzinfo=UTC)
+    assert read(text, date_order="day-first").drafts[0].due_at == datetime(2027, 2, 1, 23, 59, 59, tzinfo=UTC)
+    assert read(text, date_order="month-first").drafts[0].due_at == datetime(
+        2027, 1, 2, 23, 59, 59, tzinfo=UTC
+    )
 
 
 def test_github_issues_need_only_a_title():

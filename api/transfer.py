@@ -1,0 +1,144 @@
+"""The routes that carry whole files: POST /api/v1/import and GET /api/v1/export."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, Any
+
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic_core import to_json
+from starlette.requests import ClientDisconnect
+
+from api.calls import as_refusal, authenticate, refused
+from api.rest import PREFIX, RefusalBody
+from api.schemas import self_contained
+from board.exporting.writing import Format, write_export
+from board.importing import staging
+from board.importing.plans import Report
+from board.importing.staging import Progress
+from board.refusals import Refusal, forbidden
+from board.service import Board
+from board.shapes import Input, parse
+from board.transaction import Caller
+from board.transfers import FileOptions, apart, plan_import
+
+JSONL = "application/x-ndjson"
+MEDIA_TYPES = {"jsonl": JSONL, "csv": "text/csv"}
+# A file below this size is read in less time than a process takes to start.
+SMALL_FILE = 50_000
+NO_STORE = {"Cache-Control": "no-store"}
+
+
+class ExportOptions(Input):
+    format: Format = "jsonl"
+
+
+def router(board: Board) -> APIRouter:
+    # Each large transfer takes a core and much memory, so the others wait their turn.
+    turns = asyncio.Semaphore(2)
+
+    async def import_file(request: Request, caller: Caller) -> Response:
+        """Import the file that is the request's body, up to 100 MiB, all or nothing. The answer is JSONL: lines of
+        `done` and `total` batches, and then the report that import_tasks gives."""
+        options, data = parse(FileOptions, dict(request.query_params)), await request.body()
+        async with turns:
+            if len(data) < SMALL_FILE:
+                plan = await asyncio.to_thread(plan_import, board, caller, data, options)
+            else:
+                plan = await apart(board, plan_import, caller, data, options)
+        steps = staging.carry_out(board, caller, plan)
+        # Up to its first step the import can still be refused, with a fitting status.
+        return StreamingResponse(_lines(await anext(steps), steps), headers=NO_STORE, media_type=JSONL)
+
+    async def export(request: Request, caller: Caller) -> Response:
+        """The whole workspace, without secrets, as JSONL; or its tasks as CSV."""
+        format = parse(ExportOptions, dict(request.query_params)).format
+        # Through a file, so that a slow download holds no snapshot open. Its name is gone once it is open.
+        with NamedTemporaryFile() as temporary:
+            async with turns:
+                await apart(board, write_export, caller, format, path := Path(temporary.name))
+            file, size = path.open("rb"), path.stat().st_size
+        headers = {
+            "Content-Length": str(size),
+            "Content-Disposition": f"attachment; filename=claimboard.{format}",
+        }
+        return StreamingResponse(_chunks(file), headers=NO_STORE | headers, media_type=MEDIA_TYPES[format])
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        watching = asyncio.create_task(_watch_imports(board))
+        yield
+        watching.cancel()
+
+    routes = APIRouter(lifespan=lifespan)
+    body = {"requestBody": {"required": True, "content": {"text/plain": {"schema": {"type": "string"}}}}}
+    for method, path, serve, options, extra in (
+        ("POST", "import", import_file, FileOptions, body),
+        ("GET", "export", export, ExportOptions, {}),
+    ):
+        fields = self_contained(options)["properties"]
+        parameters = [{"name": name, "in": "query", "schema": field} for name, field in fields.items()]
+        routes.add_api_route(
+            f"{PREFIX}/{path}",
+            _for_people(board, serve),
+            methods=[method],
+            operation_id=path,
+            summary=path,
+            description=" ".join((serve.__doc__ or "").split()),
+            tags=["For people"],
+            response_class=Response,
+            responses={
+                200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}},
+                "default": {"model": RefusalBody, "description": "A refusal"},
+            },
+            openapi_extra={**extra, "parameters": parameters, "security": [{"bearer": []}]},
+        )
+    return routes
+
+
+def _for_people(
+    board: Board, serve: Callable[[Request, Caller], Awaitable[Response]]
+) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        try:
+            caller = await authenticate(board, request)
+            if not caller.is_person:
+                raise forbidden("Only people may import and export.", "Use a person's token.")
+            return await serve(request, caller)
+        except ClientDisconnect:
+            return Response(status_code=400)
+        except Exception as error:
+            return refused(as_refusal(error, serve.__name__))
+
+    return endpoint
+
+
+async def _lines(first: Progress | Report, rest: AsyncIterator[Progress | Report]) -> AsyncIterator[bytes]:
+    yield to_json(first, by_alias=True) + b"\n"
+    try:
+        async for step in rest:
+            yield to_json(step, by_alias=True) + b"\n"
+    except Exception as error:
+        code = as_refusal(error, "import").code
+        delayed = Refusal(
+            code, "The import was accepted, but is held up.", "The server finishes it by itself."
+        )
+        yield to_json(delayed.as_json()) + b"\n"
+
+
+async def _chunks(file: IO[Any]) -> AsyncIterator[bytes]:
+    with file:
+        while chunk := await asyncio.to_thread(file.read, 2**18):
+            yield chunk
+
+
+async def _watch_imports(board: Board) -> None:
+    while True:
+        try:
+            await staging.settle_unattended(board)
+        except Exception as error:
+            as_refusal(error, "import")  # Logs it. The next round tries again.
+        await asyncio.sleep(staging.UNATTENDED_SECONDS)

@@ -1,0 +1,1 @@
+"""Taking a workspace out: its whole record as JSONL, or its tasks as CSV."""

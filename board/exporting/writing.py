@@ -1,0 +1,104 @@
+"""Writes an export from one snapshot, row by row, without taking a lock."""
+
+import csv
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic_core import to_json
+from sqlalchemy import Connection, select, text
+
+from board import tasks
+from board.exporting.layout import RECORD, VERSION
+from board.shapes import as_time
+from board.transaction import Caller
+
+if TYPE_CHECKING:
+    from board.service import Board
+
+Format = Literal["jsonl", "csv"]
+
+CSV_HEADER = "key,title,status,priority,project,labels,due,parent,depends on,assignee,created,description,id"
+# Text that a spreadsheet would run. Text that opens with the guard itself gets another, so that reading undoes it.
+FORMULA = re.compile(r"'*\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+
+
+def write_export(board: "Board", caller: Caller, format: Format, path: Path) -> None:
+    with _snapshot(board) as snapshot:
+        (_write_jsonl if format == "jsonl" else _write_csv)(snapshot, caller.workspace_id, path)
+
+
+@contextmanager
+def _snapshot(board: "Board") -> Iterator[Connection]:
+    """SQLAlchemy's connection and not a Tx, because it streams rows where a Tx would fetch them all."""
+    with board.database.engine.connect() as connection:
+        if board.database.file:
+            connection.exec_driver_sql("BEGIN")
+        else:
+            connection.execution_options(isolation_level="REPEATABLE READ")
+        try:
+            yield connection.execution_options(yield_per=500)
+        finally:
+            connection.invalidate()  # So that its settings never return to the pool.
+
+
+def _write_jsonl(snapshot: Connection, workspace_id: str, path: Path) -> None:
+    with path.open("wb") as file:
+        file.write(to_json({"claimboardExport": VERSION, "exportedAt": datetime.now(UTC)}) + b"\n")
+        written = 0
+        for name, layout in RECORD.items():
+            columns = layout.table.columns
+            owner = columns["id" if name == "workspaces" else "workspace_id"]
+            order = [columns["number"]] if name == "tasks" else layout.table.primary_key.columns
+            query = select(*(columns[name] for name in layout.columns)).where(owner == workspace_id)
+            for row in snapshot.execute(query.order_by(*order)):
+                file.write(to_json({"table": name, **layout.to_fields(row)}) + b"\n")
+                written += 1
+        # Shows that the file was not cut short at the end of a line.
+        file.write(to_json({"rows": written}) + b"\n")
+
+
+def _write_csv(snapshot: Connection, workspace_id: str, path: Path) -> None:
+    def rows(statement: str) -> Any:
+        return snapshot.execute(text(statement), {"workspace": workspace_id})
+
+    blockers = defaultdict(list)
+    for edge in rows(
+        """SELECT d.task_id, t.number FROM dependencies d JOIN tasks t ON t.id = d.depends_on_id
+           WHERE t.workspace_id = :workspace ORDER BY t.number"""
+    ):
+        blockers[edge.task_id].append(tasks.key(edge))
+    # Excel reads UTF-8 only after a byte-order mark.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        writer.writerow(CSV_HEADER.split(","))
+        for task in rows(
+            """SELECT t.*, p.number AS parent, m.name AS assignee FROM tasks t
+               LEFT JOIN tasks p ON p.id = t.parent_id LEFT JOIN members m ON m.id = t.assignee_id
+               WHERE t.workspace_id = :workspace ORDER BY t.number"""
+        ):
+            cells = [
+                tasks.key(task),
+                task.title,
+                task.status,
+                tasks.PRIORITIES[task.priority],
+                task.project,
+                ", ".join(json.loads(task.labels)),
+                _time(task.due_at),
+                task.parent and f"T-{task.parent}",
+                ", ".join(blockers.get(task.id, ())),
+                task.assignee,
+                _time(task.created_at),
+                task.description,
+                task.id,
+            ]
+            writer.writerow(f"'{cell}" if cell and FORMULA.match(cell) else cell for cell in cells)
+
+
+def _time(seconds: float | None) -> str:
+    return "" if seconds is None else f"{as_time(seconds):%Y-%m-%dT%H:%M:%SZ}"

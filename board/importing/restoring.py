@@ -1,0 +1,196 @@
+"""Plans the import of a whole workspace's export into an empty workspace."""
+
+import hashlib
+import json
+import re
+import secrets
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from board import claim_timers, members
+from board.exporting.layout import RECORD, VERSION
+from board.importing import batches
+from board.importing.drafts import BadFile
+from board.importing.plans import Finding, Options, Plan, Report, batched
+from board.importing.records import Record, parse_json
+from board.refusals import Refusal, forbidden, invalid
+from board.service import Board
+from board.shapes import parse
+from board.storage.migrate import migrate
+from board.tables.members import Member, Workspace
+from board.transaction import Caller, Tx
+
+Rows = dict[str, list[dict[str, Any]]]
+
+# For each kind of workflow, the query for the subjects that need one.
+OPEN_SUBJECTS = {"claim": claim_timers.OPEN_CLAIMS}
+_EXPORT_AGAIN = "Export the workspace again, and import that file as it is."
+_IDS_AT_ONCE = 5000
+
+
+def is_export(text: str) -> bool:
+    return re.match(r'\W*\{[^\n]{0,200}"claimboardExport"', text[:400]) is not None
+
+
+def plan_restore(board: Board, caller: Caller, text: str, options: Options) -> Plan:
+    if not caller.is_owner:
+        raise forbidden("Only the owner may import a whole workspace.", "Leave this to the owner.")
+    if options.project:
+        raise invalid("project", "does not apply to the export of a whole workspace", "Leave it out.")
+    rows = _read(text)
+    with board.transaction(caller, write=False) as tx:
+        batches.require_empty(tx)
+        present = tx.all("SELECT * FROM members WHERE workspace_id = :workspace AND removed_at IS NULL")
+        taken = _any_id_is_taken(tx, rows)
+    changed = _give_ids(rows, present, renew=taken)
+    report = Report(
+        format="claimboard",
+        dry_run=options.dry_run,
+        created=len(rows["tasks"]),
+        statuses=Counter(task["status"] for task in rows["tasks"]),
+        subtasks=sum(task["parent_id"] is not None for task in rows["tasks"]),
+        dependencies=len(rows["dependencies"]),
+        changed=[finding for finding in changed if finding.items],
+    )
+    opening, rest = _batches(rows)
+    workflows = _rehearse(board, caller, present, [*opening, *rest])
+    return Plan(report, [*opening, *rest, *workflows], opening=len(opening))
+
+
+def _read(text: str) -> Rows:
+    (_, head), *lines = parse_json(text.removeprefix("\ufeff"))
+    if (version := Record(head, "line 1").get("claimboardExport")) != VERSION:
+        raise BadFile(
+            f"The export has version {str(version)[:20]}, and this server reads version {VERSION}.",
+            "Upgrade Claimboard.",
+        )
+    if not lines or lines[-1][1] != {"rows": len(lines) - 1}:
+        raise BadFile("The export is incomplete: its last line does not count its rows.", _EXPORT_AGAIN)
+    rows: Rows = {table: [] for table in RECORD}
+    for line, fields in lines[:-1]:
+        table = Record(fields, f"line {line}").text("table")
+        if table not in RECORD:
+            raise BadFile(f"Line {line} is of the unknown table {table[:60]!r}.", "Upgrade Claimboard.")
+        del fields["table"]
+        try:
+            rows[table].append(vars(parse(RECORD[table].fields, fields)))
+        except Refusal as refusal:
+            raise BadFile(f"Line {line} is damaged: {refusal.message}.", _EXPORT_AGAIN) from None
+    return rows
+
+
+def _own_ids(rows: Rows) -> dict[str, list[str]]:
+    return {table: [row["id"] for row in rows[table]] for table in RECORD if "id" in RECORD[table].columns}
+
+
+def _any_id_is_taken(tx: Tx, rows: Rows) -> bool:
+    return any(
+        tx.value(f"SELECT 1 FROM {table} WHERE id IN :ids LIMIT 1", ids=ids[start : start + _IDS_AT_ONCE])
+        for table, ids in _own_ids(rows).items()
+        for start in range(0, len(ids), _IDS_AT_ONCE)
+    )
+
+
+def _give_ids(rows: Rows, present: list[Member], *, renew: bool) -> list[Finding]:
+    """Ids are unique on a server, so a copy beside its original needs new ones.
+
+    A new id keeps the old one's first part, which is its time, and so its place in every list.
+    """
+    salt = secrets.token_bytes(16)
+
+    def renewed(id: str) -> str:
+        return id[:-12] + hashlib.blake2b(id.encode(), key=salt, digest_size=6).hexdigest()
+
+    ids = {id: renewed(id) if renew else id for own in _own_ids(rows).values() for id in own}
+    namesakes = {(member.kind, member.name_key): member for member in present}
+    merged, demoted, added = [], [], []
+    for member in rows["members"]:
+        member["name_key"] = members.name_key(member["name"])
+        if member["removed_at"] is None and (same := namesakes.get((member["kind"], member["name_key"]))):
+            ids[member["id"]] = same.id
+            merged.append(member["name"])
+            continue
+        added.append(member)
+        if member["is_owner"]:
+            member["is_owner"] = False
+            demoted.append(member["name"])
+    rows["members"] = added
+    for table, layout in RECORD.items():
+        for column in layout.references:
+            for row in rows[table]:
+                # An id that is not the file's own must not be left pointing into another workspace.
+                row[column] = row[column] and (ids.get(row[column]) or renewed(row[column]))
+    for event in rows["events"]:
+        event["data"] = re.sub(r'(?<=")[\w-]{36,}(?=")', lambda id: ids.get(id[0], id[0]), event["data"])
+    return [
+        Finding(reason="The ids are in use on this server, so these are new", items=["all ids"] * renew),
+        Finding(reason="A member of that name is here already, and takes over the record", items=merged),
+        Finding(reason="The workspace keeps its owner, so the former one is a member", items=demoted),
+    ]
+
+
+def _batches(rows: Rows) -> tuple[list[str], list[str]]:
+    """The opening holds all that others could take meanwhile: the members' names, and the highest task key."""
+    references = list(_take_forward_references(rows))
+    task_ids = [task["id"] for task in rows["tasks"]]
+    decisions = [note["id"] for note in rows["notes"] if note["kind"] == "decision"]
+    rows["tasks"].sort(key=lambda task: task["number"])
+    first = {
+        "workspaces": rows.pop("workspaces")[:1],
+        "members": rows.pop("members"),
+        "tasks": rows["tasks"][-1:],
+    }
+    del rows["tasks"][-1:]
+    opening, rest = (
+        [batch for table, items in part.items() for batch in batched("rows", items, table=table)]
+        for part in (first, rows)
+    )
+    indexes = [*batched("index_tasks", task_ids), *batched("index_decisions", decisions)]
+    return [json.dumps({"step": "require_empty"}), *opening], [*rest, *references, *indexes]
+
+
+def _take_forward_references(rows: Rows) -> Iterator[str]:
+    """A row may refer to one that comes later, such as its parent. Those references are set afterwards."""
+    earlier: set[str] = set()
+    for table, layout in RECORD.items():
+        keys = [key for key in layout.table.foreign_keys if key.column.table.name not in earlier]
+        columns = [
+            key.parent.name for key in keys if key.parent.nullable and key.parent.name in layout.columns
+        ]
+        items = []
+        for row in rows[table]:
+            if forward := {column: row[column] for column in columns if row[column]}:
+                items.append((row["id"], forward))
+                row.update(dict.fromkeys(forward))
+        yield from batched("references", items, table=table)
+        earlier.add(table)
+
+
+def _rehearse(board: Board, caller: Caller, present: list[Member], plan: list[str]) -> list[str]:
+    """Restores into a database that holds nothing else, and returns the batches that start the workflows.
+
+    Its constraints prove that the rows are whole, and refer to nothing outside the file.
+    """
+    with TemporaryDirectory() as folder:
+        settings = board.settings.model_copy(update={"data_dir": Path(folder), "database_url": None})
+        with closing(Board(settings)) as scratch:
+            migrate(scratch.database)
+            with scratch.transaction(caller) as tx:
+                tx.insert(Workspace, id=caller.workspace_id, name="rehearsal")
+                tx.insert_many(Member, [vars(member) for member in present])
+                outcome = batches.Outcome(person_id=caller.id, format="")
+                try:
+                    for batch in plan:
+                        batches.apply(tx, outcome, batch)
+                except sqlite3.IntegrityError as error:
+                    raise BadFile(f"The export's rows do not fit together: {error}.", _EXPORT_AGAIN) from None
+                return [
+                    batch
+                    for kind, query in OPEN_SUBJECTS.items()
+                    for batch in batched("workflows", tx.column(query), kind=kind)
+                ]

@@ -1,0 +1,156 @@
+"""`claimboard import` and `claimboard export`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cli import session
+from cli.output import AsJson, note, print_json, say
+from cli.refusals import Refused, refusal
+
+if TYPE_CHECKING:
+    from httpx2 import Response
+
+commands = typer.Typer()
+
+MAX_IMPORT_BYTES = 100 * 2**20
+# The server says nothing while it reads a large file or writes one.
+PATIENCE_SECONDS = 900
+ITEMS_SHOWN = 5
+
+
+class Kind(StrEnum):
+    LIST = "list"
+    CSV = "csv"
+    JSON = "json"
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "day-first"
+    MONTH_FIRST = "month-first"
+
+
+class ExportFormat(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+@commands.command("import")
+def import_file(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file, or - for standard input.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and change nothing.")] = False,
+    project: Annotated[str | None, typer.Option(help="For the tasks that name none.")] = None,
+    format: Annotated[Kind | None, typer.Option(help="Detected, unless you say.")] = None,
+    date_order: Annotated[DateOrder | None, typer.Option(help="For dates like 01/02/2027.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="If not UTF-8 or UTF-16: cp1252, say.")] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every skipped item.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Bring tasks in from a list, CSV, GitHub, Beads, Task Master or an export.
+
+    A bad file imports nothing, and a file that is imported again adds only what is new in it.
+    """
+    with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+        data = file.read(MAX_IMPORT_BYTES + 1)
+    if len(data) > MAX_IMPORT_BYTES:
+        raise refusal("too_large", "An import takes up to 100 MiB.", "Split the file, and import each part.")
+    options = {
+        "filename": f"file{path.suffix}" if path.suffix.isascii() else None,
+        "project": project,
+        "format": format,
+        "dateOrder": date_order,
+        "encoding": encoding,
+        "dryRun": dry_run,
+    }
+    report = _send(data, {name: value for name, value in options.items() if value})
+    if as_json:
+        print_json(report)
+    else:
+        _show(report, None if verbose else ITEMS_SHOWN)
+
+
+@commands.command()
+def export(
+    format: Annotated[
+        ExportFormat, typer.Option(help="jsonl is the whole workspace; csv is its tasks.")
+    ] = ExportFormat.JSONL,
+) -> None:
+    """Write the workspace, without secrets, to standard output."""
+    with _streamed("GET", "export", params={"format": format.value}) as response:
+        if sys.stdout.isatty():
+            for line in response.iter_lines():
+                say(line)
+        else:
+            sys.stdout.buffer.writelines(response.iter_bytes())
+
+
+@contextmanager
+def _streamed(method: str, route: str, **options: Any) -> Iterator["Response"]:
+    import httpx2
+
+    timeout = httpx2.Timeout(PATIENCE_SECONDS, connect=5)
+    with session.connect() as client:
+        try:
+            with client.http.stream(method, f"/api/v1/{route}", timeout=timeout, **options) as response:
+                if not response.is_success:
+                    response.read()
+                    client.answer(response)
+                if not response.headers.get("content-type", "").startswith(
+                    ("application/x-ndjson", "text/csv")
+                ):
+                    raise client.unreachable("the answer is not from Claimboard")
+                yield response
+        except httpx2.RequestError as error:
+            raise client.unreachable(str(error) or type(error).__name__) from error
+
+
+def _send(data: bytes, options: dict[str, Any]) -> Any:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    step: dict[str, Any] = {}
+    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
+        bar = progress.add_task("Reading", total=None)
+        try:
+            with _streamed("POST", "import", content=data, params=options) as response:
+                for line in response.iter_lines():
+                    if "total" in (step := json.loads(line)):
+                        progress.update(
+                            bar, description="Importing", completed=step["done"], total=step["total"]
+                        )
+        finally:
+            if "total" in step:
+                note("The server has accepted the import, and finishes it by itself.")
+    if "error" in step:
+        raise Refused(step)
+    return step
+
+
+def _show(report: dict[str, Any], most: int | None) -> None:
+    verb = "Would import" if report["dryRun"] else "Imported"
+    keys = " to ".join(dict.fromkeys(filter(None, (report["firstKey"], report["lastKey"]))))
+    tasks = f"{report['created']:,} {'task' if report['created'] == 1 else 'tasks'}"
+    say(f"{verb} {tasks} ({report['format']}){keys and f': {keys}'}", bold=True)
+    if report["created"]:
+        say(f"  {_counted(report['statuses'])}")
+        say(f"  subtasks {report['subtasks']:,}, dependencies {report['dependencies']:,}")
+    for heading, findings in (("Skipped", report["skipped"]), ("Changed", report["changed"])):
+        for finding in findings:
+            items = finding["items"]
+            say(f"\n{heading} {len(items):,}: {finding['reason']}", bold=True)
+            say("\n".join(f"  {item}" for item in items[:most]))
+            if most and len(items) > most:
+                say(f"  and {len(items) - most:,} more, which --verbose lists")
+    if report["unmappedFields"]:
+        say("\nFields that have no place on the board, and how many records had each:", bold=True)
+        say(f"  {_counted(report['unmappedFields'])}")
+
+
+def _counted(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())

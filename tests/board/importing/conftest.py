@@ -1,0 +1,50 @@
+import asyncio
+
+import pytest
+
+from board.exporting.writing import write_export
+from board.importing import staging
+from board.refusals import Refusal
+from board.shapes import parse
+from board.transfers import FileOptions, plan_import
+from cli.client import Refused
+
+
+class Files:
+    """What the two routes do, in this process."""
+
+    def __init__(self, folder):
+        self._path = folder / "export"
+
+    def export(self, workspace, format="jsonl"):
+        write_export(workspace.board, workspace.person.caller, format, self._path)
+        return self._path.read_bytes()
+
+    def plan(self, workspace, data, **options):
+        data = data.encode() if isinstance(data, str) else data
+        try:
+            return plan_import(workspace.board, workspace.person.caller, data, parse(FileOptions, options))
+        except Refusal as refusal:
+            raise Refused(refusal.as_json()) from None
+
+    def carry_out(self, workspace, plan, after_each=lambda: None):
+        async def run():
+            async for step in staging.carry_out(workspace.board, workspace.person.caller, plan):
+                after_each()
+                last = step
+            return last.model_dump()
+
+        try:
+            return asyncio.run(run())
+        except Refusal as refusal:
+            raise Refused(refusal.as_json()) from None
+
+    def bring(self, workspace, data, **options):
+        return self.carry_out(workspace, self.plan(workspace, data, **options))
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """Batches hold two items, so that a few tasks take the path of very many."""
+    monkeypatch.setattr("board.importing.plans.BATCH_ITEMS", 2)
+    return Files(tmp_path)

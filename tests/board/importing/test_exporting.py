@@ -1,0 +1,168 @@
+import csv
+import io
+import json
+import re
+from contextlib import closing
+
+import pytest
+
+from board.exporting.layout import EXPORTED, LEFT_OUT, RECORD
+from board.service import Board
+from board.settings import Settings
+from board.storage.migrate import migrate
+from board.tables import metadata
+from tests.support.workspace import Workspace, refused
+
+ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[a-z]+_[0-9a-f]{32}")
+
+
+def test_every_table_is_exported_or_left_out_on_purpose():
+    listed = [*EXPORTED, *(table for tables in LEFT_OUT.values() for table in tables)]
+    assert sorted(listed) == sorted(metadata.tables), "Add the table to a list in board/exporting/layout.py."
+
+
+@pytest.mark.parametrize("name", EXPORTED)
+def test_an_exported_table_can_be_restored(name):
+    layout = RECORD[name]
+    for key in layout.table.foreign_keys:
+        if key.parent.name in layout.columns:
+            target = key.column.table.name
+            assert key.column.name in RECORD[target].columns
+            assert key.parent.nullable or EXPORTED.index(target) < EXPORTED.index(name)
+    withheld = set(layout.model.model_fields) - {*layout.columns, "workspace_id"}
+    assert name == "workspaces" or not any(layout.model.model_fields[c].is_required() for c in withheld)
+
+
+@pytest.fixture
+def busy(workspace, person, agent, rival):
+    """A workspace with a row in every exported table. Returns its secrets."""
+    builder = workspace.member("agent", "builder")
+    person.import_tasks(text="- Parent\n  - Child\u2028é\n- [x] Finished")
+    person.update_task(id="T-1", comment="Mind the gap", labels=["a"], dueAt="2031-01-01", dependsOn=["T-3"])
+    person.record_decision(text="Use tabs", reason="Taste", taskId="T-1")
+    lease = builder.claim(person.add("Reviewed", needsReview=True, project="p"))
+    receipt = builder.complete_task(**lease, outcome="Drafted", nextStep="Publish", learnings=["Go slowly"])
+    person.review_task(id="T-4", receiptId=receipt["receiptId"], decision="accept")
+    held = agent.claim(person.add("Asked", checks=[{"kind": "text", "contains": "ok"}]))
+    agent.request_input(**held, question="Which?", options=["This", "That"])
+    person.update_task(id="T-2", parent=person.add("Younger than its subtask", reservedFor=rival.id))
+    hashes = workspace.rows("SELECT token_hash FROM runs UNION SELECT token_hash FROM credentials")
+    tokens = [person.token, agent.token, lease["leaseToken"], held["leaseToken"]]
+    return tokens + [row.token_hash for row in hashes if row.token_hash]
+
+
+def record(export):
+    """The rows, less the events that tell of the workspace's own making."""
+    rows = [json.loads(line) for line in export.splitlines()[1:-1]]
+    return [row for row in rows if row.get("type") not in ("member.added", "tasks.imported")]
+
+
+def numbered(rows):
+    """Each id replaced by its place among the ids, so that only the links between rows count."""
+    places = {}
+    return ID.sub(lambda id: str(places.setdefault(id[0], len(places))), json.dumps(rows, indent=0))
+
+
+def test_an_export_has_every_table_and_no_secret(workspace, busy, files):
+    export = files.export(workspace)
+    assert {row["table"] for row in record(export)} == set(EXPORTED)
+    assert [secret for secret in busy if secret.encode() in export] == []
+    assert [row["table"] for row in record(files.export(Workspace(workspace.board)))] == [
+        "workspaces",
+        *["members"] * 3,
+    ]
+
+
+@pytest.fixture(scope="module")
+def elsewhere(tmp_path_factory, clock):
+    with closing(
+        Board(Settings(data_dir=tmp_path_factory.mktemp("other"), rate_per_minute=0), clock)
+    ) as board:
+        migrate(board.database)
+        yield board
+
+
+@pytest.mark.parametrize("same_server", [True, False])
+def test_an_export_imports_unchanged(board, elsewhere, workspace, person, busy, files, same_server):
+    export = files.export(workspace)
+    copy = Workspace(board if same_server else elsewhere)
+    assert files.bring(copy, export.decode().replace("\n", "\r\n").encode("utf-16"))["created"] == 6
+
+    def without_members(export):
+        return [row for row in record(export) if row["table"] != "members"]
+
+    assert numbered(without_members(files.export(copy))) == numbered(without_members(export))
+    assert record(files.export(workspace)) == record(export)
+    ours, theirs = (each.get_task(id="T-4")["task"]["id"] for each in (copy.person, person))
+    assert (ours != theirs) == same_server
+    for operation, arguments in [
+        ("get_board_state", {}),
+        ("get_inbox", {}),
+        ("search", {"query": "tabs"}),
+        ("search", {"query": "child"}),
+        ("search", {"label": "a"}),
+    ]:
+        here, there = (each.call(operation, **arguments) for each in (copy.person, person))
+        assert numbered(here) == numbered(there)
+    assert numbered(copy.rival.get_my_work()) == numbered(workspace.rival.get_my_work())
+    assert copy.member("agent", "builder").start_task(id="T-4")["approval"]["step"] == "Publish"
+    started = copy.rows("SELECT * FROM outbox WHERE workspace_id = :workspace AND step = 'restart'")
+    assert [entry.kind for entry in started] == ["claim", "claim"]
+    assert copy.person.add() == "T-7"
+
+
+def test_a_workspace_goes_only_into_an_empty_one_and_by_its_owner(board, workspace, person, files):
+    person.add()
+    export, copy = files.export(workspace), Workspace(board)
+    with refused("workspace_not_empty"):
+        files.bring(workspace, export)
+    plan = files.plan(copy, export)
+    copy.person.add("Made while the file was read")
+    with refused("workspace_not_empty"):
+        files.carry_out(copy, plan)
+    copy.person = copy.member("person", "second")
+    with refused("forbidden"):
+        files.bring(copy, export)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('\n{"rows"', '\n{"table":"workspaces"}\n{"rows"', "incomplete"),
+        ('"claimboardExport":1', '"claimboardExport":2', "version 2"),
+        ('"status":"todo"', '"status":"odd"', "Line 6 is damaged: status"),
+        ('"table":"tasks"', '"table":"credentials"', "unknown table"),
+        ('"number":2', '"number":1', "do not fit together"),
+        ('"title":"B"', '"title":"B","parentId":"FOREIGN"', "do not fit together"),
+    ],
+)
+def test_a_damaged_export_imports_nothing(board, workspace, person, files, old, new, cause):
+    person.add("A"), person.add("B")
+    stranger, copy = Workspace(board).person, Workspace(board)
+    foreign = stranger.get_task(id=stranger.add())["task"]["id"]
+    damaged = files.export(workspace).decode().replace(old, new.replace("FOREIGN", foreign))
+    with refused("invalid_argument") as body:
+        files.bring(copy, damaged)
+    assert cause in body["message"]
+    assert copy.person.search()["tasks"] == []
+
+
+def test_csv_runs_no_formula_and_reads_back(board, workspace, person, files):
+    titles = ["=1+1", "+1", "-1", "@SUM(A1)", "'=guarded", 'plain, "é"']
+    for title in titles:
+        person.add(title, description="\t=2", labels=["=a", "b"], project="@p", dueAt="2031-01-01T00:00:00Z")
+    person.update_task(id="T-2", parent="T-1", dependsOn=["T-3", "T-4"], priority="low")
+    export = files.export(workspace, "csv")
+    rows = list(csv.reader(io.StringIO(export.decode("utf-8-sig"), newline="")))
+    assert len(rows) == 7
+    assert [cell for row in rows for cell in row if cell.lstrip().startswith(tuple("=+-@"))] == []
+    assert files.bring(workspace, export)["created"] == 0
+    copy = Workspace(board)
+    files.bring(copy, export)
+
+    def described(person):
+        tasks = [person.get_task(id=task["id"])["task"] for task in person.search()["tasks"]]
+        same = ("title", "priority", "labels", "project", "dueAt")
+        return sorted([*(t[name] for name in same), bool(t["parent"]), len(t["dependsOn"])] for t in tasks)
+
+    assert described(copy.person) == described(person)
