@@ -13,6 +13,7 @@ from starlette.routing import Route
 from api import health, mcp, metrics, rest, transfer
 from api.calls import refused
 from api.guard import Guard
+from api.web import site
 from api.web.headers import PageHeaders
 from board.refusals import Refusal
 from board.service import Board
@@ -51,6 +52,7 @@ def create_app(board: Board, temporal_address: str) -> FastAPI:
     app.include_router(transfer.router(board))
     app.include_router(health.router(board, temporal_address))
     app.include_router(metrics.router(board))
+    site.add_pages(app)
     return app
 
 

@@ -1,6 +1,9 @@
 """Turns a template into a page, and carries a one-line message across a redirect."""
 
+import asyncio
+import json
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -10,6 +13,9 @@ from jinja2 import Environment, PackageLoader
 
 from api.web import text
 from api.web.assets import asset
+from api.web.session import board_of, visitor
+from board import checks
+from board.pages import inbox
 
 FLASH_COOKIE = "claimboard_flash"
 
@@ -17,21 +23,31 @@ templates = Environment(
     loader=PackageLoader("api.web"), autoescape=True, auto_reload=False, trim_blocks=True, lstrip_blocks=True
 )
 templates.globals["asset"] = asset
-templates.filters |= {"markdown": text.markdown, "exact": text.exact}
+templates.filters |= {
+    "markdown": text.markdown,
+    "exact": text.exact,
+    "gist": text.gist,
+    "spaced": text.spaced,
+    "json": partial(json.dumps, ensure_ascii=False),
+    "zip": zip,
+    "described": lambda task_checks: [verdict.label for verdict in checks.plan(task_checks, [])],
+}
 templates.tests["web_address"] = text.is_web_address
 
 
 async def render(request: Request, template: str, /, status_code: int = 200, **context: Any) -> HTMLResponse:
-    """The layout reads `csrf` and `person_name` from `request.state`, where the session leaves them."""
+    person = await visitor(request)
     flash = unquote(request.cookies.get(FLASH_COOKIE, ""))
     shell = {
         "request": request,
         "csrf": getattr(request.state, "csrf", ""),
-        "person_name": getattr(request.state, "person_name", ""),
+        "person_name": person.name if person else "",
+        "inbox_count": await board_of(request).read(person, inbox.count) if person else 0,
         "flash": flash,
         "now": datetime.now(UTC),
     }
-    page = templates.get_template(template).render(shell | context)
+    # In a thread, so that agents' calls do not wait while a long text is rendered.
+    page = await asyncio.to_thread(templates.get_template(template).render, shell | context)
     response = HTMLResponse(page, status_code, headers={"Cache-Control": "no-store"})
     if flash:
         response.delete_cookie(FLASH_COOKIE)

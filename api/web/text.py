@@ -7,6 +7,7 @@ from functools import lru_cache
 import nh3
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
+from pydantic.alias_generators import to_snake
 
 # An image becomes a link, so reading tells no other site. A link definition would be hidden text.
 _parser = MarkdownIt("gfm-like", {"html": False, "breaks": True}).disable(["image", "reference"])
@@ -34,6 +35,16 @@ def markdown(text: str | None) -> Markup:
 def exact(text: str) -> Markup:
     """Text that a person is asked to approve, with invisible and direction-changing characters spelt out."""
     return escape("".join(f"⟨U+{ord(c):04X}⟩" if unicodedata.category(c) == "Cf" else c for c in text))
+
+
+def gist(text: str) -> str:
+    """The start of a text without its Markdown marks, for a row in a list."""
+    return markdown(text[:200]).striptags()
+
+
+def spaced(name: str) -> str:
+    """`dueAt` as `due at`."""
+    return to_snake(name).replace("_", " ")
 
 
 def is_web_address(text: object) -> bool:

@@ -10,6 +10,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.sessions import sign_in, signed_in_http
+
 SCREENS = {
     "desktop": {"viewport": {"width": 1280, "height": 800}, "color_scheme": "light"},
     "phone": {"viewport": {"width": 390, "height": 844}, "color_scheme": "dark", "has_touch": True},
@@ -58,6 +60,27 @@ def open_page(browser):
 def page(request, open_page):
     """Runs the test twice: on a light desktop and on a dark phone."""
     return open_page(request.param)
+
+
+@pytest.fixture
+def visit(page, server, live):
+    """Opens an address as the owner of the workspace `live`, and returns the page."""
+    sign_in(page, server, live.person)
+
+    def visit(path):
+        page.goto(server.url + path)
+        return page
+
+    return visit
+
+
+@pytest.fixture
+def http(server, live):
+    """The owner's browser, for tests that need no script."""
+    with signed_in_http(server, live.person) as client:
+        client.headers["Accept"] = "text/html"
+        client.follow_redirects = True
+        yield client
 
 
 @pytest.fixture

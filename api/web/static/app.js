@@ -62,8 +62,7 @@ function morph(old, fresh) {
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
-  const idOf = (node) => node.getAttribute?.("id") ?? null;
-  const kindOf = (node) => idOf(node) ?? `${node.nodeName} ${node.getAttribute?.("action") ?? ""}`;
+  const kindOf = (node) => `${node.nodeName} ${node.getAttribute?.("id") ?? node.getAttribute?.("action") ?? ""}`;
   const spare = Map.groupBy(old.childNodes, kindOf);
   const children = [...fresh.childNodes].map((node) => {
     const match = spare.get(kindOf(node))?.shift();
@@ -82,11 +81,11 @@ function draw(page) {
   morph($("#app"), $("#app", page));
   document.title = page.title;
   if (focused && document.activeElement === document.body) document.getElementById(focused)?.focus();
-  navigator.setAppBadge?.(Number($("#inbox-count")?.textContent ?? 0)).catch(() => {});
+  navigator.setAppBadge?.(parseInt($("#inbox-count")?.textContent ?? 0)).catch(() => {});
 }
 
 async function load(address, options) {
-  const response = await fetch(address, options);
+  const response = await fetch(address, { headers: { Accept: "text/html" }, ...options });
   return { response, page: new DOMParser().parseFromString(await response.text(), "text/html") };
 }
 
@@ -98,8 +97,8 @@ let busy = false;
 async function visit(address, form, body) {
   const mine = ++visits;
   const { response, page } = await load(address, body && { method: "POST", body });
-  if (mine !== visits) return;
   if (!response.ok) return toast($("[data-error]", page)?.textContent ?? `The server answered ${response.status}.`, true);
+  if (mine !== visits) return;
   if (!$("#app", page)) {
     // Signed out meanwhile. Leaving would lose what was typed.
     return form ? toast("You are signed out. Sign in in another tab, then try again.", true) : location.assign(response.url);
@@ -109,13 +108,16 @@ async function visit(address, form, body) {
   const before = $("[data-focus]");
   const path = location.pathname;
   if ((response.redirected || !body) && response.url !== location.href) history.pushState(null, "", response.url);
+  const wasLive = $("#app[data-live]");
+  if (path !== location.pathname) $("#main").replaceChildren();
   draw(page);
+  if (!wasLive || !$("#app[data-live]")) listen();
   toast($("#toast", page).textContent);
   if (path !== location.pathname || before !== $("[data-focus]")) {
     for (const scroller of [window, $("#main")]) scroller.scrollTo(0, 0);
     ($("[data-focus]") ?? $("#main")).focus({ preventScroll: true });
     $("[data-follow][aria-current]")?.scrollIntoView({ block: "nearest" });
-  }
+  } else if (form) $("[autofocus]", form)?.focus();
 }
 
 const unreachable = () => toast("The server cannot be reached. What you typed is still here.", true);
@@ -125,7 +127,7 @@ async function submit(form, button) {
   busy = true;
   document.body.ariaBusy = "true";
   const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
-  await visit(address, form, new FormData(form, button)).catch(unreachable);
+  await visit(address, form, new URLSearchParams(new FormData(form, button))).catch(unreachable);
   // The second half of a double tap must not land on the next item, which nobody has read yet.
   setTimeout(() => {
     busy = false;
@@ -138,6 +140,9 @@ document.addEventListener("submit", (event) => {
   const { target: form, submitter } = event;
   const question = submitter?.dataset.confirm ?? form.dataset.confirm;
   if (question && !confirm(question)) return event.preventDefault();
+  for (const input of $$("[data-local-time]", form)) {
+    if (input.value !== input.defaultValue) input.nextElementSibling.value = input.value && new Date(input.value).toISOString();
+  }
   if (!form.hasAttribute("data-swap")) return;
   event.preventDefault();
   if (form.method === "post") return submit(form, submitter);
@@ -149,7 +154,7 @@ document.addEventListener("click", async (event) => {
   const link = event.target.closest("a[data-swap]");
   if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
-    if (!busy) visit(link.href).catch(unreachable);
+    visit(link.href).catch(unreachable);
   }
   const copy = event.target.closest("[data-copy]");
   if (copy) {
@@ -161,9 +166,15 @@ document.addEventListener("click", async (event) => {
 });
 
 document.addEventListener("change", ({ target }) => {
-  if (target.matches("[data-local-time]")) target.nextElementSibling.value = target.value && new Date(target.value).toISOString();
   if (target.matches("[data-submit-on-change]")) target.form.requestSubmit();
   if (target.matches("#single-keys")) localStorage.singleKeys = target.checked;
+});
+
+let typingTimer;
+document.addEventListener("input", ({ target }) => {
+  if (!target.matches("[data-submit-on-input]")) return;
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(() => target.form.requestSubmit(), 200);
 });
 
 addEventListener("popstate", () => location.hash || location.reload());
@@ -182,6 +193,7 @@ async function refresh() {
   try {
     const { response, page } = await load($("#app").dataset.live || location.href);
     if (mine !== visits) stale = true;
+    else if (response.redirected) $("#offline").textContent = "You are signed out. Reload to sign in.";
     else if (response.ok && $("#app", page) && $("#app[data-live]")) draw(page);
   } catch {
     // The stream breaks too, and refreshes when it is back.
@@ -196,15 +208,17 @@ let stream;
 function listen() {
   stream?.close();
   // A browser allows a server six connections, so hidden tabs give theirs up.
-  if (document.hidden || !$("#app")) return;
+  if (document.hidden || !$("#app[data-live]")) return;
   stream = new EventSource("/live");
   stream.onmessage = () => {
     $("#offline").hidden = true;
-    if ($("#app[data-live]")) refresh();
+    refresh();
   };
   stream.onerror = ({ target }) => {
     setTimeout(() => ($("#offline").hidden = stream.readyState === EventSource.OPEN || document.hidden), 3000);
-    if (target.readyState === EventSource.CLOSED) setTimeout(listen, 5000);
+    if (target.readyState !== EventSource.CLOSED) return;
+    refresh();
+    setTimeout(listen, 5000);
   };
 }
 
@@ -224,8 +238,9 @@ document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || localStorage.singleKeys === "false") return;
   const name = prefix + key;
   prefix = name === "g" ? "g " : "";
-  const control = $(`[data-key="${CSS.escape(name)}"]`, $(":popover-open") ?? document);
-  if (!control || busy || (event.repeat && !control.matches("a"))) return;
+  const controls = $$(`[data-key="${CSS.escape(name)}"]`, $(":popover-open") ?? document);
+  const control = controls.find((candidate) => candidate.matches("a") || candidate.checkVisibility());
+  if (!control || (control.matches("button") && (busy || event.repeat))) return;
   event.preventDefault();
   if (control.matches("input, textarea")) control.focus();
   else control.click();
@@ -235,7 +250,5 @@ showTimes(document);
 setInterval(() => showTimes(document), 1000);
 toast($("#toast").textContent);
 if ($("#single-keys")) $("#single-keys").checked = localStorage.singleKeys !== "false";
-if ($("#app[data-live]")) {
-  listen();
-  document.addEventListener("visibilitychange", listen);
-}
+listen();
+document.addEventListener("visibilitychange", listen);

@@ -1,0 +1,69 @@
+// Moves cards on the Board, by dragging or from the keyboard. It builds on app.js.
+"use strict";
+
+function moveCard(card, lane, neighbour, side) {
+  const form = $("#mover");
+  const changesLane = lane !== card.closest(".lane");
+  if (lane.dataset.status === "done") neighbour = null; // That column is in the order of finishing.
+  if (!changesLane && !neighbour) return;
+  if (changesLane && card.dataset.holder && !confirm(`This ends the run of ${card.dataset.holder}. Go on?`)) return;
+  form.setAttribute("action", `/tasks/${card.dataset.task}/move`);
+  form.elements.seen.value = card.dataset.seen;
+  form.elements.status.value = changesLane ? lane.dataset.status : "";
+  // A card that is carried to another column keeps its priority.
+  form.elements.side.value = neighbour && !changesLane ? side : "";
+  form.elements.neighbour.value = neighbour?.dataset.task ?? "";
+  form.requestSubmit();
+}
+
+function dropPlace({ target, clientY }) {
+  const card = $(".dragging");
+  const lane = target.closest?.(".lane:not([data-status=review])");
+  if (!card || !lane) return null;
+  if (!lane.contains(card)) return { card, lane };
+  const neighbour = target.closest(".task-card:not(.dragging)");
+  const box = neighbour?.getBoundingClientRect();
+  return box && { card, lane, neighbour, side: clientY < box.top + box.height / 2 ? "above" : "below" };
+}
+
+const clearDropMarks = () => $$("[data-drop]").forEach((marked) => delete marked.dataset.drop);
+
+document.addEventListener("dragstart", ({ target }) => target.closest?.(".task-card")?.classList.add("dragging"));
+
+for (const type of ["dragenter", "dragover"]) {
+  document.addEventListener(type, (event) => {
+    clearDropMarks();
+    const place = dropPlace(event);
+    if (!place) return;
+    event.preventDefault();
+    (place.neighbour ?? place.lane).dataset.drop = place.side ?? "into";
+  });
+}
+
+document.addEventListener("drop", (event) => {
+  const place = dropPlace(event);
+  if (!place) return;
+  event.preventDefault();
+  moveCard(place.card, place.lane, place.neighbour, place.side);
+});
+
+document.addEventListener("dragend", () => {
+  $(".dragging")?.classList.remove("dragging");
+  clearDropMarks();
+  if (stale) refresh();
+});
+
+document.addEventListener("keydown", (event) => {
+  const card = event.target.closest(".task-card");
+  const step = { ArrowUp: -1, ArrowDown: 1, ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!card || !step || event.altKey || event.metaKey) return;
+  event.preventDefault();
+  const lane = card.closest(".lane");
+  const lanes = $$(".lane:not(.vacant)");
+  const vertical = event.key === "ArrowUp" || event.key === "ArrowDown";
+  const cards = $$(".task-card", lane);
+  const next = vertical ? cards[cards.indexOf(card) + step] : lanes[lanes.indexOf(lane) + step];
+  if (!next) return;
+  if (vertical && event.shiftKey) moveCard(card, lane, next, step < 0 ? "above" : "below");
+  else $(".cover", next).focus();
+});

@@ -1,0 +1,135 @@
+"""Creating a task, editing one, and pasting a list of them."""
+
+import json
+import re
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Form, Response
+from pydantic import BaseModel, Json
+
+from api.web.forms import Posted, with_plain_newlines
+from api.web.rendering import redirect
+from api.web.visit import Visit, Visiting
+from board.pages import cards
+from board.pages import task as task_page
+from board.shapes import Page
+
+router = APIRouter()
+
+
+class TaskForm(BaseModel):
+    """A task as the form's fields hold it."""
+
+    title: str = ""
+    description: str = ""
+    priority: str = "normal"
+    project: str = ""
+    labels: str = ""
+    due_at: str = ""
+    parent: str = ""
+    depends_on: str = ""
+    reserved_for: str = ""
+    needs_review: bool = False
+    review_minutes: str = "4"
+    checks: list[Json[dict[str, Any]]] = []
+    http_check: str = ""
+    text_check: str = ""
+    artifact_check: str = ""
+    human_checks: str = ""
+
+    def arguments(self) -> dict[str, Any]:
+        added = [
+            {"kind": "http", "url": self.http_check.strip()},
+            {"kind": "text", "contains": self.text_check.strip()},
+            {"kind": "artifact", "artifactKind": self.artifact_check.strip()},
+            *({"kind": "human", "label": line.strip()} for line in self.human_checks.splitlines()),
+        ]
+        return {
+            "title": self.title,
+            "description": with_plain_newlines(self.description),
+            "priority": self.priority,
+            "project": self.project.strip() or None,
+            "labels": [label.strip() for label in self.labels.split(",") if label.strip()],
+            "dueAt": self.due_at or None,
+            "parent": self.parent.strip() or None,
+            "dependsOn": re.findall(r"[^\s,;]+", self.depends_on),
+            "reservedFor": self.reserved_for or None,
+            "needsReview": self.needs_review,
+            "reviewMinutes": self.review_minutes or "4",
+            "checks": [*self.checks, *(check for check in added if all(check.values()))],
+        }
+
+
+class Creation(TaskForm):
+    status: str = "todo"
+    another: bool = False
+
+
+class Edit(TaskForm):
+    before: Json[dict[str, Any]]
+
+
+@router.get("/tasks/new")
+async def new_task(visit: Visiting, project: str = "", parent: str = "") -> Response:
+    return await _show_form(visit, TaskForm(project=project, parent=parent))
+
+
+@router.post("/tasks/new")
+async def create_task(visit: Visiting, form: Annotated[Creation, Form()]) -> Response:
+    created = await visit.call("create_tasks", tasks=[form.arguments() | {"status": form.status}])
+    key = created.tasks[0].key
+    kept = urlencode({"project": form.project, "parent": form.parent})
+    return redirect(f"/tasks/new?{kept}" if form.another else f"/tasks/{key}", f"{key} created")
+
+
+@router.get("/tasks/{key}/edit")
+async def edit_task(visit: Visiting, key: str) -> Response:
+    page = await visit.read(task_page.read, key, Page(limit=1))
+    task = page.task
+    form = TaskForm(
+        title=task.title,
+        description=task.description,
+        priority=task.priority,
+        project=task.project or "",
+        labels=", ".join(task.labels),
+        due_at=str(task.due_at or "").replace(" ", "T"),
+        parent=page.parent.key if page.parent else "",
+        depends_on=", ".join(dependency.key for dependency in task.depends_on),
+        reserved_for=task.reserved_for or "",
+        needs_review=task.needs_review,
+        review_minutes=f"{task.review_minutes:g}",
+        checks=[check.model_dump_json(by_alias=True) for check in task.checks],
+    )
+    return await _show_form(visit, form, task=task, before=json.dumps(form.arguments()))
+
+
+@router.post("/tasks/{key}/edit")
+async def save_task(visit: Visiting, key: str, form: Annotated[Edit, Form()]) -> Response:
+    """Sends only what the person changed, so that what an agent changed meanwhile stands."""
+    changes = {name: value for name, value in form.arguments().items() if value != form.before.get(name)}
+    updated = await visit.call("update_task", id=key, **changes)
+    return redirect(f"/tasks/{updated.task.key}", "Saved")
+
+
+@router.get("/tasks/paste")
+async def paste_list(visit: Visiting, project: str = "") -> Response:
+    return await visit.show("paste.html", project=project)
+
+
+@router.post("/tasks/paste")
+async def import_list(
+    visit: Visiting, text: Posted = "", project: Posted = "", preview: Posted = ""
+) -> Response:
+    report = await visit.call(
+        "import_tasks", text=text, project=project.strip() or None, dryRun=bool(preview)
+    )
+    if preview or report.skipped or report.changed or report.unmapped_fields:
+        return await visit.show("paste.html", report=report, project=project, text=text if preview else "")
+    return redirect("/board", f"{report.created:,} task{'s' * (report.created != 1)} created")
+
+
+async def _show_form(visit: Visit, form: TaskForm, **context: Any) -> Response:
+    state = await visit.call("get_board_state", limit=0)
+    members = await visit.read(cards.member_choices)
+    return await visit.show("task_form.html", form=form, projects=state.projects, members=members, **context)

@@ -1,0 +1,69 @@
+"""The Inbox page: the list, and the one item that is open beside it."""
+
+from dataclasses import dataclass
+
+from board import inbox, reviews, tasks
+from board.briefing import RunView, run_view
+from board.inbox import IS_SHOWN
+from board.reviews import GetInbox, Inbox, ItemView
+from board.tables.claims import InboxItem
+from board.tables.tasks import Task
+from board.tasks import TaskView
+from board.transaction import Tx
+
+MOST_COUNTED = 100
+MOST_RUNS = 5
+
+
+@dataclass
+class OpenItem:
+    item: ItemView
+    task: TaskView | None
+    rework_note: str | None
+    runs: list[RunView]  # Newest first.
+
+
+@dataclass
+class InboxPage:
+    listed: Inbox
+    later_count: int
+    opened: OpenItem | None
+
+
+def count(tx: Tx, condition: str = IS_SHOWN) -> int:
+    some = f"SELECT 1 FROM inbox_items i WHERE {condition} LIMIT {MOST_COUNTED}"
+    return int(tx.value(f"SELECT count(*) FROM ({some}) AS counted"))
+
+
+def read(tx: Tx, args: GetInbox, item_id: str, task_key: str) -> InboxPage:
+    """Opens the item that is asked for, by its id or its task, or else the first. A closed one stays shut."""
+    listed = reviews.get_inbox(tx, args)
+    if task_key:
+        item = next(iter(waiting_items(tx, tasks.find(tx, task_key))), None)
+    else:
+        item = tx.find(InboxItem, item_id or (listed.items[0].item_id if listed.items else ""))
+    put_off = (
+        "i.workspace_id = :workspace AND i.closed_at IS NULL AND i.kind <> 'notice' AND i.later_until > :now"
+    )
+    return InboxPage(listed, count(tx, put_off), _open(tx, item) if item and not item.closed_at else None)
+
+
+def waiting_items(tx: Tx, task: Task) -> list[InboxItem]:
+    return inbox.open_items(tx, task, ("review", "question", "stuck")) or inbox.open_items(
+        tx, task, ("notice",)
+    )
+
+
+def _open(tx: Tx, item: InboxItem) -> OpenItem:
+    view = reviews.item_view(tx, item)
+    if item.task_id is None:
+        return OpenItem(view, None, None, [])
+    task = tx.get(Task, item.task_id)
+    return OpenItem(view, tasks.view(tx, task), task.rework_note, latest_runs(tx, task))
+
+
+def latest_runs(tx: Tx, task: Task) -> list[RunView]:
+    runs = tx.all(
+        f"SELECT * FROM runs WHERE task_id = :id ORDER BY attempt DESC LIMIT {MOST_RUNS}", id=task.id
+    )
+    return [run_view(tx, run) for run in runs]

@@ -1,0 +1,84 @@
+"""A task's page: its fields, its links and one stretch of its timeline."""
+
+from dataclasses import dataclass
+
+from board import approvals, events, receipts, tasks
+from board.approvals import ApprovalView
+from board.briefing import RunView
+from board.events import EventView
+from board.pages import inbox
+from board.receipts import ReceiptView
+from board.shapes import Page
+from board.tables.claims import InboxItem
+from board.tables.tasks import Task
+from board.tasks import CARD_COLUMNS, Stub, TaskView
+from board.transaction import Tx
+
+MOST_LINKED = 50
+
+
+@dataclass
+class TaskPage:
+    task: TaskView
+    parent: Stub | None
+    subtasks: list[Stub]
+    blocks: list[Stub]
+    reserved_for: str | None
+    rework_note: str | None
+    approval: ApprovalView | None
+    waiting: list[InboxItem]
+    runs: list[RunView]  # Newest first.
+    timeline: list[EventView]  # Oldest first.
+    receipts: dict[int, ReceiptView]  # By the event that left each.
+    earlier: str | None
+
+
+def read(tx: Tx, key: str, page: Page) -> TaskPage:
+    task = tasks.find(tx, key)
+    latest, earlier = page.cut(
+        tx.all(
+            "SELECT * FROM events WHERE task_id = :id AND id < :before ORDER BY id DESC LIMIT :limit",
+            id=task.id,
+            before=page.number(),
+            limit=page.limit + 1,
+        ),
+        lambda event: event.id,
+    )
+    timeline = [events.view(tx, event) for event in reversed(latest)]
+    approval = approvals.standing(tx, task)
+    return TaskPage(
+        task=tasks.view(tx, task),
+        parent=tasks.stub(tx.get(Task, task.parent_id)) if task.parent_id else None,
+        subtasks=_linked(tx, task, "tasks t WHERE t.parent_id = :id ORDER BY t.number"),
+        blocks=_linked(
+            tx,
+            task,
+            "dependencies d JOIN tasks t ON t.id = d.task_id WHERE d.depends_on_id = :id ORDER BY d.task_id",
+        ),
+        reserved_for=tx.name_of(task.reserved_for),
+        rework_note=task.rework_note,
+        approval=approvals.view(tx, task, approval) if approval else None,
+        waiting=inbox.waiting_items(tx, task),
+        runs=inbox.latest_runs(tx, task),
+        timeline=timeline,
+        receipts={
+            event.event_id: _receipt_of(tx, event)
+            for event in timeline
+            if event.type in ("run.completed", "receipt.late")
+        },
+        earlier=earlier,
+    )
+
+
+def _linked(tx: Tx, task: Task, source: str) -> list[Stub]:
+    """One more than is shown, so that the page can say that there are more."""
+    rows = tx.all(f"SELECT {CARD_COLUMNS} FROM {source} LIMIT {MOST_LINKED + 1}", id=task.id)
+    return [tasks.stub(row) for row in rows]
+
+
+def _receipt_of(tx: Tx, event: EventView) -> ReceiptView:
+    which = "id = :receipt" if event.type == "receipt.late" else "run_id = :run AND NOT late"
+    row = tx.first(
+        f"SELECT * FROM receipts WHERE {which}", receipt=event.data.get("receiptId"), run=event.run_id
+    )
+    return receipts.view(tx, row)

@@ -1,0 +1,183 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.pages import done, open_first_item, press
+from tests.support.scene import ask, finish, get_stuck
+from tests.support.sessions import sign_in
+from tests.support.waiting import eventually
+
+
+def test_each_action_by_thumb(visit, live):
+    person = live.person
+    person.set_attention_limit(items=20)
+    question, accepted, reworked, later, dropped = ask(live), *(finish(live, f"Work {n}") for n in range(4))
+    person.add("Waits for it", dependsOn=[dropped])
+    page = open_first_item(visit("/"))
+
+    page.get_by_role("button", name="That").click()
+    done(page, "Answer sent")
+    page.get_by_role("button", name="Accept").click()
+    done(page, f"{accepted} accepted")
+    page.get_by_role("button", name="Rework").click()
+    page.get_by_label("What should the next run change?").fill("Add a test.")
+    page.get_by_role("button", name="Send back").click()
+    done(page, f"{reworked} sent back")
+    page.get_by_role("button", name="Later").click()
+    page.get_by_role("button", name="In an hour").click()
+    done(page, f"{later} put off")
+    page.get_by_role("button", name="Drop").click()
+    page.get_by_role("button", name="Drop the task").click()
+    done(page, f"{dropped} dropped")
+    open_first_item(page).get_by_role("button", name="Dismiss").click()
+    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+
+    assert person.get_task(id=question)["questions"][0]["answer"] == "That"
+    assert [person.status(key) for key in (accepted, reworked, dropped)] == ["done", "todo", "dropped"]
+    assert person.get_task(id=reworked)["reworkNote"] == "Add a test."
+    [put_off] = person.get_inbox(later=True)["items"]
+    assert datetime.fromisoformat(put_off["laterUntil"]) < datetime.now(UTC) + timedelta(hours=1)
+    page.get_by_role("link", name="Later").click()
+    expect(page.get_by_role("link", name="Work 2")).to_be_visible()
+
+
+def test_each_action_by_key(open_page, server, live):
+    person = live.person
+    person.set_attention_limit(items=20)
+    accepted, chosen, written = finish(live, "First"), ask(live, "Second"), ask(live)
+    stuck, later, dropped = get_stuck(live), finish(live), finish(live)
+    page = sign_in(open_page(), server, person)
+    page.goto(f"{server.url}/inbox")
+
+    for key, title in (("j", "Second"), ("k", "First")):
+        press(page, key)
+        expect(page.get_by_role("heading", name=title)).to_be_visible()
+    press(page, "1", "a")  # 1 belongs to the Later sheet, which is shut.
+    done(page, f"{accepted} accepted")
+    press(page, "1")
+    done(page, "Answer sent")
+    press(page, "m", *"dark", "Control+Enter")  # In a field, these letters are no shortcuts.
+    expect(page.get_by_role("button", name="Mark done")).to_be_visible()
+    press(page, "a", "r", *"Retry", "Control+Enter")
+    done(page, f"{stuck} sent back")
+    press(page, "l", "Enter")
+    done(page, f"{later} put off")
+    press(page, "d", "Enter")
+    done(page, f"{dropped} dropped")
+
+    assert [person.get_task(id=key)["questions"][0]["answer"] for key in (chosen, written)] == [
+        "This",
+        "dark",
+    ]
+    assert [person.status(key) for key in (accepted, stuck, later, dropped)] == [
+        "done",
+        "todo",
+        "review",
+        "dropped",
+    ]
+
+
+def test_a_receipt_shows_its_gaps_and_what_accepting_allows(visit, live):
+    step = "Deploy **v2** to [staging](https://example.com/production)"
+    checks = [{"kind": "text", "contains": "green"}, {"kind": "human", "label": "Looks right"}]
+    key = finish(
+        live,
+        fields={"checks": checks},
+        outcome="Line\n" * 200,
+        notDone=["No rollback"],
+        unknowns=["Load"],
+        nextStep=step,
+    )
+    page = visit(f"/inbox?task={key}")
+
+    for text in ("No rollback", "Load", step):
+        expect(page.get_by_text(text, exact=True)).to_be_in_viewport()
+    expect(page.get_by_text("The receipt does not say so.")).to_be_visible()
+    accept = page.get_by_role("button", name="Accept and allow")
+    assert page.get_by_text(step).bounding_box()["y"] < accept.bounding_box()["y"]
+    page.get_by_label("Looks right").check()
+    accept.click()
+    done(page, f"{key} accepted, and its next step approved")
+
+    record = live.person.get_task(id=key)
+    assert record["approvals"][0]["step"] == step
+    assert [check["result"] for check in record["receipts"][0]["checks"]] == ["failed", "passed"]
+
+
+def test_the_inbox_is_live_but_never_swaps_the_open_item(open_page, server, live):
+    page = sign_in(open_page(), server, live.person)
+    page.goto(f"{server.url}/inbox")
+    first = ask(live, "First")
+    page.get_by_label("Your answer").fill("Half a thought")
+
+    second = finish(live, "Second")
+    expect(page.locator("#inbox-count")).to_have_text("2")
+    expect(page.get_by_label("Your answer")).to_have_value("Half a thought")
+    expect(page.get_by_label("Your answer")).to_be_focused()
+
+    live.person.review_task(id=first, decision="drop")
+    expect(page.get_by_text("That one is dealt with")).to_be_visible()
+    expect(page.get_by_role("button", name="Accept")).to_have_count(0)
+    press(page, "j")
+    expect(page.get_by_role("link", name=second)).to_be_visible()
+
+
+def test_a_refusal_keeps_what_was_typed_and_times_are_local(open_page, server, live):
+    finish(live)
+    page = sign_in(open_page(timezone_id="Asia/Tokyo"), server, live.person)
+    page.goto(f"{server.url}/inbox")
+    press(page, "l")
+    page.get_by_label("Or at").fill("2020-01-01T09:00")
+    page.get_by_role("button", name="Put off").click()
+    done(page, "Until: must be after")
+    expect(page.get_by_label("Or at")).to_have_value("2020-01-01T09:00")
+
+    page.get_by_label("Or at").fill("2100-01-01T09:00")
+    page.get_by_role("button", name="Put off").click()
+    [item] = eventually(lambda: live.person.get_inbox(later=True)["items"])
+    assert item["laterUntil"] == "2100-01-01T00:00:00Z"
+
+
+def test_accepting_can_leave_the_step_unapproved(http, live):
+    key = finish(live, nextStep="Publish it")
+    receipt = live.person.get_inbox()["items"][0]["receiptId"]
+    http.post("/inbox/review", data={"task": key, "receipt": receipt, "decision": "accept", "step": "skip"})
+    record = live.person.get_task(id=key)
+    assert (record["task"]["status"], record["approvals"]) == ("done", [])
+
+
+def test_an_outdated_review_is_refused_in_plain_words(http, live):
+    key = finish(live)
+    form = {"task": key, "receipt": live.person.get_inbox()["items"][0]["receiptId"], "decision": "accept"}
+    live.person.review_task(id=key, receiptId=form["receipt"], decision="rework", note="Again")
+    response = http.post("/inbox/review", data=form)
+    assert response.status_code == 409
+    assert "that receipt no longer waits for review" in response.text
+    assert live.person.status(key) == "todo"
+
+
+@pytest.mark.parametrize(("items", "words"), [(1, "can start work"), (4, "pause soon"), (5, "are paused")])
+def test_the_meter_shows_how_near_agents_are_to_being_refused(http, live, items, words):
+    for _ in range(items):
+        finish(live)
+    page = http.get("/inbox").text
+    assert f"Agents {words}" in page
+    assert f"{items} of 5 · {items * 4} of 45 min" in page
+
+
+def test_malformed_evidence_is_shown_but_not_linked(http, live):
+    finish(
+        live,
+        artifacts=[
+            7,
+            None,
+            {"uri": 1},
+            {"kind": ["x"], "uri": "javascript:alert(1)"},
+            {"uri": "a", "items": 1},
+        ],
+    )
+    page = http.get("/inbox").text
+    assert page.count(">malformed<") == 3
+    assert "javascript:alert(1)" in page
+    assert 'href="javascript' not in page
