@@ -15,7 +15,7 @@ from bench.peers import PEERS, packages
 from bench.report import Options, Table, progress, save
 from tests.support import sandbox
 
-SECTIONS = ["cycles", "operations", "delegation", "leases", "memory", "startup", "postgres"]
+SECTIONS = ["cycles", "operations", "delegation", "leases", "memory", "importing", "startup", "postgres"]
 WITH_PEERS = {"cycles", "delegation"}
 
 

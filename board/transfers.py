@@ -62,7 +62,8 @@ async def apart(
 ) -> ResultT:
     """Runs `work(board, ...)` in a new process, which has a board of its own on the same database."""
     pipe = asyncio.subprocess.PIPE
-    program = f"from {__name__} import serve_parent; serve_parent()"
+    # What the child builds, it keeps until it ends, so looking for garbage would only cost time.
+    program = f"import gc; gc.disable(); from {__name__} import serve_parent; serve_parent()"
     child = await asyncio.create_subprocess_exec(sys.executable, "-P", "-c", program, stdin=pipe, stdout=pipe)
     try:
         answer, _ = await child.communicate(pickle.dumps((board.settings, work, args, kwargs)))
