@@ -2,10 +2,11 @@
 
 from activities.checking import Checker
 from activities.fetching import Fetcher
+from activities.threads import THREADS
 from activities.timekeeping import CLAIMS, Activity, Timeline, await_heartbeats
 from board.service import Board
 
-TIMELINES: dict[str, Timeline] = {timeline.message.KIND: timeline for timeline in (CLAIMS,)}
+TIMELINES: dict[str, Timeline] = {timeline.message.KIND: timeline for timeline in (CLAIMS, THREADS)}
 WORKFLOWS = [timeline.workflow for timeline in TIMELINES.values()]
 
 

@@ -13,6 +13,7 @@ from starlette.routing import Route
 from api import health, mcp, metrics, rest, transfer
 from api.calls import refused
 from api.guard import Guard
+from api.hangups import Hangups
 from api.web import site
 from api.web.headers import PageHeaders
 from board.refusals import Refusal
@@ -46,6 +47,7 @@ def create_app(board: Board, temporal_address: str) -> FastAPI:
         exception_handlers={Refusal: _on_refusal, HTTPException: _on_http_error},
     )
     app.state.board = board
+    app.add_middleware(Hangups)
     app.add_middleware(Guard, settings=board.settings)
     app.add_middleware(PageHeaders, settings=board.settings)
     rest.add_routes(app, board)

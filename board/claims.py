@@ -5,6 +5,7 @@ import math
 from board import approvals, attention, briefing, comments, events, leases, questions, readiness, tasks
 from board.briefing import Claim
 from board.comments import CommentView
+from board.delegation import mailboxes, tree_tasks, turns
 from board.ids import digest, new_secret
 from board.leases import AsHolder
 from board.operations import Who, operation
@@ -32,16 +33,21 @@ def start_task(tx: Tx, args: StartTask) -> Claim:
     """Claim a task before any work on it. Omit id to take the best ready one. Keep runId and leaseToken, and read
     the answers, approval and reworkNote that come with it. To return to your run pass id and leaseToken, or
     resume if you lost the token."""
+    return start(tx, args, by_runner=turns.is_turn(tx.caller))
+
+
+def start(tx: Tx, args: StartTask, *, by_runner: bool) -> Claim:
+    """A runner's claim is paid for from the budget of the task's tree, if it has one."""
     if args.id:
-        return _start_named(tx, _settled(tx, tasks.find(tx, args.id)), args)
+        return _start_named(tx, _settled(tx, tasks.find(tx, args.id)), args, by_runner)
     if args.lease_token:
-        return _start_named(tx, _settled(tx, _task_held_by(tx, args.lease_token)), args)
+        return _start_named(tx, _settled(tx, _task_held_by(tx, args.lease_token)), args, by_runner)
     if args.resume:
         raise invalid("id", "is needed with resume", "get_my_work lists the tasks that you hold.")
-    return _claim(tx, _best_ready(tx, args))
+    return _claim(tx, _best_ready(tx, args, by_runner), by_runner)
 
 
-def _start_named(tx: Tx, task: Task, args: StartTask) -> Claim:
+def _start_named(tx: Tx, task: Task, args: StartTask, by_runner: bool) -> Claim:
     run = leases.live_run(tx, task)
     if args.lease_token and run and leases.has_token(run, args.lease_token):
         leases.renew(tx, run, "return")
@@ -55,10 +61,11 @@ def _start_named(tx: Tx, task: Task, args: StartTask) -> Claim:
     _require_ready(tx, task)
     if (load := attention.measure(tx)).full and not approvals.standing(tx, task):
         raise attention.refusal(load)
-    return _claim(tx, task)
+    return _claim(tx, task, by_runner)
 
 
-def _claim(tx: Tx, task: Task) -> Claim:
+def _claim(tx: Tx, task: Task, by_runner: bool) -> Claim:
+    tree_tasks.on_claim(tx, task, by_runner=by_runner)
     run, token = leases.grant(tx, task)
     return briefing.of(tx, task, run, token)
 
@@ -79,7 +86,7 @@ def _task_held_by(tx: Tx, token: str) -> Task:
     return tx.get(Task, run.task_id)
 
 
-def _best_ready(tx: Tx, args: StartTask) -> Task:
+def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
     overdue: list[Run] = tx.all(
         f"""SELECT * FROM runs WHERE workspace_id = :workspace AND {IS_LIVE} AND lease_expires_at <= :now
             ORDER BY lease_expires_at LIMIT {MOST_EXPIRED_AT_ONCE}"""
@@ -88,10 +95,16 @@ def _best_ready(tx: Tx, args: StartTask) -> Task:
         leases.expire_if_due(tx, run)
     if (load := attention.measure(tx)).full:
         for task, _ in approvals.unexpired(tx, MOST_APPROVED_TRIED):
-            if readiness.is_ready_in(tx, task, args.project, args.label):
+            if readiness.is_ready_in(tx, task, args.project, args.label) and (
+                not by_runner or tree_tasks.is_affordable(tx, task)
+            ):
                 return task
         raise attention.refusal(load)
-    while best := readiness.best(tx, "t.*", 1, args.project, args.label):
+    while best := (
+        tree_tasks.best_affordable(tx, args.project, args.label)
+        if by_runner
+        else readiness.best(tx, "t.*", 1, args.project, args.label)
+    ):
         task = _settled(tx, best[0])
         if task.status == "todo":
             return task
@@ -130,6 +143,12 @@ def _resume(tx: Tx, task: Task, run: Run) -> str:
     wait = run.last_heard_at + tx.settings.lease_seconds / 2 - tx.now
     if wait > 0 and not run.silent_since_asking:
         raise _already_claimed(tx, task, run, retry_after_seconds=math.ceil(wait))
+    tree_tasks.on_resume(tx, run)
+    return reissue(tx, task, run)
+
+
+def reissue(tx: Tx, task: Task, run: Run) -> str:
+    """A new token for the run, which ends the old one."""
     token = new_secret("lease")
     leases.renew(tx, run, "resume", token_hash=digest(token))
     events.log(tx, "run.resumed", task.id, run.id)
@@ -167,12 +186,14 @@ class Progress(Output):
     lease_expires_at: Time
     answers: list[QuestionView]
     comments: list[CommentView]
+    mail: int
 
 
 @operation(Who.ANYONE, tool=True)
 def report_progress(tx: Tx, args: ReportProgress) -> Progress:
     """Renew your lease: call at least every renewEverySeconds, or the task goes back to the pool. Returns new
-    answers and comments. If the person answered your question in chat, pass their words as relayedAnswer."""
+    answers, comments and a count of mail. If the person answered your question in chat, pass their words as
+    relayedAnswer."""
     run = leases.held_run(tx, args)
     if args.relayed_answer:
         questions.relay(tx, run, args.relayed_answer)
@@ -185,6 +206,7 @@ def report_progress(tx: Tx, args: ReportProgress) -> Progress:
         lease_expires_at=run.lease_expires_at,
         answers=questions.collect(tx, run.task_id) if run.holds else [],
         comments=[comments.view(tx, comment) for comment in unseen],
+        mail=mailboxes.count_new(tx),
     )
 
 

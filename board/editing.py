@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 from pydantic.alias_generators import to_camel
 
 from board import comments, events, links, overrides, planning, tasks
+from board.delegation import mentions
 from board.operations import Who, operation
 from board.planning import AnyCase, Checks, Labels, ReviewMinutes, TaskIds
 from board.refusals import Refusal, forbidden, invalid
@@ -89,6 +90,7 @@ def update_task(tx: Tx, args: UpdateTask) -> Updated:
         overrides.set_status(tx, task, status)
     if args.comment:
         comments.add(tx, task, args.comment)
+        mentions.notify(tx, task, args.comment)
     return Updated(task=tasks.view(tx, task))
 
 

@@ -3,6 +3,7 @@
 from board import approvals, attention, questions, readiness, tasks
 from board.approvals import ApprovalView
 from board.attention import Attention
+from board.delegation import mailboxes
 from board.operations import Who, operation
 from board.questions import QuestionView
 from board.shapes import Input, Name, Output, Time
@@ -44,6 +45,7 @@ class MyWork(Output):
     overdue: list[Due]
     due_soon: list[Due]
     ready: list[Stub]
+    mail: int
     more: list[str]
     can_start: bool
     attention: Attention
@@ -89,6 +91,7 @@ def get_my_work(tx: Tx, args: GetMyWork) -> MyWork:
         overdue=overdue[:overdue_shown],
         due_soon=due_soon[: MOST_DUE - overdue_shown],
         ready=[tasks.stub(task) for task in readiness.best(tx, CARD_COLUMNS, MOST_READY, args.project)],
+        mail=mailboxes.count_new(tx),
         more=[name for name, is_cut in cut.items() if is_cut],
         can_start=not load.full,
         attention=load,
@@ -120,6 +123,8 @@ def _next_step(work: MyWork) -> str:
     waiting = {question.task_id for question in work.waiting_on_human}
     if active := [held for held in work.holding if held.id not in waiting]:
         return f"You hold {active[0].key}. If this conversation has its leaseToken, finish it before you start more."
+    if work.mail:
+        return "You have mail: call agent_inbox."
     if not work.can_start:
         return "People are behind: start nothing, and tell your user."
     return "Call start_task." if work.ready else "Nothing is ready. Stop, or look again later."

@@ -5,10 +5,12 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
-from board import idempotency, members
+from board import idempotency, members, waiting
 from board.catalog import OPERATIONS
+from board.delegation import presence, turns
 from board.operations import Operation
 from board.rate_limit import RateLimit
 from board.refusals import Refusal
@@ -18,6 +20,7 @@ from board.storage.database import CONNECTIONS, Database
 from board.storage.sql import Sql
 from board.storage.wakeups import Wakeups
 from board.transaction import Caller, Tx
+from board.waiting import Waits
 
 ResultT = TypeVar("ResultT")
 # A caller; or a workspace's id, for what time causes; or None, for housekeeping across workspaces.
@@ -32,6 +35,7 @@ class Board:
         self.wakeups = Wakeups(self.database)
         self._clock = clock
         self._rate_limit = RateLimit(settings.rate_per_minute)
+        self._sightings = presence.Sightings()
         # SQLite has one writer, and a queue is cheaper and fairer than its sleep-and-retry.
         self._writers = ThreadPoolExecutor(1 if self.database.file else CONNECTIONS // 2, "board-write")
         self._readers = ThreadPoolExecutor(CONNECTIONS // 2, "board-read")
@@ -39,12 +43,19 @@ class Board:
     async def call(self, caller: Caller, name: str, arguments: Any) -> Any:
         """Carries out an operation and returns its Output, or raises a Refusal."""
         operation, args = self._admit(caller, name, arguments)
+        if self._is_sighting(caller):  # Not awaited, since a read must never wait for the writer.
+            self._writers.submit(self._run, caller, presence.record_sighting, True)
         run = self.write if operation.writes else self.read
-        return await run(caller, lambda tx: _apply(tx, operation, args))
+        attempt = partial(run, caller, lambda tx: _apply(tx, operation, args))
+        if isinstance(args, Waits) and args.wait_seconds:
+            return await waiting.until_done(self.wakeups, caller, args, attempt)
+        return await attempt()
 
     def perform(self, caller: Caller, name: str, arguments: Any) -> Any:
-        """`call`, for code that has no event loop."""
+        """`call`, for code that has no event loop. It never waits."""
         operation, args = self._admit(caller, name, arguments)
+        if self._is_sighting(caller):
+            self._run(caller, presence.record_sighting, True)
         return self._run(caller, lambda tx: _apply(tx, operation, args), operation.writes)
 
     async def authenticate(self, token: str, kinds: tuple[str, ...] | None = None) -> Caller | None:
@@ -93,6 +104,9 @@ class Board:
         operation.admit(caller)
         return operation, parse(operation.takes, arguments)
 
+    def _is_sighting(self, caller: Caller) -> bool:
+        return self._sightings.is_news(caller, (self._clock or time.time)())
+
     def _run(self, scope: Scope, rule: Callable[[Tx], ResultT], write: bool) -> ResultT:
         with self.transaction(scope, write=write) as tx:
             return rule(tx)
@@ -104,6 +118,8 @@ class Board:
 
 
 def _apply(tx: Tx, operation: Operation, args: Input) -> Output:
+    if isinstance(args, Waits) or turns.is_turn(tx.caller):
+        turns.require_good_credential(tx)
     if isinstance(args, Write) and args.idempotency_key:
         return idempotency.once(tx, operation, args)
     return operation.rule(tx, args)

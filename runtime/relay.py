@@ -23,8 +23,6 @@ ENTRIES_PER_PASS = 200
 SENDS_AT_ONCE = 8
 SEND_TIMEOUT = timedelta(seconds=5)
 MOST_STEPS_TOLD = 20
-# Steps that show an agent to be alive.
-HEARTBEAT_STEPS = {"progress", "return", "resume"}
 # A late heartbeat would stretch the timeout past the deadline. Without it the timeout comes early and re-arms.
 HEARTBEAT_FRESH_SECONDS = 2
 
@@ -74,11 +72,12 @@ async def relay_once(board: Board, temporal: Client) -> float:
 
 def _merge(tx: Tx, entries: list[OutboxEntry]) -> Send:
     """Reads the state in the same snapshot as the entries, so that no later entry repeats it."""
-    state = TIMELINES[entries[0].kind].state(tx, entries[0].subject_id)
+    timeline = TIMELINES[entries[0].kind]
+    state = timeline.state(tx, entries[0].subject_id)
     if state:
         state.steps = [entry.step for entry in entries[-MOST_STEPS_TOLD:]]
     alive = any(
-        entry.step in HEARTBEAT_STEPS and tx.now - entry.created_at < HEARTBEAT_FRESH_SECONDS
+        entry.step in timeline.message.HEARTBEAT_STEPS and tx.now - entry.created_at < HEARTBEAT_FRESH_SECONDS
         for entry in entries
     )
     return Send(entries, state, alive)

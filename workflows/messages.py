@@ -22,6 +22,7 @@ class State(BaseModel):
     """How a workflow's subject stands in the database. It grants nothing: only the database decides."""
 
     KIND: ClassVar[str]
+    HEARTBEAT_STEPS: ClassVar[frozenset[str]] = frozenset()  # Those that show an agent to be alive.
 
     id: str
     workspace_id: str
@@ -62,6 +63,7 @@ class State(BaseModel):
 
 class ClaimState(State):
     KIND = "claim"
+    HEARTBEAT_STEPS = frozenset({"progress", "return", "resume"})
 
     task_key: str
     agent_id: str
@@ -101,3 +103,41 @@ class ClaimState(State):
     @property
     def heartbeat_id(self) -> str | None:
         return f"lease-{self.lease_term + 1}" if self.lease_expires_at else None
+
+
+class ThreadState(State):
+    KIND = "thread"
+    HEARTBEAT_STEPS = frozenset({"working"})
+
+    state: str
+    sender_id: str
+    recipient_id: str
+    tree_id: str
+    depth: int
+    task_key: str | None = None
+    term: int = 0  # Rises after each deferral, when the turn is a new activity.
+    expires_at: datetime | None = None
+
+    def deadline_while(self, state: str) -> datetime | None:
+        return self.expires_at if self.state == state else None
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in ("queued", "working")
+
+    @property
+    def phase(self) -> str:
+        return "deferred" if self.state == "working" and self.expires_at is None else self.state
+
+    @property
+    def summary(self) -> str:
+        return f"Request at depth {self.depth} of {self.tree_id}"
+
+    @property
+    def searchable(self) -> dict[str, str]:
+        task = {"ClaimboardTask": self.task_key} if self.task_key else {}
+        return {"ClaimboardAgent": self.recipient_id, **task}
+
+    @property
+    def heartbeat_id(self) -> str | None:
+        return f"turn-{self.term}" if self.deadline_while("working") else None

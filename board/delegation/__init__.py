@@ -1,0 +1,1 @@
+"""Agents asking each other for work: threads, mailboxes, the limits on their spread, and runners' turns."""

@@ -1,0 +1,117 @@
+"""Unfinished messages. A mailbox's topic is its owner's id."""
+
+from pydantic import Field
+
+from board.shapes import Output, Time
+from board.tables.delegation import Message, Thread
+from board.transaction import Tx
+
+MOST_COUNTED = 1000
+ID_PREFIX = "msg_"
+MEANING = {
+    "answered": "",
+    "failed": "The recipient says that it could not do this. ",
+    "empty": "The recipient's result was blank. ",
+    "crashed": "The recipient's process ended in error. ",
+    "timed_out": "The recipient ran out of time, and may have done part of it. ",
+    "undelivered": "Nobody picked it up in time, or the recipient was removed. ",
+    "cancelled": "The request was withdrawn. ",
+}
+
+
+class MessageView(Output):
+    message_id: str
+    thread_id: str
+    kind: str
+    sender: str = Field(alias="from")
+    from_name: str | None
+    text: str
+    task_id: str | None
+    sent_at: Time
+    outcome: str | None = None
+    request: str | None = Field(None, description="On a reply, the text that it answers")
+    hint: str
+
+
+def view(tx: Tx, message: Message, thread: Thread) -> MessageView:
+    is_reply = message.kind == "reply"
+    sender_id = thread.recipient_id if is_reply else thread.sender_id
+    return MessageView.model_validate(
+        {
+            "message_id": f"{ID_PREFIX}{message.id}",
+            "thread_id": thread.id,
+            "kind": message.kind,
+            "sender": sender_id,
+            "from_name": tx.name_of(sender_id),
+            "text": (thread.result or "") if is_reply else thread.text,
+            "task_id": thread.task_id,
+            "sent_at": thread.closed_at if is_reply else thread.created_at,
+            "outcome": thread.state if is_reply else None,
+            "request": thread.text if is_reply else None,
+            "hint": (MEANING[thread.state] if is_reply else "") + _what_to_do(tx, message, thread),
+        }
+    )
+
+
+def _what_to_do(tx: Tx, message: Message, thread: Thread) -> str:
+    if message.turn_id or message.state == "retry":
+        return "A runner has this, and replies or acknowledges by itself."
+    if message.kind == "request" and thread.expires_at is None:
+        return "Your reply is deferred until the results that you asked for arrive."
+    if message.kind == "request":
+        every = f"{tx.settings.turn_seconds / 4:g} s"
+        return f"Answer with agent_reply and this threadId. Until then send it working: true every {every}."
+    then = f" Then answer thread {message.for_thread_id} if it is open." if message.for_thread_id else ""
+    return f"Once you have used this, pass its messageId to agent_inbox in ack.{then}"
+
+
+def deliver(
+    tx: Tx, recipient_id: str, thread: Thread, kind: str, for_thread_id: str | None, state: str
+) -> None:
+    tx.insert(
+        Message,
+        recipient_id=recipient_id,
+        thread_id=thread.id,
+        kind=kind,
+        for_thread_id=for_thread_id,
+        state=state,
+    )
+    if state == "new":
+        tx.wake(recipient_id)
+
+
+def oldest(tx: Tx, states: tuple[str, ...], limit: int, after: int = 0) -> list[Message]:
+    """The caller's messages in these states, in order of arrival."""
+    each = (
+        f"""SELECT * FROM (SELECT * FROM messages WHERE recipient_id = :me AND state = '{state}' AND id > :after
+            ORDER BY id LIMIT :limit) AS {state}_messages"""
+        for state in states
+    )
+    return tx.all(f"{' UNION ALL '.join(each)} ORDER BY id LIMIT :limit", limit=limit, after=after)
+
+
+def with_the_rest_gathered(tx: Tx, messages: list[Message], states: tuple[str, ...]) -> list[Message]:
+    """Results that were gathered are handed out together, whatever the limit."""
+    purposes = [
+        message.for_thread_id for message in messages if message.kind == "reply" and message.for_thread_id
+    ]
+    if not purposes:
+        return messages
+    rest: list[Message] = tx.all(
+        "SELECT * FROM messages WHERE for_thread_id IN :ids AND kind = 'reply' ORDER BY id", ids=purposes
+    )
+    return messages + [
+        message for message in rest if message.state in states and message.id > messages[-1].id
+    ]
+
+
+def count_new(tx: Tx) -> int:
+    """A runner's turn is never interrupted, so it is told of none."""
+    if tx.caller.credential_kind == "turn":
+        return 0
+    return int(
+        tx.value(
+            f"""SELECT count(*) FROM (
+                SELECT 1 FROM messages WHERE recipient_id = :me AND state = 'new' LIMIT {MOST_COUNTED}) AS mail"""
+        )
+    )

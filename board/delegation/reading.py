@@ -1,0 +1,88 @@
+"""agent_inbox: an agent with no runner, or a person, reads their own mail."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, StringConstraints
+
+from board.delegation import mailboxes, notices, places, threads, turns
+from board.delegation.mailboxes import ID_PREFIX, MessageView
+from board.operations import Who, operation
+from board.shapes import Output, Page, as_list
+from board.tables.delegation import Message, Thread
+from board.transaction import Tx
+from board.waiting import Waits
+
+MessageId = Annotated[str, StringConstraints(strip_whitespace=True, pattern=f"^{ID_PREFIX}[0-9]{{1,18}}$")]
+
+
+class AgentInbox(Waits, Page):
+    limit: int = Field(10, ge=1, le=200)
+    ack: Annotated[list[MessageId], Field(max_length=500), BeforeValidator(as_list)] = []
+
+
+class Mail(Output):
+    messages: list[MessageView]
+    pending: list[MessageView]
+    more: bool = Field(False, description="More new messages wait")
+    next_cursor: str | None = Field(None, description="For the rest of pending")
+
+
+@operation(Who.ANYONE, tool=True)
+def agent_inbox(tx: Tx, args: AgentInbox) -> Mail:
+    """Read your mail: requests from others, and replies to yours. Each is new once, and then pending until you
+    answer the request with agent_reply, or pass the reply's messageId in ack. waitSeconds (up to 45) waits for
+    a new one."""
+    if turns.is_turn(tx.caller):
+        own = tx.all("SELECT * FROM messages WHERE turn_id = :id ORDER BY id", id=turns.of_caller(tx).id)
+        return Mail(messages=[], pending=_views(tx, own))
+    after = args.number(start=0)
+    threads.expire_overdue(tx)
+    if args.ack:
+        _acknowledge(tx, [int(id.removeprefix(ID_PREFIX)) for id in args.ack])
+    waiting = mailboxes.oldest(tx, ("new",), args.limit + 1)
+    if not waiting:
+        args.wait(tx)
+    unfinished = mailboxes.oldest(tx, ("pending", "retry"), args.limit + 1, after)
+    page, cursor = args.cut(unfinished, lambda message: message.id)
+    pending = _views(tx, page)
+    new = mailboxes.with_the_rest_gathered(tx, waiting[: args.limit], ("new",))
+    handed = [
+        (message, thread) for message in new if (thread := hand_out(tx, message, tx.caller.credential_id))
+    ]
+    if handed and not tx.caller.is_person:
+        places.enter(tx, handed[-1][0])
+    return Mail(
+        messages=[mailboxes.view(tx, *pair) for pair in handed],
+        pending=pending,
+        more=len(waiting) > args.limit and mailboxes.count_new(tx) > 0,
+        next_cursor=cursor,
+    )
+
+
+def hand_out(tx: Tx, message: Message, holder: str, turn_id: str | None = None) -> Thread | None:
+    """Starts the timer of the thread that the message is for. None if it was a request that has just expired."""
+    thread = tx.get(Thread, message.thread_id)
+    if message.for_thread_id:
+        own = thread if message.kind == "request" else tx.get(Thread, message.for_thread_id)
+        if threads.expire_if_due(tx, own) and own is thread:
+            return None
+        if own.closed_at is None:
+            threads.take(tx, own, holder)
+    tx.update(Message, message, state="pending", turn_id=turn_id)
+    return thread
+
+
+def _acknowledge(tx: Tx, ids: list[int]) -> None:
+    """Repeating it does no harm. A request stays until it is answered, and a runner's reply is the runner's."""
+    finished = tx.column(
+        """DELETE FROM messages WHERE id IN :ids AND recipient_id = :me AND kind = 'reply'
+           AND state IN ('pending', 'retry') AND turn_id IS NULL RETURNING thread_id""",
+        ids=ids,
+    )
+    if tx.caller.is_person:
+        for thread_id in finished:
+            notices.dismiss(tx, tx.get(Thread, thread_id).notice_id)
+
+
+def _views(tx: Tx, messages: list[Message]) -> list[MessageView]:
+    return [mailboxes.view(tx, message, tx.get(Thread, message.thread_id)) for message in messages]

@@ -1,0 +1,166 @@
+"""Sending a request to an agent, within the limits on how far delegation spreads."""
+
+from difflib import get_close_matches
+
+from pydantic import Field
+
+from board import members, tasks
+from board.delegation import places, threads, trees, turns
+from board.delegation.places import Place
+from board.operations import Who, operation
+from board.refusals import Refusal, forbidden
+from board.settings import TEN_YEARS
+from board.shapes import Id, Output, Words, Write
+from board.tables.delegation import AgentProfile, Thread, Tree
+from board.tables.members import Member
+from board.transaction import Tx
+
+MOST_COMPARED = 1000
+
+
+class AgentTrigger(Write):
+    recipient: Id = Field(description="An id from agent_list")
+    task: Words = Field(description="The request. The recipient sees nothing else of your context")
+    task_id: Id | None = None
+    parent_thread_id: Id | None = Field(None, description="Which message this is for, if you hold several")
+    defer_reply: bool = False
+    new_tree: bool = Field(False, description="For a fresh instruction from your user, if you are attended")
+    pickup_seconds: float | None = Field(None, ge=0, le=TEN_YEARS, description="0 waits for ever")
+
+
+class Triggered(Output):
+    thread_id: str
+    state: str
+    depth: int
+    budget_left: int
+    tree_id: str
+    parent_thread_id: str | None
+    hint: str
+
+
+@operation(Who.AGENTS, tool=True)
+def agent_trigger(tx: Tx, args: AgentTrigger) -> Triggered:
+    """Put a request in another agent's mailbox. This returns no result, only a threadId: do not wait or poll for
+    one. Carry on, or end your turn; the reply comes later, as mail. If you are answering a request and need the
+    result first, pass deferReply: your thread then stays open, and one later turn gets all such results."""
+    recipient = _recipient(tx, args.recipient)
+    task_id = tasks.find(tx, args.task_id, "taskId").id if args.task_id else None
+    threads.expire_overdue(tx)
+    place = _place(tx, args, task_id)
+    parent = tx.get(Thread, place.parent_id) if place.parent_id else None
+    _require_room(tx, place, parent)
+    tree = tx.get(Tree, place.tree_id)
+    trees.spend(tx, tree, trees.RUNS_PER_THREAD)
+    deferred = parent if args.defer_reply and parent and parent.closed_at is None else None
+    thread = threads.send(
+        tx,
+        tx.settings.pickup_seconds if args.pickup_seconds is None else args.pickup_seconds,
+        recipient_id=recipient.id,
+        text=args.task,
+        task_id=task_id,
+        gathered=deferred is not None,
+        **vars(place),
+    )
+    hint = "Do not wait: the reply will come as mail."
+    if deferred:
+        threads.gather(tx, deferred)
+        hint = "Trigger whatever else you need, then end your turn. A later turn gets all the results."
+    elif args.defer_reply:
+        hint = f"You are answering no open request, so there was nothing to defer. {hint}"
+    return Triggered(
+        thread_id=thread.id,
+        state=thread.state,
+        depth=thread.depth,
+        budget_left=trees.left(tree),
+        tree_id=tree.id,
+        parent_thread_id=thread.parent_id,
+        hint=hint,
+    )
+
+
+def _place(tx: Tx, args: AgentTrigger, task_id: str | None) -> Place:
+    if not args.new_tree:
+        if place := places.of_caller(tx, args.parent_thread_id):
+            return place
+    elif turns.is_turn(tx.caller):
+        raise forbidden("A runner's turn cannot start a new tree.", "Leave newTree out.")
+    elif not getattr(tx.find(AgentProfile, tx.caller.id), "attended", False):
+        raise forbidden(
+            "Only an agent that a person has marked as attended may pass newTree.",
+            "Leave newTree out, or ask your user to mark you as attended.",
+        )
+    return Place(trees.start(tx, task_id, from_person=False).id, None, 1)
+
+
+def _require_room(tx: Tx, place: Place, parent: Thread | None) -> None:
+    if parent and parent.state == "cancelled":
+        raise Refusal(
+            "thread_closed",
+            "The request that you are working on was cancelled.",
+            "Stop working on it, and delegate nothing for it.",
+            thread_id=parent.id,
+            state=parent.state,
+        )
+    if place.depth > tx.settings.max_depth:
+        raise Refusal(
+            "depth_exceeded",
+            f"Delegation may go {tx.settings.max_depth} levels deep, and this would be level {place.depth}.",
+            "Do the work yourself, or reply that you could not.",
+            depth=place.depth,
+            max_depth=tx.settings.max_depth,
+        )
+
+
+def _recipient(tx: Tx, reference: str) -> Member:
+    agent = tx.find(Member, reference)
+    if agent and agent.kind == "agent" and agent.removed_at is None:
+        return agent
+    agents: list[Member] = tx.all(
+        f"""SELECT id, name, name_key FROM members WHERE workspace_id = :workspace AND kind = 'agent'
+            AND removed_at IS NULL ORDER BY name_key LIMIT {MOST_COMPARED}"""
+    )
+    wanted = members.name_key(reference).removeprefix("@")
+    known = {other.id if wanted.startswith("agt_") else other.name_key: other for other in agents}
+    likely = [{"id": known[key].id, "name": known[key].name} for key in get_close_matches(wanted, known)]
+    guesses = ", ".join(f"{other['id']} ({other['name']})" for other in likely)
+    raise Refusal(
+        "unknown_recipient",
+        f"{reference!r} is not the id of an agent here. Only an id addresses an agent.",
+        f"Did you mean {guesses}?" if likely else "agent_list gives the ids.",
+        likely=likely,
+    )
+
+
+class SendMessage(Write):
+    recipient: Id
+    text: Words
+    task_id: Id | None = None
+
+
+class Sent(Output):
+    thread_id: str
+    state: str
+    tree_id: str
+
+
+@operation(Who.PEOPLE)
+def send_message(tx: Tx, args: SendMessage) -> Sent:
+    """Send a request to an agent, by its id. The reply comes as a notice in the Inbox, and in your agent_inbox."""
+    task_id = tasks.find(tx, args.task_id, "taskId").id if args.task_id else None
+    thread = from_person(tx, _recipient(tx, args.recipient).id, args.text, task_id)
+    return Sent(thread_id=thread.id, state=thread.state, tree_id=thread.tree_id)
+
+
+def from_person(tx: Tx, agent_id: str, text: str, task_id: str | None, *, mentioned: bool = False) -> Thread:
+    tree = trees.start(tx, task_id, from_person=True)
+    trees.spend(tx, tree, trees.RUNS_PER_THREAD)
+    return threads.send(
+        tx,
+        tx.settings.pickup_seconds,
+        tree_id=tree.id,
+        depth=1,
+        recipient_id=agent_id,
+        text=text,
+        task_id=task_id,
+        mentioned=mentioned,
+    )
