@@ -1,12 +1,15 @@
 """Every workflow and activity that a worker runs."""
 
 from activities.checking import Checker
+from activities.delivering import DELIVERIES, REMINDERS, Courier
 from activities.fetching import Fetcher
 from activities.threads import THREADS
 from activities.timekeeping import CLAIMS, Activity, Timeline, await_heartbeats
 from board.service import Board
 
-TIMELINES: dict[str, Timeline] = {timeline.message.KIND: timeline for timeline in (CLAIMS, THREADS)}
+TIMELINES: dict[str, Timeline] = {
+    timeline.message.KIND: timeline for timeline in (CLAIMS, THREADS, DELIVERIES, REMINDERS)
+}
 WORKFLOWS = [timeline.workflow for timeline in TIMELINES.values()]
 
 
@@ -17,3 +20,8 @@ def activities(board: Board) -> list[Activity]:
         Checker(board, fetcher).run_checks,
         *(timeline.settling(board) for timeline in TIMELINES.values()),
     ]
+
+
+def outside_activities(board: Board) -> list[Activity]:
+    """Those that wait on other people's servers."""
+    return [Courier(board, Fetcher(board.settings.fetch_allow)).deliver]

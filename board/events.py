@@ -6,6 +6,7 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
+from board.notifications import queueing
 from board.operations import Who, operation
 from board.shapes import Output, Page, Time
 from board.tables.records import Event
@@ -20,12 +21,14 @@ def log(
     *,
     timed: bool = False,
     **data: Any,
-) -> None:
+) -> Event:
     """Records what happened. `timed` means that a deadline caused it, not the caller who noticed."""
     facts = to_json({to_camel(name): value for name, value in data.items() if value is not None}).decode()
     actor_id = None if timed else tx.actor_id
-    tx.insert(Event, type=type, actor_id=actor_id, task_id=task_id, run_id=run_id, data=facts)
+    event: Event = tx.insert(Event, type=type, actor_id=actor_id, task_id=task_id, run_id=run_id, data=facts)
+    queueing.to_webhooks(tx, event)
     tx.wake(tx.workspace_id)
+    return event
 
 
 class EventView(Output):

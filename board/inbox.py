@@ -4,6 +4,7 @@ from typing import Literal
 
 from board import events, outbox
 from board.ids import new_id
+from board.notifications import queueing
 from board.tables.claims import InboxItem, Run
 from board.tables.tasks import Task
 from board.transaction import Tx
@@ -35,6 +36,8 @@ def add(
         question_id=question_id,
     )
     _enter(tx, item)
+    if run_id is None:
+        _tell_its_timer(tx, item, kind)
     return item
 
 
@@ -57,26 +60,39 @@ def close(tx: Tx, task: Task, kinds: tuple[Kind, ...], step: str) -> None:
 
 def put_off(tx: Tx, item: InboxItem, until: float) -> None:
     tx.update(InboxItem, item, later_until=until, remind_at=None)
-    outbox.tell_claim(tx, item.run_id, "later")
+    _tell_its_timer(tx, item, "later")
 
 
 def settle(tx: Tx, run: Run) -> None:
     """Brings back what was put off until now, and reminds people of what has waited too long."""
     for item in tx.all("SELECT * FROM inbox_items WHERE run_id = :id AND closed_at IS NULL", id=run.id):
-        if item.later_until is not None and item.later_until <= tx.now:
-            _enter(tx, item, timed=True)
-            outbox.tell_claim(tx, run.id, "back from later")
-        elif item.remind_at is not None and item.remind_at <= tx.now:
-            tx.update(InboxItem, item, remind_at=None)
-            events.log(
-                tx, "inbox.reminded", item.task_id, run.id, timed=True, item_id=item.id, kind=item.kind
-            )
-            outbox.tell_claim(tx, run.id, "reminder")
+        settle_item(tx, item)
+
+
+def settle_item(tx: Tx, item: InboxItem) -> None:
+    if item.later_until is not None and item.later_until <= tx.now:
+        _enter(tx, item, timed=True)
+        _tell_its_timer(tx, item, "back from later")
+    elif item.remind_at is not None and item.remind_at <= tx.now:
+        tx.update(InboxItem, item, remind_at=None)
+        reminded = events.log(
+            tx, "inbox.reminded", item.task_id, item.run_id, timed=True, item_id=item.id, kind=item.kind
+        )
+        queueing.to_mailboxes(tx, reminded)
+        _tell_its_timer(tx, item, "reminder")
+
+
+def _tell_its_timer(tx: Tx, item: InboxItem, step: str) -> None:
+    """An item of no claim, such as a notice, has a small workflow of its own."""
+    if item.run_id:
+        outbox.tell_claim(tx, item.run_id, step)
+    else:
+        outbox.tell(tx, "reminder", item.id, step)
 
 
 def _enter(tx: Tx, item: InboxItem, *, timed: bool = False) -> None:
     tx.update(InboxItem, item, later_until=None, remind_at=tx.now + tx.settings.reminder_seconds)
-    events.log(
+    entered = events.log(
         tx,
         "inbox.entered",
         item.task_id,
@@ -86,3 +102,4 @@ def _enter(tx: Tx, item: InboxItem, *, timed: bool = False) -> None:
         kind=item.kind,
         text=item.text,
     )
+    queueing.to_devices_and_targets(tx, entered)

@@ -10,6 +10,7 @@ WEEK = 7 * 86_400
 EXPIRED = {
     "idempotent_results": "expires_at <= :now",
     "long_answers": "expires_at <= :now",
+    "deliveries": "created_at <= :now - 30 * 86400",
 }
 
 

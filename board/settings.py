@@ -9,6 +9,7 @@ from pydantic import Field, FilePath, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from board.addresses import Reach
+from board.notifications.smtp_url import MailServer
 from board.refusals import CannotStart
 
 TEN_YEARS = 10 * 365 * 86_400
@@ -60,7 +61,7 @@ class Settings(BaseSettings):
     access_token_seconds: Seconds = 3600
 
     smtp_url: str | None = Field(None, repr=False)
-    mail_from: str | None = None
+    mail_from: str | None = Field(None, pattern=r"^([^<>\r\n]*<[^\s<>@]+@[^\s<>@]+>|[^\s<>@]+@[^\s<>@]+)$")
     fetch_allow: str = ""
 
     @field_validator("data_dir", "temporal_tls_ca", "temporal_tls_cert", "temporal_tls_key")
@@ -85,6 +86,13 @@ class Settings(BaseSettings):
     def _names_hosts(cls, hosts: str) -> str:
         Reach(hosts)
         return hosts
+
+    @field_validator("smtp_url")
+    @classmethod
+    def _names_a_mail_server(cls, url: str | None) -> str | None:
+        if url:
+            MailServer.parse(url)
+        return url
 
     def private_data_dir(self) -> Path:
         """The data directory, created if need be, and readable by this user alone."""

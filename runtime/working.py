@@ -10,8 +10,9 @@ from temporalio.worker import Worker, WorkerDeploymentConfig
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 from temporalio.workflow import NondeterminismError
 
-from activities.registry import WORKFLOWS, activities
+from activities.registry import WORKFLOWS, activities, outside_activities
 from board.service import Board
+from workflows.delivery import OUTSIDE_QUEUE
 from workflows.messages import TASK_QUEUE
 
 DEPLOYMENT = "claimboard"
@@ -42,7 +43,8 @@ async def work(board: Board, temporal: Client, working: asyncio.Event | None = N
         # How long a workflow waits for a worker that has died before another takes it.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
     )
-    async with worker:
+    outside = Worker(temporal, task_queue=OUTSIDE_QUEUE, activities=outside_activities(board))
+    async with worker, outside:
         working.set()
         try:
             await asyncio.Future()

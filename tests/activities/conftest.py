@@ -1,13 +1,16 @@
 """These tests can reach their own mocks and nothing else, even if the guard that they test is broken."""
 
+import asyncio
 import socket
 import ssl
 
 import pytest
 import trustme
 
+from activities.delivering import Courier
 from activities.fetching import Fetcher
 from tests.support.receiver import Receiver
+from workflows.messages import Subject
 
 
 @pytest.fixture(autouse=True)
@@ -85,3 +88,25 @@ def fetcher(authority, looked_up):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     authority.configure_trust(tls)
     return lambda allow="127.0.0.1": Fetcher(allow, resolve, tls)
+
+
+@pytest.fixture
+def configure(board, monkeypatch):
+    """Changes the shared board's settings for one test."""
+    return lambda **settings: monkeypatch.setattr(
+        board, "settings", board.settings.model_copy(update=settings)
+    )
+
+
+@pytest.fixture
+def deliver(workspace, configure, fetcher):
+    """Does what a receiver's workflow would do now, and gives the state that it would then have."""
+    configure(fetch_allow="127.0.0.1")
+
+    async def run(receiver_id):
+        courier = Courier(workspace.board, fetcher(workspace.board.settings.fetch_allow))
+        while (state := await courier.deliver(Subject(workspace_id=workspace.id, id=receiver_id))).sending:
+            pass
+        return state
+
+    return lambda receiver_id: asyncio.run(run(receiver_id))

@@ -1,0 +1,37 @@
+"""Webhooks, signed as the Standard Webhooks specification describes."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic_core import to_json
+from standardwebhooks.webhooks import Webhook
+
+from activities.channels import post
+from activities.fetching import Fetcher
+from board.notifications.attempts import Parcel
+from board.notifications.event_types import TEST
+from board.tables.notifications import Receiver
+
+
+async def send(fetcher: Fetcher, webhook: Receiver, parcel: Parcel) -> str:
+    now = datetime.now(UTC)
+    event = parcel.event
+    payload: dict[str, Any] = {
+        "type": event.type if event else TEST,
+        "timestamp": event.at if event else now,
+        "eventId": event.event_id if event else None,
+        "workspaceId": webhook.workspace_id,
+        "data": {},
+    }
+    if event:
+        subject = event.model_dump(include={"by", "by_name", "task_id", "run_id"})
+        payload["data"] = subject | {"taskKey": parcel.task_key} | event.data
+    body = to_json(payload)
+    id = f"evt_{event.event_id}" if event else f"test_{parcel.delivery_id}"
+    headers = {
+        "Content-Type": "application/json",
+        "webhook-id": id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(webhook.secret).sign(id, now, body),
+    }
+    return await post(fetcher, webhook.url, headers, body)

@@ -1,0 +1,1 @@
+"""Who is told of what, and what became of each delivery. The sending itself is in activities/."""
