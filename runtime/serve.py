@@ -30,7 +30,7 @@ def serve(settings: Settings, *, with_worker: bool) -> None:
         signal.signal(stop, _exit_cleanly)
     with ExitStack() as running:
         if not (settings.database_url and settings.temporal_address):
-            running.callback(_lock_data_dir(settings).release)
+            running.callback(lock_data_dir(settings).release)
         listener = running.enter_context(
             listen(settings.host, settings.port, "Pass another --port or --host.")
         )
@@ -68,7 +68,7 @@ def _exit_cleanly(*_: object) -> None:
     sys.exit(0)
 
 
-def _lock_data_dir(settings: Settings) -> FileLock:
+def lock_data_dir(settings: Settings) -> FileLock:
     lock = FileLock(settings.private_data_dir() / "serve.lock", mode=0o600)
     try:
         lock.acquire(blocking=False)

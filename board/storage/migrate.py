@@ -26,7 +26,7 @@ def migrate(database: Database, migrations: Path = MIGRATIONS) -> None:
     config.set_main_option("script_location", str(migrations).replace("%", "%%"))
     scripts = ScriptDirectory.from_config(config)
     try:
-        with _exclusive(database) as connection:
+        with exclusive(database) as connection:
             current = MigrationContext.configure(connection).get_current_revision()
             if current == scripts.get_current_head():
                 return
@@ -52,7 +52,8 @@ def copy_sqlite(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _exclusive(database: Database) -> Iterator[Connection]:
+def exclusive(database: Database) -> Iterator[Connection]:
+    """One transaction that may take as long as it needs, while no other process migrates."""
     with database.engine.connect() as connection:
         connection.detach()  # Its settings and its lock end with it, and never return to the pool.
         if database.file:
