@@ -40,11 +40,11 @@ log = structlog.get_logger()
 class MeasuredBoard(Board):
     """Every door calls the board through these two methods."""
 
-    async def call(self, caller: Caller, name: str, arguments: Any) -> Any:
+    async def call(self, caller: Caller, name: str, arguments: Any, *more: Any, **named: Any) -> Any:
         latency = _latency_of(OPERATIONS[name].name)
         started, result, code = time.perf_counter(), None, None
         try:
-            result = await super().call(caller, name, arguments)
+            result = await super().call(caller, name, arguments, *more, **named)
         except Exception as error:
             code = error.code if isinstance(error, Refusal) else "internal_error"
             REFUSALS.labels(name, code).inc()
