@@ -103,6 +103,12 @@ class Claimboard(Product):
         self.new_workspace()
         return [DelegatingPair(self, await self.new_agent(), await self.new_agent()) for _ in range(pairs)]
 
+    async def prove_worker(self, running: int = 0) -> None:
+        """Take a new task through a cycle and its workflow. The worker is the last part to come up."""
+        await self.add_tasks(1)
+        await ClaimWorker(self, (await self.new_agent()).mcp).cycle(0, Timings())
+        await self.settle(running)
+
     async def count_done(self) -> int:
         return int((await self.person.call("get_board_state"))["counts"]["done"])
 

@@ -60,6 +60,7 @@ async def run(options: Options) -> AsyncIterator[Table]:
         # A lease's length is a setting of the server. Those already taken keep their 20 minutes.
         await board.stop()
         await board.launch(lease_seconds=SHORT_LEASE_SECONDS)
+        await board.prove_worker(running=live)
         overdue = await asyncio.gather(*(_seconds_overdue(agent) for agent in agents[: options.samples]))
         held = (await board.person.call("get_board_state"))["counts"]["doing"]
 

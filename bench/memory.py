@@ -19,6 +19,7 @@ async def run(options: Options) -> AsyncIterator[Table]:
     period = agents / CYCLES_A_SECOND
     async with Claimboard.start() as board:
         workers = await board.new_board(1_000, agents)
+        await board.prove_worker()
         started = time.monotonic()
 
         async def work(worker: ClaimWorker, due: float) -> None:

@@ -40,6 +40,8 @@ def _table(door: str, timings: dict[int, Timings]) -> Table:
 async def run(options: Options) -> AsyncIterator[Table]:
     timings: dict[str, dict[int, Timings]] = {door: defaultdict(Timings) for door in DOORS}
     async with Claimboard.start() as board:
+        await board.prove_worker()
+        board.new_workspace()
         agent, rival = await board.connect(board.workspace.agent), await board.connect(board.workspace.rival)
         for size in sorted(options.sizes or [100, 1_000, 10_000, 100_000]):
             progress(f"Growing the board to {size:,} tasks")

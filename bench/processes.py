@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 async def until(
-    what: str, ask: Callable[[], Awaitable[T | None]], every: float = 0.02, limit: float = 300
+    what: str, ask: Callable[[], Awaitable[T | None]], every: float = 0.02, limit: float = 900
 ) -> T:
     """The first true answer of `ask`. A server that is not up yet counts as a no."""
     deadline = time.monotonic() + limit

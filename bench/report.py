@@ -92,6 +92,7 @@ def save(folder: Path, machine: str, tables: list[Table]) -> None:
 
 def _plot(path: Path, tables: list[Table]) -> None:
     from matplotlib.figure import Figure  # `make bench` installs it.
+    from matplotlib.ticker import LogFormatter
 
     figure = Figure(figsize=(5 * len(tables), 4), layout="constrained")
     for axes, table in zip(figure.subplots(1, len(tables), squeeze=False)[0], tables, strict=True):
@@ -100,6 +101,7 @@ def _plot(path: Path, tables: list[Table]) -> None:
             axes.plot(across, [row[table.columns.index(name)] for row in table.rows], marker="o", label=name)
         axes.set(title=table.title, xlabel=table.columns[0], yscale="log")
         axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(LogFormatter())
         axes.grid(which="both", alpha=0.3)
         axes.legend()
     figure.savefig(path, dpi=110)
