@@ -45,7 +45,7 @@ def _state_without_field(record: Record) -> str:
 
 def _priority(labels: list[str]) -> str:
     """GitHub has no priorities, so teams use labels such as `P1` or `priority: high`."""
-    for match in filter(None, map(_PRIORITY_LABEL.fullmatch, labels)):
+    for match in filter(None, (_PRIORITY_LABEL.fullmatch(label[:100]) for label in labels)):
         if priority := words.priority(match[1] or match[2] or match[3]):
             return priority
     return ""

@@ -35,9 +35,9 @@ def parse_json(text: str) -> list[tuple[int, Any]]:
 
 class Record:
     def __init__(self, value: object, place: str) -> None:
+        self.place = place = excerpt(place)
         if not isinstance(value, dict):
             raise BadFile(f"Expected a JSON object at {place}, but found {excerpt(repr(value))}.", _RESAVE)
-        self.place = place
         self._fields: dict[str, Any] = value
         self._unread = set(value)
 

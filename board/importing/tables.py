@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, pairwise
 
 from board.importing import words
 from board.importing.drafts import BadFile, Draft, Reading, describe, excerpt
@@ -79,27 +79,25 @@ def read_table(text: str) -> Reading:
         "jira" if "issuekey" in names else "linear" if {"id", "team", "cyclenumber"} <= {*names} else "csv"
     )
     reading = Reading(source, id_prefix="" if source == "csv" else f"{source}:")
-    columns = _columns_by_role(names)
-    unmapped = sorted(set(range(len(names))).difference(*columns.values()))
+    roles = _roles_by_column(names)
     for number, line in enumerate(_first_lines(text)[: header.line - 1], 1):
         if line.strip(f'{_SEPARATORS}" '):
             reading.skip("It stands above the header", f"line {number}", line)
-    text_columns = [header.names[index] for index in columns.get("description", [])]
-    rows = list(_rows(text, header))
-    for place, cells in rows:
-        row = {role: [cells[index] for index in indexes] for role, indexes in columns.items()}
-        title = words.fold(row["title"][0])
-        if _COLUMNS.get(title) == "title" and list(map(words.fold, cells)) == names:
+    for (place, cells), following in pairwise(chain(_rows(text, header), [("", {})])):
+        row: defaultdict[str, dict[int, str]] = defaultdict(dict)
+        for index in sorted(cells.keys() & roles.keys(), key=lambda index: (_RANK[names[index]], index)):
+            row[roles[index]][index] = cells[index]
+        draft = _draft(place, row, header)
+        title = words.fold(draft.title[:40])
+        if _COLUMNS.get(title) == "title" and all(words.fold(cell) == names[i] for i, cell in cells.items()):
             reading.skip("It repeats the header", place)
-        elif place == rows[-1][0] and title in ("total", "totals", "grandtotal", "sum"):
+        elif not following[0] and title in ("total", "totals", "grandtotal", "sum"):
             reading.skip("A totals row is not a task", place)
         else:
-            draft = _draft(place, row, text_columns)
             draft.global_id = _global_id(draft, reading)
             reading.add(draft)
-            reading.unmapped_fields.update(
-                {header.names[i] or f"column {i + 1}" for i in unmapped if cells[i]}
-            )
+            unmapped = (excerpt(header.names[i]) or f"column {i + 1}" for i in cells if i not in roles)
+            reading.unmapped_fields.update(dict.fromkeys(unmapped, 1))
     return reading
 
 
@@ -109,26 +107,34 @@ def _first_lines(text: str) -> list[str]:
 
 def _find_header(text: str) -> Header | None:
     """The first line that, cut at one of the separators, names the most columns that are known."""
-    candidates = [
-        Header(number, separator, [name.strip() for name in cells])
-        for number, line in enumerate(_first_lines(text), 1)
-        for separator in _SEPARATORS
-        for cells in csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
-    ]
-    best = max(candidates, key=lambda header: ("title" in header.roles, len(header.roles)), default=None)
-    return best if best and best.roles else None
+    lines = _first_lines(text)
+    candidates = []
+    for separator in _SEPARATORS:
+        widest = 0
+        for number, line in enumerate(lines, 1):
+            cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
+            header = Header(number, separator, [name.strip() for name in cells])
+            width = sum(map(bool, header.names))
+            # A row may hold "Task" or "Done" too. But titles are narrower than their table, and headers are not.
+            if header.roles and (width > widest or len(header.roles) > 2):
+                candidates.append(header)
+            widest = max(widest, width)
+    return max(
+        candidates, key=lambda each: (len(each.roles), "title" in each.roles, -each.line), default=None
+    )
 
 
-def _columns_by_role(names: list[str]) -> dict[str, list[int]]:
-    columns = defaultdict(list)
+def _roles_by_column(names: list[str]) -> dict[int, str]:
+    roles: dict[int, str] = {}
     for _, index in sorted((_RANK[name], index) for index, name in enumerate(names) if name in _COLUMNS):
         role = _COLUMNS[names[index]]
-        if role in _REPEATABLE or role not in columns:
-            columns[role].append(index)
-    return columns
+        if role in _REPEATABLE or role not in roles.values():
+            roles[index] = role
+    return roles
 
 
-def _rows(text: str, header: Header) -> Iterator[tuple[str, list[str]]]:
+def _rows(text: str, header: Header) -> Iterator[tuple[str, dict[int, str]]]:
+    """Each row's place, and by column those of its cells that are not empty."""
     body = islice(io.StringIO(text), header.line, None)
     reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True, strict=True)
     width = len(header.names)
@@ -139,7 +145,7 @@ def _rows(text: str, header: Header) -> Iterator[tuple[str, list[str]]]:
             if any(cells[width:]):
                 raise csv.Error(f"it has {len(cells)} cells, and the header has {width}")
             if any(cell.strip("-:") for cell in cells):
-                yield place, (cells + [""] * width)[:width]
+                yield place, {index: cell for index, cell in enumerate(cells) if cell}
             place = f"line {header.line + reader.line_num + 1}"
     except csv.Error as error:
         raise BadFile(
@@ -149,22 +155,22 @@ def _rows(text: str, header: Header) -> Iterator[tuple[str, list[str]]]:
         ) from error
 
 
-def _draft(place: str, row: dict[str, list[str]], text_columns: list[str]) -> Draft:
+def _draft(place: str, row: defaultdict[str, dict[int, str]], header: Header) -> Draft:
     def first(role: str) -> str:
-        return next(filter(None, row.get(role, ())), "")
+        return next(iter(row[role].values()), "")
 
     def listed(role: str) -> list[str]:
-        parts = (part.strip() for cell in row.get(role, ()) for part in re.split(r"[,;\n]", cell))
+        parts = (part.strip() for cell in row[role].values() for part in re.split(r"[,;\n]", cell))
         return [part for part in parts if part]
 
-    ids = [_id(cell) for cell in row.get("id", ()) if cell]
-    texts = row.get("description", [""])
+    ids = list(map(_id, row["id"].values()))
+    further_texts = [(header.names[index], text) for index, text in row["description"].items()][1:]
     return Draft(
         place=place,
         ref=ids[0] if ids else "",
         aliases=ids[1:],
         title=first("title"),
-        description=describe(texts[0], zip(text_columns[1:], texts[1:], strict=True)),
+        description=describe(first("description"), further_texts),
         status=_status(first("status"), first("category"), first("resolution"), first("ticked")),
         priority=first("priority"),
         labels=listed("labels"),
@@ -184,8 +190,10 @@ def _global_id(draft: Draft, reading: Reading) -> str:
 
 
 def _id(cell: str) -> str:
-    """Spreadsheets take an id for a number, and may save 12 as 12.0."""
+    """Spreadsheets take an id for a number, and may save 12 as 12.0, or 10001 as 10,001."""
     text = unicodedata.normalize("NFKC", cell)
+    if re.fullmatch(r"\d{1,3}([,. ]\d{3})+", text):
+        return re.sub(r"\D", "", text)
     return text.removesuffix(".0") if re.fullmatch(r"\d+\.0", text) else text
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from board.importing.drafts import Draft, Reading, describe
+from board.importing.drafts import Draft, Reading, describe, excerpt
 from board.importing.records import Record
 
 _DEFAULT_TAG = "master"
@@ -50,7 +50,7 @@ def _add(
 
     sections = [(heading, "\n".join(record.names(name, "text"))) for name, heading in _SECTIONS.items()]
     draft = Draft(
-        place=f"task {tag}/{number}",
+        place=excerpt(f"task {tag}/{number}"),
         ref=f"{tag}/{number}",
         title=record.text("title"),
         description=describe(record.text("description"), sections),

@@ -168,7 +168,7 @@ def test_jira_repeats_columns_and_names_parents_by_number():
 Summary,Issue key,Issue id,Status,Resolution,Priority,Due date,Labels,Labels,Parent,\
 Inward issue link (Blocks),Outward issue link (Blocks),Status Category,Sprint,Sprint
 Epic,OP-1,10001,Being looked at,,Highest,22/Sep/25 9:26 PM,a,b,,,,In Progress,S1,S2
-Story,OP-2,10002,Closed,Won't Do,Minor,,,c,10001,,OP-3,Done,,
+Story,OP-2,10002,Closed,Won't Do,Minor,,,c,"10,001",,OP-3,Done,,
 Bug,OP-3,10003,Blocked,,Major,,,,,OP-1,,To Do,,
 """
     assert tasks(text) == {
@@ -302,7 +302,7 @@ def test_task_master_ids_are_scoped_to_their_tag_and_parent():
         ('[{"number": 1}]', "title"),
         ('[{"title": ["A"]}]', "“title” at item 1"),
         ('{"a":' * 5000, "too deep"),
-        ("ID,Status\n1,Done", "no title column"),
+        ("ID,Status\n1,To Do\n2,Done", "no title column"),
         ('Title,Status\nA,Done\n"B,Done\nC,Done', "line 3"),
         ("Title,Status\nA, and B,Done", "line 2.*3 cells"),
         (f"Title,Notes\nA,{'x' * 100_001}", "line 2 has 100,001"),
@@ -312,6 +312,11 @@ def test_task_master_ids_are_scoped_to_their_tag_and_parent():
 def test_a_bad_file_is_refused_with_its_cause(text, cause):
     with pytest.raises(BadFile, match=cause):
         read(text)
+
+
+def test_a_row_is_not_taken_for_the_header():
+    with pytest.raises(BadFile, match="no title column; it starts with “Titel"):
+        read("Titel;Typ;Zustand\nStreichen;Task;Done\nPutzen;Task;Done", filename="Plan.CSV")
 
 
 def origins(text):
