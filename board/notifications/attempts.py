@@ -15,6 +15,8 @@ from board.tables.tasks import Task
 from board.transaction import Tx
 
 BATCH = 200
+# A batch ends at its first failure, so little is prepared for a receiver that is failing.
+BATCH_WHILE_FAILING = 10
 LONGEST_BACKOFF_SECONDS = 3600
 GIVE_UP_DAYS = 3
 GIVEN_UP_AT_ONCE = 1000
@@ -78,16 +80,17 @@ def next_batch(tx: Tx, receiver_id: str) -> Batch | None:
     if receiver is None or receiver.due_at is None or receiver.due_at > tx.now:
         return None
     # A digest also takes the reminders that were still waiting for others to join them.
-    horizon = tx.now + (queueing.GATHER_SECONDS if receiver.kind == "email" else 0)
+    is_digest = receiver.kind == "email"
     due: list[Delivery] = tx.all(
-        f"SELECT * {PENDING} AND due_at <= :horizon ORDER BY due_at, id LIMIT {BATCH}",
+        f"SELECT * {PENDING} AND due_at <= :horizon ORDER BY due_at, id LIMIT :limit",
         receiver=receiver_id,
-        horizon=horizon,
+        horizon=tx.now + (queueing.GATHER_SECONDS if is_digest else 0),
+        limit=BATCH_WHILE_FAILING if receiver.failures and not is_digest else BATCH,
     )
     person = tx.find(Member, receiver.member_id)
     email = person.email if person else None
     has_left = person is not None and person.removed_at is not None
-    has_nowhere_to_go = has_left or (receiver.kind == "email" and not email)
+    has_nowhere_to_go = has_left or (is_digest and not email)
     parcels = {
         delivery.id: None if has_nowhere_to_go else _parcel(tx, receiver, delivery) for delivery in due
     }
@@ -134,7 +137,7 @@ def record(tx: Tx, receiver_id: str, needless: list[int], attempts: list[Attempt
     if receiver.failures:
         _give_up_on_the_old(tx, receiver)
         receiver = tx.get(Receiver, receiver_id)  # The notice may have queued something for it.
-    first = tx.value(f"SELECT min(due_at) {PENDING}", receiver=receiver_id)
+    first = tx.value(f"SELECT due_at {PENDING} ORDER BY due_at LIMIT 1", receiver=receiver_id)
     due_at = None if first is None else max(first, receiver.paused_until or tx.now)
     queueing.reschedule(tx, receiver, due_at, "attempted")
 

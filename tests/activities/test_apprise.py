@@ -55,6 +55,10 @@ def test_a_url_that_names_a_file_is_not_taken(outcome, certified, authority, tmp
     assert "does not take this URL" in seen
 
 
+def test_a_url_that_apprise_does_not_know_is_reported(outcome):
+    assert "mistyped" in outcome("slakc://token")
+
+
 def test_what_is_no_url_or_acts_on_the_server_is_refused(person):
     for url in ("slack", "a://b c://d", "SYSLOG://x", "dbus://x", "/a/file.yml"):
         with refused("invalid_argument"):

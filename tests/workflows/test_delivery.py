@@ -11,6 +11,7 @@ from tests.support.notifications import Device, MailServer, ask, give_address, l
 from tests.support.receiver import Receiver
 from tests.support.server import Server
 from tests.support.waiting import eventually
+from workflows.delivery import OUTSIDE_QUEUE
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +62,7 @@ def test_people_and_programs_hear_of_a_question_and_a_notice_while_another_recei
 
     ids = [f"delivery-{flaky['webhookId']}", f"delivery-{pushed['receiverId']}", f"reminder-{notice.id}"]
     told = payloads_in_temporal(world.server, ids)
-    assert flaky["webhookId"].encode() in told
+    assert OUTSIDE_QUEUE.encode() in told
     assert not [words for words in (b"Confidential", b"whsec_", b"/flaky", b"/device") if words in told]
 
 
