@@ -14,6 +14,7 @@ from api import health, mcp, metrics, rest, transfer
 from api.calls import refused
 from api.guard import Guard
 from api.hangups import Hangups
+from api.oauth import routes as oauth
 from api.web import site
 from api.web.headers import PageHeaders
 from board.refusals import Refusal
@@ -52,6 +53,7 @@ def create_app(board: Board, temporal_address: str) -> FastAPI:
     app.add_middleware(PageHeaders, settings=board.settings)
     rest.add_routes(app, board)
     app.include_router(transfer.router(board))
+    app.include_router(oauth.router)
     app.include_router(health.router(board, temporal_address))
     app.include_router(metrics.router(board))
     site.add_pages(app)

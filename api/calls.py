@@ -5,26 +5,41 @@ from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import Response
 
+from api.addresses import MCP_PATH, RESOURCE_METADATA, SCOPE, origin_of
 from board.refusals import Refusal
 from board.service import Board
 from board.transaction import Caller
 
-# A browser's session is not among them.
+# A browser's session opens neither door. An OAuth token is issued for the MCP endpoint, and opens that alone.
 TOKEN_KINDS = ("bearer", "turn")
+MCP_TOKEN_KINDS = (*TOKEN_KINDS, "oauth")
 
 log = structlog.get_logger()
 
 
+class Unauthorized(Refusal):
+    def __init__(self, message: str, challenge: str) -> None:
+        hint = "Send `Authorization: Bearer <token>`. `claimboard admin token --agent NAME` makes one."
+        super().__init__("unauthorized", message, hint)
+        self.challenge = challenge
+
+
 async def authenticate(board: Board, request: Request) -> Caller:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    caller = await board.authenticate(token.strip(), TOKEN_KINDS) if scheme.lower() == "bearer" else None
-    if caller is None:
-        raise Refusal(
-            "unauthorized",
-            "This token is unknown, expired or revoked." if token else "No bearer token was sent.",
-            "Send `Authorization: Bearer <token>`. `claimboard admin token --agent NAME` makes one.",
-        )
-    return caller
+    is_mcp = request.scope["path"] == MCP_PATH
+    kinds = MCP_TOKEN_KINDS if is_mcp else TOKEN_KINDS
+    if scheme.lower() == "bearer" and (caller := await board.authenticate(token.strip(), kinds)):
+        return caller
+    challenge = ['error="invalid_token"'] if token else []
+    if is_mcp:
+        challenge += [
+            f'resource_metadata="{origin_of(request)}{RESOURCE_METADATA}{MCP_PATH}"',
+            f'scope="{SCOPE}"',
+        ]
+    raise Unauthorized(
+        "This token is unknown, expired or revoked." if token else "No bearer token was sent.",
+        f"Bearer {', '.join(challenge)}".strip(),
+    )
 
 
 def as_refusal(error: Exception, operation: str) -> Refusal:
@@ -39,8 +54,8 @@ def as_refusal(error: Exception, operation: str) -> Refusal:
 
 def refused(refusal: Refusal) -> Response:
     headers = {"Cache-Control": "no-store"}
-    if refusal.code == "unauthorized":
-        headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(refusal, Unauthorized):
+        headers["WWW-Authenticate"] = refusal.challenge
     if wait := refusal.details.get("retry_after_seconds"):
         headers["Retry-After"] = str(wait)
     return Response(to_json(refusal.as_json()), refusal.http_status, headers, "application/json")

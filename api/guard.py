@@ -1,6 +1,7 @@
 """What every request passes first: the checks on its Host, its Origin and its size."""
 
 import ipaddress
+import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 
@@ -13,6 +14,8 @@ from board.settings import Settings
 MAX_BODY_BYTES = 4 * 2**20
 # Paths that may take more.
 LARGER_BODIES = {"/api/v1/import": 100 * 2**20}
+# Nothing but a name and a port, since OAuth's addresses are built from it.
+PLAIN_HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?")
 
 
 class Guard:
@@ -59,6 +62,8 @@ class Guard:
 @lru_cache(maxsize=64)
 def _is_own(host: str, own_names: frozenset[str | None]) -> bool:
     """An IP address is always ours: only a name can be pointed somewhere else."""
+    if not PLAIN_HOST.fullmatch(host):
+        return False
     try:
         name = urlsplit(f"//{host}").hostname
         return name in own_names or bool(ipaddress.ip_address(name or ""))

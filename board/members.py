@@ -14,15 +14,18 @@ from board.transaction import Caller, Tx
 
 Kind = Literal["person", "agent"]
 DEFAULT_WORKSPACE = "default"
+ACCESS_PREFIX = "cba"
+BY_OWN_TOKEN = "credentials c JOIN members m ON m.id = c.member_id WHERE c.token_hash = :hash"
+BY_ACCESS_TOKEN = """oauth_tokens t JOIN credentials c ON c.id = t.credential_id JOIN members m ON m.id = c.member_id
+    WHERE t.id = :hash AND t.kind = 'access' AND t.expires_at > :now"""
 
 
 def identify(sql: Sql, token: str, now: float, kinds: tuple[str, ...] | None = None) -> Caller | None:
     """Whose token this is, if it is still good and of one of these kinds."""
     found = sql.first(
-        """SELECT m.id, m.workspace_id, m.name, m.kind, m.is_owner, c.id AS credential_id, c.kind AS token_kind
-           FROM credentials c JOIN members m ON m.id = c.member_id
-           WHERE c.token_hash = :hash AND c.revoked_at IS NULL AND m.removed_at IS NULL
-             AND (c.expires_at IS NULL OR c.expires_at > :now)""",
+        f"""SELECT m.id, m.workspace_id, m.name, m.kind, m.is_owner, c.id AS credential_id, c.kind AS token_kind
+           FROM {BY_ACCESS_TOKEN if token.startswith(ACCESS_PREFIX) else BY_OWN_TOKEN}
+             AND c.revoked_at IS NULL AND m.removed_at IS NULL AND (c.expires_at IS NULL OR c.expires_at > :now)""",
         hash=digest(token),
         now=now,
     )
@@ -85,6 +88,14 @@ def count_people(tx: Tx) -> int:
                WHERE workspace_id = :workspace AND kind = 'person' AND removed_at IS NULL"""
         )
     )
+
+
+def owner(tx: Tx) -> Member | None:
+    person: Member | None = tx.first(
+        """SELECT * FROM members
+           WHERE workspace_id = :workspace AND kind = 'person' AND removed_at IS NULL AND is_owner"""
+    )
+    return person
 
 
 def add(tx: Tx, kind: Kind, name: str) -> Member:

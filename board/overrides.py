@@ -33,6 +33,11 @@ def set_status(tx: Tx, task: Task, status: Status, reason: str | None = None) ->
         _tell_what_stays_blocked(tx, task)
 
 
+def some_keys(many: list[Task]) -> str:
+    more = f" and {len(many) - MOST_NAMED} more" if len(many) > MOST_NAMED else ""
+    return ", ".join(tasks.key(task) for task in many[:MOST_NAMED]) + more
+
+
 def _tell_what_stays_blocked(tx: Tx, dropped: Task) -> None:
     blocked: list[Task] = tx.all(
         f"""SELECT t.number FROM dependencies d JOIN tasks t ON t.id = d.task_id
@@ -40,11 +45,9 @@ def _tell_what_stays_blocked(tx: Tx, dropped: Task) -> None:
         id=dropped.id,
     )
     if blocked:
-        keys = ", ".join(tasks.key(task) for task in blocked[:MOST_NAMED])
-        more = f" and {len(blocked) - MOST_NAMED} more" if len(blocked) > MOST_NAMED else ""
         inbox.notice(
             tx,
-            f"{tasks.key(dropped)} was dropped, which leaves {keys}{more} blocked. "
+            f"{tasks.key(dropped)} was dropped, which leaves {some_keys(blocked)} blocked. "
             "Restore it, or remove the dependency.",
             dropped,
         )

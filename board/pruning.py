@@ -9,6 +9,9 @@ WEEK = 7 * 86_400
 # Each table, and which of its rows are no longer needed. An index serves each condition.
 EXPIRED = {
     "idempotent_results": "expires_at <= :now",
+    "join_links": "expires_at <= :now",
+    "oauth_tokens": "expires_at <= :now",
+    "throttles": "paid_off_at <= :now",
     "long_answers": "expires_at <= :now",
     "deliveries": "created_at <= :now - 30 * 86400",
 }

@@ -1,9 +1,11 @@
 """What the server prints when it is ready."""
 
+import asyncio
 import shlex
 import shutil
 import sys
 
+from board.accounts import recovery
 from board.service import Board
 from board.settings import Settings
 
@@ -12,6 +14,12 @@ async def greeting(board: Board) -> str:
     settings = board.settings
     url = settings.base_url
     data = settings.data_dir if board.database.file else board.database.engine.url.set(query={})
+    link = await asyncio.to_thread(recovery.first_run_link, board)
+    welcome = (
+        f"Open this link to create your account. It works once:\n\n  {link.url}\n\nThen connect"
+        if link
+        else "Connect"
+    )
     return f"""
 Claimboard is running. Ctrl-C stops it.
 
@@ -21,11 +29,13 @@ Claimboard is running. Ctrl-C stops it.
   Temporal UI  {settings.temporal_ui_url or f"that of {settings.temporal_address}"}
   Data         {data}
 
-To connect an agent, in another terminal:
+{welcome} an agent, with no key to copy:
 
-  export CLAIMBOARD_TOKEN=$({_admin_command(settings, "token --agent my-agent")})
-  claude mcp add --transport http board {url}/api/mcp --header "Authorization: Bearer $CLAIMBOARD_TOKEN"
-  codex mcp add board --url {url}/api/mcp --bearer-token-env-var CLAIMBOARD_TOKEN
+  claude mcp add --scope user --transport http board {url}/api/mcp && claude mcp login board
+  codex mcp add board --url {url}/api/mcp
+
+Other clients: {url}/connect
+A token, for scripts: {_admin_command(settings, "token --agent NAME")}
 """
 
 

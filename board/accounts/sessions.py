@@ -13,3 +13,13 @@ def start(tx: Tx, person_id: str) -> str:
 
 def end(tx: Tx) -> None:
     tx.run("UPDATE credentials SET revoked_at = :now WHERE id = :id", id=tx.caller.credential_id)
+
+
+def start_afresh(tx: Tx, person_id: str) -> str:
+    """Ends all of a person's sessions, and starts one."""
+    tx.run(
+        "UPDATE credentials SET revoked_at = :now WHERE member_id = :id AND kind = :kind AND revoked_at IS NULL",
+        id=person_id,
+        kind=KIND,
+    )
+    return start(tx, person_id)

@@ -15,7 +15,10 @@ class Password(Owned, table=True):
 
 class JoinLink(Owned, table=True):
     __tablename__ = "join_links"
-    __table_args__ = (index("join_links_by_purpose", "workspace_id", "purpose", "id"),)
+    __table_args__ = (
+        index("join_links_by_purpose", "workspace_id", "purpose", "id"),
+        index("join_links_by_expiry", "expires_at"),
+    )
 
     id: str = Field(primary_key=True)
     token_hash: str = Field(unique=True)

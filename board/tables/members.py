@@ -40,7 +40,7 @@ class Credential(Owned, table=True):
     __table_args__ = (
         index("credentials_by_member", "member_id", "kind"),
         index("standing_credentials", "workspace_id", "id", where=IS_STANDING),
-        index("standing_credentials_by_issuer", "issued_by", "id", where=IS_STANDING),
+        index("credentials_by_issuer", "issued_by", "kind", "id", where="issued_by IS NOT NULL"),
     )
 
     id: str = Field(primary_key=True)

@@ -23,7 +23,7 @@ class OAuthConnection(Owned, table=True):
 
     __tablename__ = "oauth_connections"
 
-    id: str = Field(primary_key=True, foreign_key="credentials.id")
+    id: str = Field(primary_key=True, foreign_key="credentials.id", ondelete="CASCADE")
     client_id: str
     redirect_uri: str | None
     code_challenge: str
@@ -32,10 +32,13 @@ class OAuthConnection(Owned, table=True):
 
 class OAuthToken(Owned, table=True):
     __tablename__ = "oauth_tokens"
-    __table_args__ = (index("oauth_tokens_by_expiry", "workspace_id", "expires_at"),)
+    __table_args__ = (
+        index("oauth_tokens_by_expiry", "expires_at"),
+        index("oauth_tokens_by_credential", "credential_id"),
+    )
 
     id: str = Field(primary_key=True)  # The token's hash.
-    credential_id: str = Field(foreign_key="credentials.id")
+    credential_id: str = Field(foreign_key="credentials.id", ondelete="CASCADE")
     kind: str  # code, access or refresh
     expires_at: float
     spent_at: float | None = None

@@ -26,4 +26,5 @@ def signed_in_http(server, person):
         cookies={cookie_name(server.settings): session},
         headers={CSRF_HEADER: csrf_token(session)},
         timeout=30,
+        verify=False,  # There is no TLS, and loading the certificates is slow.
     )

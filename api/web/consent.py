@@ -1,0 +1,128 @@
+"""The page on which a person lets an OAuth client act as an agent."""
+
+import re
+from itertools import count
+from typing import Any
+from urllib.parse import urlsplit
+
+from authlib.common.security import is_secure_transport
+from authlib.oauth2 import OAuth2Error
+from fastapi import APIRouter, Request, Response
+
+from api.addresses import is_loopback, origin_of
+from api.oauth import clients
+from api.oauth.protocol import Asked, Server
+from api.oauth.routes import NEEDS_HTTPS
+from api.web.forms import Posted
+from api.web.headers import POLICY_FOR_LEAVING
+from api.web.rendering import render
+from api.web.session import Person, board_of
+from board import members
+from board.oauth import connections
+from board.oauth.connections import Choice
+from board.refusals import Refusal
+from board.shapes import parse
+from board.transaction import Caller, Tx
+
+router = APIRouter()
+
+
+@router.get("/oauth/authorize")
+async def ask(request: Request, person: Person) -> Response:
+    """Only for somebody signed in, so a stranger can make the server neither fetch nor redirect."""
+    await _prepare(request)
+    return await _show(request, person)
+
+
+@router.post("/oauth/authorize")
+async def decide(
+    request: Request,
+    person: Person,
+    decision: Posted = "",
+    act_as: Posted = "",
+    agent: Posted = "",
+    name: Posted = "",
+) -> Response:
+    await _prepare(request)
+
+    def respond(tx: Tx) -> Response:
+        server, grant = _validated(tx, request)
+        chosen = None
+        if decision == "allow":
+            choice = parse(Choice, {"name": name} if act_as == "new" else {"agent": agent})
+            chosen = connections.chosen_agent(tx, choice)
+        return server.create_authorization_response(grant.request, chosen, grant)
+
+    try:
+        return await board_of(request).write(person, respond)
+    except OAuth2Error as error:
+        return await _refuse(request, error)
+    except Refusal as refusal:
+        problem = (
+            f"{refusal.message} {refusal.hint}" if name.strip() else "Give the agent a name, or choose one."
+        )
+        return await _show(
+            request, person, refusal.http_status, problem=problem, act_as=act_as, new_name=name
+        )
+
+
+async def _prepare(request: Request) -> None:
+    if not is_secure_transport(origin_of(request)):
+        raise Refusal("invalid_argument", NEEDS_HTTPS, "")
+    query = request.query_params
+    await clients.learn(board_of(request), query.get("client_id", ""), query.get("redirect_uri", ""))
+
+
+def _validated(tx: Tx, request: Request) -> tuple[Server, Any]:
+    server = Server(tx, origin_of(request))
+    asked = Asked("GET", server.issuer, request.query_params, request.headers)
+    return server, server.get_consent_grant(asked, tx.caller)
+
+
+async def _show(request: Request, person: Caller, status_code: int = 200, **typed: str) -> Response:
+    try:
+        facts = await board_of(request).read(person, lambda tx: _facts(tx, request))
+    except OAuth2Error as error:
+        return await _refuse(request, error)
+    page = await render(request, "consent.html", status_code, **facts | typed)
+    page.headers["Content-Security-Policy"] = POLICY_FOR_LEAVING
+    return page
+
+
+def _facts(tx: Tx, request: Request) -> dict[str, Any]:
+    _, grant = _validated(tx, request)
+    client = grant.request.client.row
+    agents = connections.agents_to_choose_from(tx)
+    last = connections.last_agent_of(tx, client.name)
+    # Claude Code adds the server's name in brackets.
+    stem = re.sub(r"\W+", "-", client.name.partition(" (")[0].lower()).strip("-")[:60] or "agent"
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return {
+        "client": client,
+        "home": urlsplit(client.id).hostname,
+        "destination": urlsplit(grant.redirect_uri),
+        "is_local": is_loopback(grant.redirect_uri),
+        "workspace": tx.workspace.name,
+        "agents": [
+            (agent.id, agent.name) for agent in ([last] if last and last not in agents else []) + agents
+        ],
+        "last_agent": last.id if last else None,
+        "act_as": "existing" if last else "new",
+        "new_name": next(name for name in names if not members.named(tx, "agent", name)),
+    }
+
+
+async def _refuse(request: Request, error: OAuth2Error) -> Response:
+    """Anybody may register an address, so without a person's click only their own machine is redirected to."""
+    if error.redirect_uri and is_loopback(error.redirect_uri):
+        return await board_of(request).read(
+            None, lambda tx: Server(tx, origin_of(request)).handle_error_response(None, error)
+        )
+    return await render(
+        request,
+        "error.html",
+        400,
+        heading="This client cannot be connected",
+        message=f"{error.get_error_description().rstrip('.')} ({error.error}).",
+        hint="Sign out in the client, or remove this server from it and add it again.",
+    )

@@ -1,0 +1,108 @@
+"""Signing in and out, and the page behind a one-time link. The Origin check stands in for a CSRF token here."""
+
+import re
+
+from fastapi import APIRouter, Request, Response
+
+from api.addresses import peer_of
+from api.web.forms import Posted
+from api.web.rendering import redirect, render
+from api.web.session import Person, board_of, is_https, set_cookie, visitor
+from board.accounts import links, passwords, sessions
+from board.refusals import Refusal, forbidden
+from board.shapes import parse
+
+router = APIRouter()
+# A second slash, or a backslash, would name another site.
+OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
+
+
+@router.get("/signin")
+async def sign_in_page(request: Request, next: str = "", workspace: str = "") -> Response:
+    if await visitor(request):
+        return redirect(_own_page(next))
+    return await _sign_in_form(request, 200, workspace=workspace)
+
+
+@router.post("/signin")
+async def sign_in(
+    request: Request, next: str = "", workspace: Posted = "", name: Posted = "", password: Posted = ""
+) -> Response:
+    try:
+        _require_public_scheme(request)
+        args = parse(passwords.SignIn, {"workspace": workspace, "name": name, "password": password})
+        session = await passwords.sign_in(board_of(request), args, peer_of(request))
+    except Refusal as refusal:
+        page = await _sign_in_form(
+            request, refusal.http_status, workspace=workspace, name=name, problem=_say(refusal)
+        )
+        if wait := refusal.details.get("retry_after_seconds"):
+            page.headers["Retry-After"] = str(wait)
+        return page
+    return with_session(request, redirect(_own_page(next)), session)
+
+
+@router.post("/signout")
+async def sign_out(request: Request, person: Person) -> Response:
+    await board_of(request).write(person, sessions.end)
+    return with_session(request, redirect("/signin", flash="Signed out"), "")
+
+
+@router.get("/join/{token}")
+async def join_page(request: Request, token: str) -> Response:
+    return await _join_form(request, token, 200)
+
+
+@router.post("/join/{token}")
+async def join(request: Request, token: str, name: Posted = "", password: Posted = "") -> Response:
+    board = board_of(request)
+    try:
+        _require_public_scheme(request)
+        purpose = (await links.offer(board, token)).link.purpose
+        session = await links.join(board, token, parse(links.Join, {"name": name, "password": password}))
+    except Refusal as refusal:
+        return await _join_form(request, token, refusal.http_status, name=name, problem=_say(refusal))
+    return with_session(request, redirect("/connect" if purpose == "first_run" else "/inbox"), session)
+
+
+def with_session(request: Request, response: Response, session: str) -> Response:
+    set_cookie(response, board_of(request).settings, session)
+    return response
+
+
+async def _sign_in_form(request: Request, status_code: int, **context: str) -> Response:
+    in_use = await board_of(request).read(None, passwords.workspaces_in_use)
+    return await render(request, "signin.html", status_code, workspaces=len(in_use), **context)
+
+
+async def _join_form(request: Request, token: str, status_code: int, **context: str) -> Response:
+    try:
+        offer = await links.offer(board_of(request), token)
+    except Refusal as refusal:
+        return await render(
+            request,
+            "error.html",
+            refusal.http_status,
+            heading="This link does not work",
+            message=_say(refusal),
+        )
+    return await render(
+        request, "join.html", status_code, offer=offer, shortest=passwords.SHORTEST, **context
+    )
+
+
+def _require_public_scheme(request: Request) -> None:
+    """A browser on plain HTTP would silently drop the secure cookie."""
+    settings = board_of(request).settings
+    if is_https(settings) and request.headers.get("origin", "").startswith("http:"):
+        raise forbidden("Signing in needs this server's secure address.", f"Go to {settings.base_url}.")
+
+
+def _own_page(address: str) -> str:
+    return address if OWN_PAGE.fullmatch(address) else "/inbox"
+
+
+def _say(refusal: Refusal) -> str:
+    if field := refusal.details.get("field"):
+        return f"The {field}{refusal.message.removeprefix(f'{field}:')}"
+    return f"{refusal.message} {refusal.hint}"

@@ -1,0 +1,82 @@
+import asyncio
+from contextlib import closing
+
+import pytest
+from typer.testing import CliRunner
+
+from board import admin
+from board.accounts import links, passwords
+from board.refusals import Refusal
+from board.service import Board
+from board.settings import Settings
+from board.storage.migrate import migrate
+from cli.main import app
+from runtime.greeting import greeting
+
+PASSWORD = "a long enough password"
+
+
+@pytest.fixture
+def empty(tmp_path):
+    with closing(Board(Settings(data_dir=tmp_path))) as board:
+        migrate(board.database)
+        yield board
+
+
+def link_in(text):
+    return next((word.rpartition("/")[2] for word in text.split() if "/join/" in word), None)
+
+
+def printed_link(board):
+    return link_in(asyncio.run(greeting(board)))
+
+
+def join(board, link, name="Ann"):
+    session = asyncio.run(links.join(board, link, links.Join(name=name, password=PASSWORD)))
+    return asyncio.run(board.authenticate(session))
+
+
+def run_admin(board, *arguments):
+    return CliRunner().invoke(app, ["admin", *arguments, "--data-dir", str(board.settings.data_dir)])
+
+
+def test_each_start_prints_a_link_until_one_of_them_makes_the_owner(empty):
+    first, second = printed_link(empty), printed_link(empty)
+    assert join(empty, first).is_owner
+    assert printed_link(empty) is None
+    for link in first, second:
+        with pytest.raises(Refusal, match="has been used"):
+            join(empty, link, "Intruder")
+
+
+@pytest.mark.parametrize("workspace", ["default", "team"])
+def test_the_link_gives_a_password_to_an_owner_who_has_only_a_token(empty, workspace):
+    token = admin.token_for(empty, workspace, "person", "Ben")
+    assert join(empty, printed_link(empty)).id == asyncio.run(empty.authenticate(token)).id
+    # With one workspace in use, nobody has to name it.
+    assert asyncio.run(passwords.sign_in(empty, passwords.SignIn(name="ben", password=PASSWORD), "here"))
+
+
+def test_a_link_printed_before_that_owner_was_made_is_theirs_too(empty):
+    link = printed_link(empty)
+    admin.token_for(empty, "default", "person", "Ben")
+    assert join(empty, link).name == "Ben"
+
+
+def test_the_command_line_starts_a_workspace_and_hands_it_on(empty):
+    assert join(empty, link_in(run_admin(empty, "link", "--workspace", "team").stdout)).is_owner
+    admin.token_for(empty, "team", "person", "Ben")
+    seen_by_ann = link_in(run_admin(empty, "link", "--workspace", "team", "--person", "ben").stdout)
+    assert run_admin(empty, "owner", "Ben", "--workspace", "team").stdout == "Ben is now the owner.\n"
+    assert run_admin(empty, "people").stdout == "team\tAnn\tmember\nteam\tBen\towner\n"
+    with pytest.raises(Refusal, match="withdrawn"):
+        join(empty, seen_by_ann)
+
+
+def test_a_mistyped_name_creates_nothing(empty):
+    admin.token_for(empty, "default", "person", "Ben")
+    for mistyped in ("--person", "Bne"), ("--person", "Ben", "--workspace", "defualt"):
+        result = run_admin(empty, "link", *mistyped)
+        assert (result.exit_code, result.stdout) == (1, "")
+        assert "There is no" in result.stderr
+    assert run_admin(empty, "people").stdout == "default\tBen\towner\n"
