@@ -7,7 +7,20 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from api.web import assets, columns, connect, consent, inbox, live, settings, signin, task_forms, tasks, text
+from api.web import (
+    assets,
+    columns,
+    connect,
+    consent,
+    inbox,
+    live,
+    receivers,
+    settings,
+    signin,
+    task_forms,
+    tasks,
+    text,
+)
 from api.web.rendering import render
 from board.refusals import Refusal
 
@@ -16,7 +29,19 @@ Handler = Callable[[Request, Any], Any]
 
 def add_pages(app: FastAPI) -> None:
     # /tasks/new must come before /tasks/{key}.
-    for module in (assets, live, inbox, columns, task_forms, tasks, signin, consent, settings, connect):
+    for module in (
+        assets,
+        live,
+        inbox,
+        columns,
+        task_forms,
+        tasks,
+        signin,
+        consent,
+        settings,
+        receivers,
+        connect,
+    ):
         app.include_router(module.router, include_in_schema=False)
     for kind in (Refusal, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _for_browsers_or(app.exception_handlers[kind]))

@@ -1,0 +1,83 @@
+"""Settings for what the server sends out: notifications, webhooks, and each receiver's delivery log."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from api.web.forms import Posted, PostedList
+from api.web.rendering import redirect
+from api.web.visit import Visiting
+from board.notifications.event_types import EVENT_TYPES
+from board.refusals import not_found
+
+router = APIRouter(prefix="/settings")
+
+
+@router.get("/notifications")
+async def notifications(visit: Visiting) -> Response:
+    return await visit.show(
+        "settings_notifications.html", live=True, listed=await visit.call("list_receivers")
+    )
+
+
+@router.post("/notifications")
+async def add_service(visit: Visiting, url: Posted = "", label: Posted = "") -> Response:
+    added = await visit.call("create_apprise_target", url=url, label=label.strip() or None)
+    return redirect(f"/settings/receivers/{added.receiver_id}", flash="Added. A test is on its way.")
+
+
+@router.post("/notifications/test")
+async def test_mailbox(visit: Visiting) -> Response:
+    await visit.call("test_receiver", receiverId="email")
+    return redirect("/settings/notifications", flash="A test is on its way")
+
+
+@router.get("/webhooks")
+async def webhooks(visit: Visiting) -> Response:
+    return await _show_webhooks(visit)
+
+
+@router.post("/webhooks")
+async def add_webhook(
+    visit: Visiting, url: Posted = "", label: Posted = "", events: PostedList = ()
+) -> Response:
+    added = await visit.call("create_webhook", url=url, label=label.strip() or None, events=list(events))
+    return await _show_webhooks(visit, secret=added.secret)
+
+
+async def _show_webhooks(visit: Visiting, **made: str) -> Response:
+    listed = await visit.call("list_receivers")
+    return await visit.show("settings_webhooks.html", listed=listed, event_types=EVENT_TYPES, **made)
+
+
+@router.get("/receivers/{id}")
+async def delivery_log(visit: Visiting, id: str, cursor: str = "") -> Response:
+    receiver = await _receiver(visit, id)
+    log = await visit.call("list_deliveries", receiverId=id, cursor=cursor, limit=30)
+    return await visit.show("settings_deliveries.html", live=True, receiver=receiver, log=log)
+
+
+@router.post("/receivers/{id}/test")
+async def send_test(visit: Visiting, id: str) -> Response:
+    await visit.call("test_receiver", receiverId=id)
+    return redirect(f"/settings/receivers/{id}", flash="A test is on its way")
+
+
+@router.post("/receivers/{receiver}/redeliver")
+async def redeliver(visit: Visiting, receiver: str, id: Posted) -> Response:
+    await visit.call("redeliver", deliveryId=id)
+    return redirect(f"/settings/receivers/{receiver}", flash="Sending it again")
+
+
+@router.post("/receivers/{id}/remove")
+async def remove(visit: Visiting, id: str) -> Response:
+    kind = (await _receiver(visit, id)).kind
+    await visit.call("remove_receiver", receiverId=id)
+    return redirect(f"/settings/{'webhooks' if kind == 'webhook' else 'notifications'}", flash="Removed")
+
+
+async def _receiver(visit: Visiting, id: str) -> Any:
+    for receiver in (await visit.call("list_receivers")).receivers:
+        if receiver.receiver_id == id:
+            return receiver
+    raise not_found("receiver", id)
