@@ -42,7 +42,8 @@ async def run(options: Options) -> AsyncIterator[Table]:
     usual = min(sizes, key=lambda size: abs(size - 1_000))
     alone: dict[str, dict[int, Result]] = {}
     crowd: dict[str, Result] = {}
-    for kind in [Claimboard, *(PEERS[name] for name in options.peers)]:
+    products: list[type[Product]] = [Claimboard, *(PEERS[name] for name in options.peers)]
+    for kind in products:
         async with kind.start() as product:
             alone[kind.name] = {size: await measure(product, size, 1, options.seconds) for size in sizes}
             crowd[kind.name] = await measure(product, usual, options.agents or CROWD, options.seconds)

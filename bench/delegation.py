@@ -5,7 +5,7 @@ import itertools
 from collections.abc import AsyncIterator
 
 from bench.claimboard import Agent, Claimboard, DelegatingPair
-from bench.peers import Paperclip
+from bench.peers.paperclip import Paperclip
 from bench.processes import cpu_percent
 from bench.product import Product, run_cycles
 from bench.report import Options, Table, Timings, progress, ratio

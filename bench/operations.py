@@ -2,20 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
 
 from bench.claimboard import Claimboard
 from bench.report import Cell, Options, Table, Timings, progress, ratio
-from bench.stories import STORIES, Scene
+from bench.scene import Scene
+from bench.stories import STORIES
 from board.catalog import OPERATIONS, TOOLS
+from tests.support.receiver import Receiver
 
 DOORS = {"MCP": TOOLS, "REST": OPERATIONS}
 
 
 async def _play_all(scene: Scene) -> None:
-    for story in STORIES:
+    for story in STORIES[scene.door]:
         await story(scene)
     # A read that needs no arguments needs no story either.
-    for name, operation in OPERATIONS.items():
+    for name, operation in DOORS[scene.door].items():
         needs_arguments = any(field.is_required() for field in operation.takes.model_fields.values())
         if not operation.writes and not needs_arguments:
             await scene.call(name)
@@ -39,7 +42,9 @@ def _table(door: str, timings: dict[int, Timings]) -> Table:
 
 async def run(options: Options) -> AsyncIterator[Table]:
     timings: dict[str, dict[int, Timings]] = {door: defaultdict(Timings) for door in DOORS}
-    async with Claimboard.start() as board:
+    async with AsyncExitStack() as running:
+        receiver = running.enter_context(Receiver())
+        board = await running.enter_async_context(Claimboard.start(fetch_allow="127.0.0.1"))
         await board.prove_worker()
         board.new_workspace()
         agent, rival = await board.connect(board.workspace.agent), await board.connect(board.workspace.rival)
@@ -50,7 +55,7 @@ async def run(options: Options) -> AsyncIterator[Table]:
             for sample in range(options.samples + 1):
                 for door in DOORS:
                     kept = timings[door][size] if sample else Timings()  # The first round warms up.
-                    await _play_all(Scene(board, agent, rival, door, size, kept))
+                    await _play_all(Scene(board, agent, rival, receiver.url, door, size, kept))
             await board.drain_outbox()
     for door in DOORS:
         yield _table(door, timings[door])

@@ -1,14 +1,14 @@
 """Fills a board through its own rules, in this process, since 100,000 calls over HTTP would take minutes."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from bench.product import DESCRIPTION, OUTCOME, PROGRESS, title
 from board.catalog import OPERATIONS
 from board.shapes import parse
 from board.transaction import Tx
-from tests.support.workspace import Workspace
+from tests.support.workspace import Member, Workspace
 
 BATCH = 200
 # Landmarks of a grown board.
@@ -38,7 +38,6 @@ def _finish(tx: Tx, key: str) -> None:
     claim = _apply(tx, "start_task", id=key)
     lease = {"runId": claim.run_id, "leaseToken": claim.lease_token}
     _apply(tx, "complete_task", **lease, outcome=OUTCOME, learnings=[PROGRESS[0]])
-    tx.run("DELETE FROM outbox WHERE subject_id = :id", id=claim.run_id)  # Old runs' workflows are long gone.
 
 
 def add_tasks(
@@ -49,20 +48,42 @@ def add_tasks(
         workspace.board.perform(workspace.person.caller, "create_tasks", {"tasks": tasks})
 
 
+@contextmanager
+def _long_ago(workspace: Workspace, member: Member) -> Iterator[Tx]:
+    """A transaction that Temporal is not told of, as if its workflows had passed out of retention."""
+    with workspace.board.transaction(member.caller) as tx:
+        yield tx
+        tx.run("DELETE FROM outbox WHERE created_at = :now")
+
+
+def _add_runs(workspace: Workspace, numbers: range) -> None:
+    with _long_ago(workspace, workspace.agent) as tx:
+        for number in numbers:
+            if number % 10 == 3:
+                _finish(tx, f"T-{number}")
+                _apply(tx, "update_task", id=BUSY, comment=title(number))
+        _apply(tx, "record_decision", text=OUTCOME, taskId=BUSY)
+        _finish(tx, BUSY)
+    with _long_ago(workspace, workspace.person) as tx:
+        _apply(tx, "update_task", id=BUSY, status="todo")
+
+
+def _add_threads(workspace: Workspace, count: int) -> None:
+    with _long_ago(workspace, workspace.agent) as tx:
+        for _ in range(count):
+            _apply(tx, "agent_trigger", recipient=workspace.rival.id, task=DESCRIPTION)
+    with _long_ago(workspace, workspace.rival) as tx:
+        for request in _apply(tx, "agent_inbox").messages:
+            _apply(tx, "agent_reply", threadId=request.thread_id, result=OUTCOME)
+    with _long_ago(workspace, workspace.agent) as tx:
+        _apply(tx, "agent_inbox", ack=[reply.message_id for reply in _apply(tx, "agent_inbox").messages])
+
+
 def grow(workspace: Workspace, size: int) -> None:
     """Brings a board to `size` tasks, with chains and histories in proportion."""
     have = workspace.rows("SELECT count(*) AS total FROM tasks WHERE workspace_id = :workspace")[0].total
-    as_person = partial(workspace.board.transaction, workspace.person.caller)
-    as_agent = partial(workspace.board.transaction, workspace.agent.caller)
     for first in range(have + 1, size + 1, 100):
         numbers = range(first, min(first + 100, size + 1))
         add_tasks(workspace, numbers, _tangled_task)
-        with as_agent() as tx:
-            for number in numbers:
-                if number % 10 == 3:
-                    _finish(tx, f"T-{number}")
-                    _apply(tx, "update_task", id=BUSY, comment=title(number))
-            _apply(tx, "record_decision", text=OUTCOME, taskId=BUSY)
-            _finish(tx, BUSY)
-        with as_person() as tx:
-            _apply(tx, "update_task", id=BUSY, status="todo")
+        _add_runs(workspace, numbers)
+        _add_threads(workspace, 3)

@@ -5,56 +5,18 @@ required argument; the `operations` section fails until it has one.
 """
 
 import uuid
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import Any
 
-from bench.claimboard import Agent, Claimboard
-from bench.product import OUTCOME, PROGRESS, title
-from bench.report import Timings
-from bench.seeding import BUSY, CHAIN_STEP, EPIC, WORDY, plain_task
-from board.catalog import OPERATIONS, TOOLS
+from bench.product import DESCRIPTION, OUTCOME, PROGRESS, title
+from bench.scene import Scene
+from bench.seeding import BUSY, EPIC, WORDY, plain_task
+from tests.support.notifications import Device
 from tests.support.workspace import lease_of
-
-
-@dataclass
-class Scene:
-    board: Claimboard
-    agent: Agent
-    rival: Agent
-    door: str
-    size: int
-    timings: Timings
-
-    async def call(self, label: str, /, by: Agent | None = None, **arguments: Any) -> Any:
-        """Time `operation` or `operation, variant`: a tool as an agent at this door, all else as the owner."""
-        name, agent = label.split(",")[0], by or self.agent
-        if name in TOOLS:
-            return await self.timings.time(
-                label, (agent.mcp if self.door == "MCP" else agent.rest).call(name, **arguments)
-            )
-        work = (agent.rest if by or OPERATIONS[name].who == "agents" else self.board.person).call(
-            name, **arguments
-        )
-        return await (self.timings.time(label, work) if self.door == "REST" else work)
-
-    async def untimed(self, name: str, /, **arguments: Any) -> Any:
-        return await self.board.person.call(name, **arguments)
-
-    @property
-    def chain_end(self) -> str:
-        return f"T-{max(self.size - self.size % CHAIN_STEP, CHAIN_STEP)}"
-
-
-STORIES: list[Callable[[Scene], Awaitable[None]]] = []
-story = STORIES.append
 
 
 def unique() -> str:
     return uuid.uuid4().hex[:12]
 
 
-@story
 async def work_ask_and_review(scene: Scene) -> None:
     await scene.untimed("update_task", id=BUSY, needsReview=True)
     lease = lease_of(await scene.call("start_task", id=BUSY))
@@ -67,7 +29,6 @@ async def work_ask_and_review(scene: Scene) -> None:
     await scene.untimed("update_task", id=BUSY, status="todo", needsReview=False)
 
 
-@story
 async def take_the_best_and_give_it_back(scene: Scene) -> None:
     for variant, filters in {"best": {}, "best with a label": {"label": "label-9"}}.items():
         claim = await scene.call(f"start_task, {variant}", **filters)
@@ -76,7 +37,6 @@ async def take_the_best_and_give_it_back(scene: Scene) -> None:
             await scene.untimed("update_task", id=claim["task"]["id"], status=status)
 
 
-@story
 async def plan_and_drop(scene: Scene) -> None:
     task = plain_task(0) | {"dependsOn": [scene.chain_end]}
     [created] = (await scene.call("create_tasks", tasks=[task]))["tasks"]
@@ -90,7 +50,6 @@ async def plan_and_drop(scene: Scene) -> None:
         await scene.call("dismiss_notice", noticeId=item["noticeId"])
 
 
-@story
 async def look_around(scene: Scene) -> None:
     await scene.call("get_task, long history", id=BUSY)
     await scene.call("get_task, many subtasks", id=EPIC)
@@ -101,14 +60,77 @@ async def look_around(scene: Scene) -> None:
     await scene.call("search, filters", status="done", project="project-3", label="label-3")
 
 
-@story
 async def read_a_long_answer(scene: Scene) -> None:
     await scene.untimed("update_task", id=WORDY, description="word " * 15_000)
     cut = (await scene.agent.mcp.call("get_task", id=WORDY))["truncated"]
     await scene.call("read_more", answerId=cut["answerId"], **cut["fields"][0])
 
 
-@story
-async def administer(scene: Scene) -> None:
-    await scene.call("create_agent", name=unique())
+async def delegate(scene: Scene) -> None:
+    sent = await scene.call("agent_trigger", recipient=scene.rival.id, task=DESCRIPTION)
+    await scene.call("agent_inbox, a request", scene.rival)
+    await scene.call("agent_reply", scene.rival, threadId=sent["threadId"], result=OUTCOME)
+    [reply] = (await scene.call("agent_inbox, a reply"))["messages"]
+    await scene.call("agent_inbox, an ack", ack=[reply["messageId"]])
+    await scene.call("agent_thread", threadId=sent["threadId"])
+    await scene.call("agent_update", description=unique())
+    await scene.call("get_thread", threadId=sent["threadId"])
+    await scene.call("list_threads, one agent's", member=scene.rival.id)
+
+
+async def run_turns(scene: Scene) -> None:
+    await scene.call("send_message", recipient=scene.rival.id, text=DESCRIPTION)
+    turn = (await scene.call("next_turn", scene.rival, runnerId="bench"))["turn"]
+    await scene.call("renew_turn", scene.rival, turnId=turn["turnId"])
+    await scene.call(
+        "end_turn, a request", scene.rival, turnId=turn["turnId"], ending="finished", output=OUTCOME
+    )
+    await scene.call("stop_listening", scene.rival, runnerId="bench")
+    turn = await scene.call("start_turn", id=BUSY)
+    await scene.call("end_turn, a task", turnId=turn["turnId"], ending="finished", output=OUTCOME)
+    await scene.untimed("update_task", id=BUSY, status="todo")
+
+
+async def oversee_a_tree(scene: Scene) -> None:
+    tree = (await scene.untimed("send_message", recipient=scene.rival.id, text=DESCRIPTION))["treeId"]
+    await scene.call("get_tree", treeId=tree)
+    await scene.call("add_budget", treeId=tree, runs=10)
+    await scene.call("cancel_tree", treeId=tree)
+
+
+async def manage_agents(scene: Scene) -> None:
+    agent = (await scene.call("create_agent", name=unique()))["agentId"]
+    await scene.call("update_agent", id=agent, description=DESCRIPTION)
+    await scene.call("remove_agent", id=agent)
     await scene.call("set_attention_limit", items=10)
+
+
+async def notify(scene: Scene) -> None:
+    webhook = (await scene.call("create_webhook", url=scene.receiver_url))["webhookId"]
+    delivery = await scene.call("test_receiver", receiverId=webhook)
+    await scene.call("list_deliveries", receiverId=webhook)
+    await scene.call("redeliver", deliveryId=delivery["deliveryId"])
+    await scene.call("remove_receiver", receiverId=webhook)
+    target = await scene.call("create_apprise_target", url=scene.receiver_url.replace("http:", "json:"))
+    await scene.untimed("remove_receiver", receiverId=target["receiverId"])
+    await scene.call("get_push_key")
+    await scene.call("subscribe_push", **Device(scene.receiver_url).subscription)
+    await scene.call("unsubscribe_push", endpoint=scene.receiver_url)
+
+
+async def import_a_list(scene: Scene) -> None:
+    await scene.call("import_tasks", text=f"- [x] {unique()}")
+
+
+WITH_TOOLS = [
+    work_ask_and_review,
+    take_the_best_and_give_it_back,
+    plan_and_drop,
+    look_around,
+    read_a_long_answer,
+    delegate,
+]
+STORIES = {
+    "MCP": WITH_TOOLS,
+    "REST": [*WITH_TOOLS, run_turns, oversee_a_tree, manage_agents, notify, import_a_list],
+}

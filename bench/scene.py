@@ -1,0 +1,38 @@
+"""What a story plays on: a grown board, its callers, and the door whose calls are being timed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bench.claimboard import Agent, Claimboard
+from bench.report import Timings
+from bench.seeding import CHAIN_STEP
+from board.catalog import OPERATIONS
+from board.operations import Who
+
+
+@dataclass
+class Scene:
+    board: Claimboard
+    agent: Agent
+    rival: Agent
+    receiver_url: str  # A mock on loopback, for all that the server sends out.
+    door: str
+    size: int
+    timings: Timings
+
+    async def call(self, label: str, by: Agent | None = None, /, **arguments: Any) -> Any:
+        """Time `operation`, or `operation, variant`. An agent makes the calls meant for agents, the owner the rest."""
+        operation = OPERATIONS[label.split(",")[0]]
+        if operation.is_tool or operation.who is Who.AGENTS:
+            by = by or self.agent
+        if by and operation.is_tool and self.door == "MCP":
+            return await self.timings.time(label, by.mcp.call(operation.name, **arguments))
+        work = (by.rest if by else self.board.person).call(operation.name, **arguments)
+        return await (self.timings.time(label, work) if self.door == "REST" else work)
+
+    async def untimed(self, name: str, /, **arguments: Any) -> Any:
+        return await self.board.person.call(name, **arguments)
+
+    @property
+    def chain_end(self) -> str:
+        return f"T-{max(self.size - self.size % CHAIN_STEP, CHAIN_STEP)}"
