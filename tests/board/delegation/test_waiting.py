@@ -1,0 +1,119 @@
+import asyncio
+import sys
+from contextlib import closing
+
+import pytest
+
+from board.refusals import Refusal
+from board.service import Board
+from tests.support.delegation import trigger
+from tests.support.server import environment
+
+TRIGGER_ELSEWHERE = """
+import asyncio, sys
+from board.service import Board
+from board.settings import Settings
+board = Board(Settings())
+caller = asyncio.run(board.authenticate(sys.argv[1]))
+board.perform(caller, "agent_trigger", {"recipient": sys.argv[2], "task": "From afar", "pickupSeconds": 0})
+"""
+# Far longer than being woken takes, and shorter than the wait, whose end would also find the message.
+WOKEN_WITHIN = 30
+
+
+class Waiter(Board):
+    """Counts the tries of its calls, so that a test knows when one is waiting and that none polls."""
+
+    tries = 0
+
+    async def write(self, scope, rule):
+        try:
+            return await super().write(scope, rule)
+        finally:
+            self.tries += 1
+
+    async def start(self, member, operation, **arguments):
+        before = self.tries
+        call = asyncio.create_task(self.call(member.caller, operation, {"waitSeconds": 45, **arguments}))
+        while self.tries == before:
+            await asyncio.sleep(0.005)
+        assert not call.done()
+        return asyncio.wait_for(call, WOKEN_WITHIN)
+
+
+@pytest.fixture
+def waiting(board, clock):
+    """Runs `await scenario(waiter)` with a second board that receives wake-ups."""
+
+    async def run(waiter, scenario):
+        async with waiter.wakeups.running():
+            with waiter.wakeups.listen("") as connected:
+                await connected.wait()
+            return await scenario(waiter)
+
+    with closing(Waiter(board.settings, clock)) as waiter:
+        yield lambda scenario: asyncio.run(run(waiter, scenario))
+
+
+def test_a_commit_in_another_process_ends_a_wait_that_holds_nothing(board, agent, rival, waiting):
+    async def scenario(waiter):
+        mail = await waiter.start(rival, "agent_inbox")
+        while waiter.database.engine.pool.checkedout():  # The sighting is written apart from the call.
+            await asyncio.sleep(0.005)
+        assert waiter.tries == 1
+        env = environment(data_dir=board.settings.data_dir, database_url=board.settings.database_url)
+        command = (sys.executable, "-c", TRIGGER_ELSEWHERE, agent.token, rival.id)
+        assert await (await asyncio.create_subprocess_exec(*command, env=env)).wait() == 0
+        assert ([message.text for message in (await mail).messages], waiter.tries) == (["From afar"], 2)
+
+    waiting(scenario)
+
+
+def test_only_a_new_message_ends_the_wait_and_only_one_waiter_gets_it(agent, rival, waiting):
+    pending = trigger(agent, rival)
+    rival.agent_inbox()
+
+    async def scenario(waiter):
+        calls = [await waiter.start(rival, "agent_inbox", idempotencyKey=key) for key in "ab"]
+        new = trigger(agent, rival)
+        finished = asyncio.as_completed(calls)
+        first = await next(finished)
+        assert [message.thread_id for message in first.pending + first.messages] == [pending, new]
+        waiter.wakeups.close()
+        assert (await next(finished)).messages == []
+
+    waiting(scenario)
+
+
+def test_a_wait_ends_when_its_time_is_up(rival, waiting):
+    mail = waiting(lambda waiter: waiter.call(rival.caller, "agent_inbox", {"waitSeconds": 0.05}))
+    assert mail.messages == []
+
+
+def test_a_token_that_is_revoked_during_a_wait_gets_nothing(workspace, agent, rival, waiting):
+    async def scenario(waiter):
+        mail = await waiter.start(rival, "agent_inbox")
+        revoke = "UPDATE credentials SET revoked_at = :now WHERE id = :id"
+        workspace.apply(lambda tx: tx.run(revoke, id=rival.caller.credential_id))
+        trigger(agent, rival)
+        with pytest.raises(Refusal, match="revoked"):
+            await mail
+
+    waiting(scenario)
+    assert workspace.member("agent", "rival").get_my_work()["mail"] == 1
+
+
+def test_a_runner_is_woken_by_a_task_by_mail_and_by_a_cancellation(person, agent, rival, waiting):
+    async def scenario(waiter):
+        turns = []
+        for cause in (person.add, lambda: trigger(agent, rival)):
+            running = [turn.turn_id for turn in turns]
+            call = await waiter.start(rival, "next_turn", runnerId="r", running=running, tasks=True)
+            cause()
+            turns.append((await call).turn)
+        assert [turn.kind for turn in turns] == ["task", "request"]
+        renewal = await waiter.start(rival, "renew_turn", turnId=turns[1].turn_id)
+        agent.agent_thread(threadId=turns[1].thread_id, cancel=True)
+        assert (await renewal).stop == "cancelled"
+
+    waiting(scenario)
