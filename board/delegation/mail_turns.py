@@ -1,7 +1,6 @@
 """A runner's turn on mail: one request, one reply, or all the results that were gathered for a request."""
 
-from board import inbox
-from board.delegation import mailboxes, places, reading, threads, turns
+from board.delegation import mailboxes, notices, places, reading, threads, turns
 from board.delegation.mailboxes import MessageView
 from board.tables.delegation import Message, Thread, Turn
 from board.transaction import Tx
@@ -90,13 +89,11 @@ def _fail(
     if not replies:
         return outcome
     thread = tx.get(Thread, replies[0].thread_id)
-    notice = inbox.notice(
-        tx,
+    headline = (
         f"{tx.caller.name} failed {turn.attempt} times on the reply from {tx.name_of(thread.recipient_id)}, and "
-        f"will not be started for it again. The reply is on thread {thread.id}. "
-        f"{threads.excerpt(output, threads.NOTICE_CHARACTERS)}".strip(),
+        f"will not be started for it again. The reply is on thread {thread.id}."
     )
-    tx.update(Thread, thread, notice_id=notice.id)
+    notices.post(tx, thread, headline, output)
     return "gave_up"
 
 

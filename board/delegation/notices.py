@@ -1,7 +1,23 @@
-"""The notices that delegation leaves in the Inbox."""
+"""The notices that threads leave in the Inbox."""
 
-from board import events
+from board import events, inbox
+from board.tables.claims import InboxItem
+from board.tables.delegation import Thread
+from board.tables.tasks import Task
 from board.transaction import Tx
+
+QUOTED_CHARACTERS = 500
+
+
+def excerpt(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def post(tx: Tx, thread: Thread, headline: str, quote: str) -> None:
+    """The quote is added afterwards, to keep it out of the event log, which every agent can read."""
+    notice = inbox.notice(tx, headline, tx.get(Task, thread.task_id) if thread.task_id else None)
+    tx.update(InboxItem, notice, text=f"{headline}\n\n{excerpt(quote, QUOTED_CHARACTERS)}".strip())
+    tx.update(Thread, thread, notice_id=notice.id)
 
 
 def dismiss(tx: Tx, notice_id: str | None) -> None:

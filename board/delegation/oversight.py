@@ -62,7 +62,7 @@ def _page(tx: Tx, args: Page, ids: list[str]) -> Threads:
     for view in views:
         for name in ("text", "result", "late_result"):
             if text := getattr(view, name):
-                setattr(view, name, threads.excerpt(text, SHOWN_CHARACTERS))
+                setattr(view, name, notices.excerpt(text, SHOWN_CHARACTERS))
     return Threads(threads=views, next_cursor=cursor)
 
 

@@ -110,8 +110,11 @@ class StartTurn(Write):
 def start_turn(tx: Tx, args: StartTurn) -> TurnView:
     """For a runner: claim one task as a turn, or be refused as by start_task."""
     turns.refuse_within_a_turn(tx)
+    task_turns.end_forgotten(tx)
     claim = (
-        task_turns.claim(tx, id=args.id) if args.id else task_turns.claim_next(tx, args.project, args.label)
+        task_turns.claim_named(tx, args.id)
+        if args.id
+        else task_turns.claim_next(tx, args.project, args.label)
     )
     return _view(tx, *task_turns.begin(tx, claim, None), [], claim)
 
@@ -156,6 +159,7 @@ class EndTurn(Write):
     turn_id: Id
     ending: Literal["finished", "crashed", "overran", "stopped"]
     output: Annotated[Text, BeforeValidator(_storable)] = ""
+    artifacts: list[Any] = Field([], max_length=100, description="For a task's receipt, as in complete_task")
 
 
 class Ended(Output):
@@ -167,9 +171,10 @@ def end_turn(tx: Tx, args: EndTurn) -> Ended:
     """For a runner: report how a turn's command ended. This replies, acknowledges, completes or releases, as the
     turn needs. A repeat gives the first outcome again."""
     turn = _turn(tx, args.turn_id)
-    if turn.outcome is None:
-        ending = task_turns.end if turn.kind == "task" else mail_turns.end
-        tx.update(Turn, turn, outcome=ending(tx, turn, args.ending, args.output))
+    if turn.outcome is None and turn.kind == "task":
+        tx.update(Turn, turn, outcome=task_turns.end(tx, turn, args.ending, args.output, args.artifacts))
+    elif turn.outcome is None:
+        tx.update(Turn, turn, outcome=mail_turns.end(tx, turn, args.ending, args.output))
     return Ended(outcome=str(turn.outcome))
 
 

@@ -2,14 +2,16 @@
 
 import json
 from contextlib import suppress
+from typing import Any
 
-from board import approvals, briefing, claims, leases, receipts
+from board import approvals, briefing, claims, leases, receipts, tasks
 from board.briefing import Claim
 from board.claims import StartTask
 from board.delegation import turns
 from board.ids import digest, new_secret
 from board.receipts import CompleteTask
 from board.refusals import Refusal
+from board.shapes import parse
 from board.tables.claims import IS_LIVE, Run
 from board.tables.delegation import TreeTask, Turn
 from board.tables.tasks import Task
@@ -29,7 +31,7 @@ def claim_next(tx: Tx, project: str | None, label: str | None) -> Claim:
     """Work that a person has answered or approved comes before new work. Raises as start_task does."""
     for run in tx.all(f"SELECT * FROM runs WHERE agent_id = :me AND {IS_LIVE} ORDER BY id"):
         if _waits_for_a_turn(tx, run) and _is_within(task := tx.get(Task, run.task_id), project, label):
-            return briefing.of(tx, task, run, claims.reissue(tx, task, run))
+            return _return_to(tx, task, run)
     answered: list[Task] = tx.all(
         f"""SELECT t.* FROM questions q CROSS JOIN tasks t
             WHERE q.asked_by = :me AND NOT q.collected AND q.state = 'answered' AND t.id = q.task_id
@@ -38,11 +40,23 @@ def claim_next(tx: Tx, project: str | None, label: str | None) -> Claim:
     for task in (*answered, *(task for task, _ in approvals.unexpired(tx, MOST_TRIED, tx.caller.id))):
         if _is_within(task, project, label):
             with suppress(Refusal):
-                return claim(tx, id=task.id)
-    return claim(tx, project=project, label=label)
+                return _claim(tx, id=task.id)
+    return _claim(tx, project=project, label=label)
 
 
-def claim(tx: Tx, **which: str | None) -> Claim:
+def claim_named(tx: Tx, reference: str) -> Claim:
+    task = tasks.find(tx, reference)
+    run = leases.live_run(tx, task)
+    if run and run.agent_id == tx.caller.id and _waits_for_a_turn(tx, run):
+        return _return_to(tx, task, run)
+    return _claim(tx, id=task.id)
+
+
+def _return_to(tx: Tx, task: Task, run: Run) -> Claim:
+    return briefing.of(tx, task, run, claims.reissue(tx, task, run))
+
+
+def _claim(tx: Tx, **which: str | None) -> Claim:
     return claims.start(tx, StartTask.model_validate(which), by_runner=True)
 
 
@@ -73,6 +87,13 @@ def begin(tx: Tx, claim: Claim, runner_id: str | None) -> tuple[Turn, str]:
     )
 
 
+def end_forgotten(tx: Tx) -> None:
+    """Nobody takes up the turn of a single run that was killed. It is over once its lease is."""
+    for turn in turns.live(tx, tx.caller.id):
+        if turn.runner_id is None and turn.lapses_at + tx.settings.lease_seconds <= tx.now:
+            turns.end(tx, turn, "taken_over")
+
+
 def renew(tx: Tx, turn: Turn) -> None:
     """Unlike report_progress, this leaves answers and comments for the command to collect."""
     run = _run_of(tx, turn)
@@ -92,7 +113,7 @@ def abandon(tx: Tx, turn: Turn) -> None:
         leases.give_back(tx, run, tx.get(Task, run.task_id), "released", why)
 
 
-def end(tx: Tx, turn: Turn, ending: str, output: str) -> str:
+def end(tx: Tx, turn: Turn, ending: str, output: str, artifacts: list[Any]) -> str:
     run = _run_of(tx, turn)
     was_live = turn.ended_at is None
     if was_live:
@@ -102,7 +123,7 @@ def end(tx: Tx, turn: Turn, ending: str, output: str) -> str:
     if not (was_live and leases.is_live(run)):
         if ending == "finished" and output.strip():
             with suppress(Refusal):  # It says that the lease is lost, and keeps the receipt as a late one.
-                _complete(tx, run, new_secret("lease"), output)
+                _complete(tx, run, new_secret("lease"), output, artifacts)
         return "lease_lost"
     if ending != "finished":
         leases.give_back(tx, run, tx.get(Task, run.task_id), "released", output.strip() or REASONS[ending])
@@ -113,13 +134,13 @@ def end(tx: Tx, turn: Turn, ending: str, output: str) -> str:
     # The command may have resumed its run, so the token that the runner was given proves nothing.
     token = new_secret("lease")
     tx.update(Run, run, token_hash=digest(token))
-    _complete(tx, run, token, output if output.strip() else NO_OUTPUT)
+    _complete(tx, run, token, output if output.strip() else NO_OUTPUT, artifacts)
     return "completed"
 
 
-def _complete(tx: Tx, run: Run, token: str, outcome: str) -> None:
-    receipt = CompleteTask.model_validate({"runId": run.id, "leaseToken": token, "outcome": outcome})
-    receipts.complete_task(tx, receipt)
+def _complete(tx: Tx, run: Run, token: str, outcome: str, artifacts: list[Any]) -> None:
+    receipt = {"runId": run.id, "leaseToken": token, "outcome": outcome, "artifacts": artifacts}
+    receipts.complete_task(tx, parse(CompleteTask, receipt))
 
 
 def _run_of(tx: Tx, turn: Turn) -> Run:

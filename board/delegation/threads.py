@@ -5,8 +5,8 @@ As with a lease, a deadline in the database decides, and whoever notices first c
 
 from typing import Any, Literal
 
-from board import comments, events, inbox, outbox
-from board.delegation import mailboxes, turns
+from board import comments, events, outbox
+from board.delegation import mailboxes, notices, turns
 from board.ids import new_id
 from board.refusals import not_found
 from board.tables.delegation import Thread, Turn
@@ -16,7 +16,6 @@ from board.transaction import Tx
 
 Outcome = Literal["answered", "failed", "empty", "crashed", "timed_out", "undelivered", "cancelled"]
 MOST_EXPIRED_AT_ONCE = 100
-NOTICE_CHARACTERS = 500
 
 
 def send(tx: Tx, pickup_seconds: float, **fields: Any) -> Thread:
@@ -201,20 +200,20 @@ def _tell_the_sender(tx: Tx, thread: Thread) -> None:
 
 def _tell_a_person(tx: Tx, thread: Thread, sender: Member) -> None:
     """As a notice, which does not count against the attention limit."""
-    task = tx.get(Task, thread.task_id) if thread.task_id else None
-    if task and thread.mentioned and thread.state in ("answered", "failed") and (thread.result or "").strip():
-        comments.add(tx, task, thread.result or "")
-    if thread.state == "cancelled" and tx.actor_id == sender.id:
-        return
-    said = mailboxes.MEANING[thread.state] + excerpt(thread.result or "", NOTICE_CHARACTERS)
-    notice = inbox.notice(
-        tx, f"From {tx.name_of(thread.recipient_id)} to {sender.name}: {said}".strip(), task
-    )
-    tx.update(Thread, thread, notice_id=notice.id)
-
-
-def excerpt(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length - 1]}…"
+    result = thread.result or ""
+    if thread.mentioned and thread.state in ("answered", "failed") and result.strip():
+        comments.add(tx, tx.get(Task, thread.task_id), result)
+    if thread.state != "cancelled" or tx.actor_id != sender.id:
+        recipient = tx.name_of(thread.recipient_id)
+        headline = (
+            f"{sender.name}'s message to {recipient} has ended. {mailboxes.MEANING[thread.state]}".strip()
+        )
+        notices.post(
+            tx,
+            thread,
+            f"{recipient} answered {sender.name}." if thread.state == "answered" else headline,
+            result,
+        )
 
 
 def _change(tx: Tx, thread: Thread, step: str, **changes: Any) -> None:

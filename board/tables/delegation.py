@@ -122,6 +122,7 @@ class Turn(Owned, table=True):
     __table_args__ = (
         index("turns_by_credential", "credential_id", unique=True),
         index("live_turns", "agent_id", "id", where="ended_at IS NULL"),
+        index("ended_turns", "ended_at", where="ended_at IS NOT NULL"),
         index("turns_by_run", "run_id", "id", where="run_id IS NOT NULL"),
         # Prevents two commands from working on one run.
         index(

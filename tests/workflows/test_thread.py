@@ -25,7 +25,9 @@ class Workflow:
         return self.ask("describe").raw_description.pending_activities
 
     def phase(self):
-        return {pair.key.name: pair.value for pair in self.ask("describe").typed_search_attributes}["ClaimboardState"]
+        return {pair.key.name: pair.value for pair in self.ask("describe").typed_search_attributes}[
+            "ClaimboardState"
+        ]
 
 
 def test_a_thread_reads_as_its_story_with_the_default_durations(server, live):
@@ -64,14 +66,14 @@ def test_the_pickup_timer_closes_a_request_that_nobody_reads(server, live):
 
 
 def test_silence_ends_the_turn_by_a_heartbeat_timeout(server, live):
-    thread = trigger(live.agent, live.rival)
-    with closing(Board(server.settings.model_copy(update={"turn_seconds": 2}))) as hasty:
-        hasty.perform(live.rival.caller, "agent_inbox", {})
-    workflow = Workflow(server, thread)
-    assert workflow.ask("result") == "timed_out"
-    assert live.agent.get_thread(threadId=thread)["state"] == "timed_out"
-    timeouts = {event.failure.timeout_failure_info.timeout_type for event in workflow.events("activity_task_timed_out")}
-    # On a slow machine the deadline may pass before a worker arms the timeout, and then there is none to wait for.
-    assert timeouts <= {TimeoutType.TIMEOUT_TYPE_HEARTBEAT}
-    names = [event.activity_type.name for event in workflow.events("activity_task_scheduled")]
-    assert (names[0], names[-1]) == ("await_heartbeats", "settle_thread")
+    def timeouts():
+        """Empty if the machine was so slow that the deadline passed before a worker armed the timeout."""
+        thread = trigger(live.agent, live.rival)
+        with closing(Board(server.settings.model_copy(update={"turn_seconds": 2}))) as hasty:
+            hasty.perform(live.rival.caller, "agent_inbox", {})
+        workflow = Workflow(server, thread)
+        assert workflow.ask("result") == live.agent.get_thread(threadId=thread)["state"] == "timed_out"
+        failures = [event.failure for event in workflow.events("activity_task_timed_out")]
+        return {failure.timeout_failure_info.timeout_type for failure in failures}
+
+    assert eventually(timeouts) == {TimeoutType.TIMEOUT_TYPE_HEARTBEAT}

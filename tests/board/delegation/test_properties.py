@@ -3,7 +3,7 @@
 import json
 import random
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 
@@ -108,7 +108,9 @@ def test_every_thread_closes_once_and_its_sender_is_told(frugal_board, clock, se
 
     threads = {row.id: row for row in workspace.rows("SELECT * FROM threads WHERE workspace_id = :workspace")}
     assert sorted(threads) == sorted(thread for thread, _ in traffic.threads)
-    closings = workspace.rows("SELECT data FROM events WHERE workspace_id = :workspace AND type = 'thread.closed'")
+    closings = workspace.rows(
+        "SELECT data FROM events WHERE workspace_id = :workspace AND type = 'thread.closed'"
+    )
     assert sorted(json.loads(event.data)["threadId"] for event in closings) == sorted(threads)
 
     for agent in traffic.agents:

@@ -217,7 +217,8 @@ def test_a_reply_reaches_a_person_without_counting_against_attention(person, age
     thread = person.send_message(recipient=agent.id, text="How is it going?")["threadId"]
     assert agent.agent_inbox()["messages"][0]["from"] == person.id
     agent.agent_reply(threadId=thread, result="Well")
-    assert [notice["text"] for notice in notices(person)] == ["From agent to owner: Well"]
+    assert [notice["text"] for notice in notices(person)] == ["agent answered owner.\n\nWell"]
+    assert "Well" not in str(agent.list_events(limit=200))
     assert person.get_inbox()["attention"]["queueSize"] == 0
     (reply,) = person.agent_inbox()["messages"]
     person.agent_inbox(ack=[reply["messageId"]])

@@ -267,3 +267,27 @@ def test_a_dead_runners_task_is_taken_up_in_the_same_run(person, runner, success
     with refused("lease_lost"):
         runner.agent.report_progress(**lease_of(first["claim"]))
     assert second.end("Done") == "completed"
+
+
+def test_a_single_run_returns_for_an_answer_that_came_before_its_command_ended(person, rival, runner, clock):
+    key = person.add()
+    turn = Turn(runner, rival.start_turn())
+    asked = turn.command.request_input(**lease_of(turn["claim"]), question="Which?")
+    person.answer_question(questionId=asked["questionId"], answer="Blue")
+    clock.advance(minutes=2)
+    assert (turn.renew(), turn.end("I asked")) == (None, "asked")
+    again = rival.start_turn(id=key)
+    assert (again["claim"]["runId"], len(again["claim"]["answers"])) == (turn["claim"]["runId"], 1)
+    commit = {"kind": "commit", "uri": "0123abc"}
+    rival.end_turn(turnId=again["turnId"], ending="finished", output="Blue it is", artifacts=[commit])
+    assert person.get_task(id=key)["receipts"][0]["artifacts"] == [commit]
+
+
+def test_a_single_run_that_was_killed_is_left_to_its_lease(person, rival, runner, successor, clock):
+    key = person.add()
+    killed = Turn(runner, rival.start_turn())
+    assert take_over(successor, clock, tasks=True) is None
+    clock.advance(minutes=20)
+    assert rival.start_turn(id=key)["claim"]["attempt"] == 2
+    with refused("unauthorized"):
+        killed.command.whoami()
