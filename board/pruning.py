@@ -13,6 +13,7 @@ EXPIRED = {
     "oauth_tokens": "expires_at <= :now",
     "throttles": "paid_off_at <= :now",
     "long_answers": "expires_at <= :now",
+    "turns": "ended_at <= :now - 30 * 86400",
     "deliveries": "created_at <= :now - 30 * 86400",
 }
 

@@ -141,7 +141,7 @@ def _close_threads(tx: Tx, agent_id: str) -> None:
     ):
         threads.close(tx, tx.get(Thread, id), "undelivered")
     open_threads = tx.all(
-        "SELECT id, sender_id FROM threads WHERE workspace_id = :workspace AND closed_at IS NULL"
+        "SELECT id, sender_id FROM threads WHERE workspace_id = :workspace AND closed_at IS NULL ORDER BY tree_id"
     )
     for thread in open_threads:
         if thread.sender_id == agent_id:

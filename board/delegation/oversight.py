@@ -8,7 +8,7 @@ from board.delegation.replies import ThreadView
 from board.operations import Who, operation
 from board.refusals import not_found
 from board.shapes import Id, Output, Page, Time, Write
-from board.tables.claims import Run
+from board.tables.claims import InboxItem, Run
 from board.tables.delegation import Thread, Tree, Turn
 from board.tables.members import Member
 from board.tables.tasks import Task
@@ -194,8 +194,9 @@ def add_budget(tx: Tx, args: AddBudget) -> TreeView:
 
 def subject_of_notice(tx: Tx, notice_id: str) -> dict[str, str]:
     """What a page can offer beside a notice: the tree and the agent that was stopped, or the thread."""
-    mine = "WHERE notice_id = :id AND workspace_id = :workspace"
-    if tree := tx.first(f"SELECT id, refused_id FROM trees {mine}", id=notice_id):
+    if tx.find(InboxItem, notice_id) is None:
+        return {}
+    if tree := tx.first("SELECT id, refused_id FROM trees WHERE notice_id = :id", id=notice_id):
         return {"treeId": tree.id, "agentId": tree.refused_id}
-    thread_id = tx.value(f"SELECT id FROM threads {mine}", id=notice_id)
+    thread_id = tx.value("SELECT id FROM threads WHERE notice_id = :id", id=notice_id)
     return {"threadId": thread_id} if thread_id else {}

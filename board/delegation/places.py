@@ -84,14 +84,15 @@ def _is_on_mail(tx: Tx, turn: Turn) -> bool:
 
 
 def _held(tx: Tx, thread_id: str, turn_id: str | None = None) -> Message:
-    message: Message | None = tx.first(
-        "SELECT * FROM messages WHERE thread_id = :id AND recipient_id = :me AND state = 'pending'",
-        id=thread_id,
+    messages: list[Message] = tx.all("SELECT * FROM messages WHERE thread_id = :id", id=thread_id)
+    for message in messages:
+        if (message.recipient_id, message.state) == (tx.caller.id, "pending") and turn_id in (
+            None,
+            message.turn_id,
+        ):
+            return message
+    raise invalid(
+        "parentThreadId",
+        "is not the thread of a message that you hold",
+        "Leave it out: the server knows your turn.",
     )
-    if message is None or (turn_id and message.turn_id != turn_id):
-        raise invalid(
-            "parentThreadId",
-            "is not the thread of a message that you hold",
-            "Leave it out: the server knows your turn.",
-        )
-    return message

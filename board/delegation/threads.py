@@ -203,17 +203,12 @@ def _tell_a_person(tx: Tx, thread: Thread, sender: Member) -> None:
     result = thread.result or ""
     if thread.mentioned and thread.state in ("answered", "failed") and result.strip():
         comments.add(tx, tx.get(Task, thread.task_id), result)
-    if thread.state != "cancelled" or tx.actor_id != sender.id:
-        recipient = tx.name_of(thread.recipient_id)
-        headline = (
-            f"{sender.name}'s message to {recipient} has ended. {mailboxes.MEANING[thread.state]}".strip()
-        )
-        notices.post(
-            tx,
-            thread,
-            f"{recipient} answered {sender.name}." if thread.state == "answered" else headline,
-            result,
-        )
+    recipient = tx.name_of(thread.recipient_id)
+    if thread.state == "answered":
+        notices.post(tx, thread, f"{recipient} answered {sender.name}.", result)
+    elif thread.state != "cancelled" or tx.actor_id != sender.id:
+        why = mailboxes.MEANING[thread.state].strip()
+        notices.post(tx, thread, f"{sender.name} has no answer from {recipient}. {why}", result)
 
 
 def _change(tx: Tx, thread: Thread, step: str, **changes: Any) -> None:

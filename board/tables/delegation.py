@@ -64,6 +64,7 @@ class Thread(Owned, table=True):
         index("threads_by_deadline", "workspace_id", "expires_at", where="expires_at IS NOT NULL"),
         index("threads_by_holder", "holder", where="holder IS NOT NULL"),
         index("open_threads", "workspace_id", "tree_id", where="closed_at IS NULL"),
+        index("open_threads_by_id", "id", "workspace_id", where="closed_at IS NULL"),
     )
 
     id: str = Field(primary_key=True)
