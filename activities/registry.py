@@ -14,14 +14,13 @@ WORKFLOWS = [timeline.workflow for timeline in TIMELINES.values()]
 
 
 def activities(board: Board) -> list[Activity]:
-    fetcher = Fetcher(board.settings.fetch_allow)
     return [
         await_heartbeats,
-        Checker(board, fetcher).run_checks,
         *(timeline.settling(board) for timeline in TIMELINES.values()),
     ]
 
 
 def outside_activities(board: Board) -> list[Activity]:
     """Those that wait on other people's servers."""
-    return [Courier(board, Fetcher(board.settings.fetch_allow)).deliver]
+    fetcher = Fetcher(board.settings.fetch_allow)
+    return [Checker(board, fetcher).run_checks, Courier(board, fetcher).deliver]

@@ -12,8 +12,7 @@ from temporalio.workflow import NondeterminismError
 
 from activities.registry import WORKFLOWS, activities, outside_activities
 from board.service import Board
-from workflows.delivery import OUTSIDE_QUEUE
-from workflows.messages import TASK_QUEUE
+from workflows.messages import OUTSIDE_QUEUE, TASK_QUEUE
 
 DEPLOYMENT = "claimboard"
 DRAIN_TIMEOUT = timedelta(seconds=5)

@@ -6,7 +6,7 @@ from datetime import timedelta
 from temporalio import workflow
 from temporalio.common import RawValue
 
-from workflows.messages import ClaimState
+from workflows.messages import OUTSIDE_QUEUE, ClaimState
 from workflows.timekeeper import Timekeeper
 
 CHECKS_TIMEOUT = timedelta(seconds=90)
@@ -50,7 +50,7 @@ class ClaimWorkflow(Timekeeper[ClaimState]):
     async def _check_the_receipt(self) -> None:
         while True:
             await workflow.wait_condition(lambda: self.state.verifying)
-            await self.ask("run_checks", "Check the receipt", CHECKS_TIMEOUT)
+            await self.ask("run_checks", "Check the receipt", CHECKS_TIMEOUT, OUTSIDE_QUEUE)
 
     def describe(self) -> str:
         claim = self.state

@@ -9,11 +9,9 @@ from datetime import datetime, timedelta
 from temporalio import workflow
 from temporalio.common import RawValue
 
-from workflows.messages import TASK_QUEUE, State
-from workflows.timekeeper import UNTIL_IT_WORKS, Timekeeper
+from workflows.messages import OUTSIDE_QUEUE, State
+from workflows.timekeeper import Timekeeper
 
-# Calls to the outside have workers' slots of their own, so that they cannot keep a lease waiting.
-OUTSIDE_QUEUE = f"{TASK_QUEUE}-outside"
 BATCH_TIMEOUT = timedelta(seconds=45)
 
 
@@ -58,17 +56,7 @@ class DeliveryWorkflow(Timekeeper[DeliveryState]):
     async def _send_what_is_due(self) -> None:
         while True:
             await workflow.wait_condition(lambda: self.state.sending)
-            known = self.state.revision
-            state = await workflow.execute_activity(
-                "deliver",
-                self.state.subject,
-                result_type=DeliveryState,
-                task_queue=OUTSIDE_QUEUE,
-                summary="Send what is due",
-                start_to_close_timeout=BATCH_TIMEOUT,
-                retry_policy=UNTIL_IT_WORKS,
-            )
-            self._learn(state, regardless=self.state.revision == known)
+            await self.ask("deliver", "Send what is due", BATCH_TIMEOUT, OUTSIDE_QUEUE)
 
     def describe(self) -> str:
         return f"{self.state.summary}. Failures in a row: {self.state.failures}."

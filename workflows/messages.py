@@ -9,6 +9,8 @@ from typing import ClassVar
 from pydantic import BaseModel
 
 TASK_QUEUE = "claimboard"
+# Calls to other people's servers have workers' slots of their own, so that they cannot keep a lease waiting.
+OUTSIDE_QUEUE = "claimboard-outside"
 
 
 class Subject(BaseModel):

@@ -77,13 +77,16 @@ class Timekeeper(Generic[StateT]):
 
         await self._keep(name, deadline, lambda: self.state.heartbeat_id, silence)
 
-    async def ask(self, activity: str, summary: str, timeout: timedelta = ATTEMPT_TIMEOUT) -> None:
+    async def ask(
+        self, activity: str, summary: str, timeout: timedelta = ATTEMPT_TIMEOUT, task_queue: str | None = None
+    ) -> None:
         """Runs an activity on this workflow's subject, and learns the state that it returns."""
         known = self.state.revision
         state = await workflow.execute_activity(
             activity,
             self.state.subject,
             result_type=type(self.state),
+            task_queue=task_queue,
             summary=summary,
             start_to_close_timeout=timeout,
             retry_policy=UNTIL_IT_WORKS,

@@ -2,6 +2,8 @@
 
 import asyncio
 import ssl
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from email.message import EmailMessage
 from email.utils import formatdate, parseaddr
 from urllib.parse import urlsplit
@@ -17,25 +19,41 @@ from board.settings import Settings
 
 
 async def send(settings: Settings, batch: Batch) -> str:
+    async with _session(settings) as (server, smtp):
+        await smtp.send_message(_compose(settings, server, batch), recipients=[str(batch.email)])
+    return "The mail server took it."
+
+
+async def check(settings: Settings) -> None:
+    """Connects and signs in, but sends nothing."""
+    async with _session(settings):
+        pass
+
+
+@asynccontextmanager
+async def _session(settings: Settings) -> AsyncIterator[tuple[MailServer, aiosmtplib.SMTP]]:
     if not settings.smtp_url:
         raise Undelivered("The worker was started without CLAIMBOARD_SMTP_URL.")
     server = MailServer.parse(settings.smtp_url)
+    smtp = aiosmtplib.SMTP(
+        hostname=server.host,
+        port=server.port,
+        username=server.username,
+        password=server.password,
+        use_tls=server.tls == "implicit",
+        start_tls=server.tls == "starttls",
+        cert_bundle=server.ca_file,
+    )
     try:
         async with asyncio.timeout(SEND_SECONDS):
-            await aiosmtplib.send(
-                _compose(settings, server, batch),
-                recipients=[str(batch.email)],
-                hostname=server.host,
-                port=server.port,
-                username=server.username,
-                password=server.password,
-                use_tls=server.tls == "implicit",
-                start_tls=server.tls == "starttls",
-                cert_bundle=server.ca_file,
-            )
+            await smtp.connect()
+            yield server, smtp
+            with suppress(aiosmtplib.SMTPException):  # The mail has been taken by now.
+                await smtp.quit()
     except (aiosmtplib.SMTPException, OSError) as error:
         raise Undelivered(_explain(error)) from None
-    return "The mail server took it."
+    finally:
+        smtp.close()
 
 
 def _compose(settings: Settings, server: MailServer, batch: Batch) -> EmailMessage:

@@ -144,6 +144,8 @@ def record(tx: Tx, receiver_id: str, needless: list[int], attempts: list[Attempt
 
 def _record_on_delivery(tx: Tx, delivery: Delivery, attempt: Attempt) -> None:
     is_test = delivery.event_id is None  # Somebody is watching, so it is tried once.
+    if is_test or delivery.due_at == queueing.AHEAD_OF_ALL:
+        tx.wake(tx.workspace_id)
     tx.update(
         Delivery,
         delivery,

@@ -12,6 +12,8 @@ from board.transaction import Tx
 
 # How long a reminder waits for others, so that what arrived together is one e-mail.
 GATHER_SECONDS = 60
+# The due time of a delivery that a person has just asked for.
+AHEAD_OF_ALL = 0
 
 # A transaction reads the webhooks once, however many events it logs.
 _webhooks: WeakKeyDictionary[Tx, list[Receiver]] = WeakKeyDictionary()

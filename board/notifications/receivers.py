@@ -171,7 +171,7 @@ def redeliver(tx: Tx, args: Redeliver) -> Queued:
 
 def _send_first(tx: Tx, receiver: Receiver, delivery: Delivery) -> Queued:
     """Goes ahead of any pause or backlog, which would hide from the person whether the receiver is mended."""
-    tx.update(Delivery, delivery, due_at=0)
+    tx.update(Delivery, delivery, due_at=queueing.AHEAD_OF_ALL)
     tx.update(Receiver, receiver, paused_until=None)
     queueing.reschedule(tx, receiver, tx.now, "asked for")
     return Queued(delivery_id=delivery.id)

@@ -1,9 +1,12 @@
+import asyncio
 from contextlib import ExitStack
 
 import pytest
 from aiosmtpd.smtp import AuthResult
 from pydantic import ValidationError
 
+from activities.channels import Undelivered
+from activities.channels.mail import check
 from board import claim_timers, inbox
 from board.notifications import item_timers, smtp_url
 from board.settings import Settings
@@ -106,10 +109,10 @@ def test_tls_is_verified_and_never_silently_left_out(mail_server, try_mail, cert
     authority.cert_pem.write_to_path(ca := tmp_path / "ca.pem")
     tls = certified("127.0.0.1")
 
-    def check(server, session, envelope, mechanism, login):
+    def admit(server, session, envelope, mechanism, login):
         return AuthResult(success=login == (b"me@example.com", b"p@ss/word"), handled=False)
 
-    signed_in = {"tls_context": tls, "authenticator": check, "auth_required": True}
+    signed_in = {"tls_context": tls, "authenticator": admit, "auth_required": True}
     account = "smtp://me%40example.com:p%40ss%2Fword@127.0.0.1:{}?tls=starttls"
     for url, options, failure in [
         (f"{account}&ca={ca}", signed_in, None),
@@ -122,6 +125,15 @@ def test_tls_is_verified_and_never_silently_left_out(mail_server, try_mail, cert
         seen = try_mail()
         assert failure in seen if failure else seen is None, seen
         assert len(server.messages) == (failure is None)
+
+
+def test_a_mail_server_can_be_checked_without_sending(board, mail_server, configure, dead_port):
+    server = mail_server()
+    asyncio.run(check(board.settings))
+    assert not server.messages
+    configure(smtp_url=f"smtp://127.0.0.1:{dead_port}")
+    with pytest.raises(Undelivered, match="could not be reached"):
+        asyncio.run(check(board.settings))
 
 
 def test_without_a_mail_server_nothing_is_queued(workspace, person, let_pass):

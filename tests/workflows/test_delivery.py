@@ -11,7 +11,7 @@ from tests.support.notifications import Device, MailServer, ask, give_address, l
 from tests.support.receiver import Receiver
 from tests.support.server import Server
 from tests.support.waiting import eventually
-from workflows.delivery import OUTSIDE_QUEUE
+from workflows.messages import OUTSIDE_QUEUE
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +73,7 @@ def test_a_receipt_is_checked_and_temporal_learns_no_address(world):
     live.agent.complete_task(**lease, outcome="Done")
     eventually(lambda: live.person.status(key) == "review")
     told = payloads_in_temporal(world.server, [f"claim-{lease['runId']}"])
-    assert b"run_checks" in told
+    assert OUTSIDE_QUEUE.encode() in told
     assert b"confidential" not in told
 
 
