@@ -15,7 +15,17 @@ from bench.peers import PEERS, packages
 from bench.report import Options, Table, progress, save
 from tests.support import sandbox
 
-SECTIONS = ["cycles", "operations", "delegation", "leases", "memory", "importing", "startup", "postgres"]
+SECTIONS = [
+    "cycles",
+    "operations",
+    "pages",
+    "delegation",
+    "leases",
+    "memory",
+    "importing",
+    "startup",
+    "postgres",
+]
 WITH_PEERS = {"cycles", "delegation"}
 
 

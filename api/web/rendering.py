@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
+from zlib import crc32
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -30,6 +31,7 @@ templates.filters |= {
     "spaced": text.spaced,
     "json": partial(json.dumps, ensure_ascii=False),
     "zip": zip,
+    "checksum": lambda name: crc32(name.encode()),
     "described": lambda task_checks: [verdict.label for verdict in checks.plan(task_checks, [])],
 }
 templates.tests["web_address"] = text.is_web_address

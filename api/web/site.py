@@ -8,12 +8,14 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from api.web import (
+    agents,
     assets,
     columns,
     connect,
     consent,
     inbox,
     live,
+    push,
     receivers,
     settings,
     signin,
@@ -36,6 +38,8 @@ def add_pages(app: FastAPI) -> None:
         columns,
         task_forms,
         tasks,
+        agents,
+        push,
         signin,
         consent,
         settings,

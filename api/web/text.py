@@ -34,7 +34,12 @@ def markdown(text: str | None) -> Markup:
 
 def exact(text: str) -> Markup:
     """Text that a person is asked to approve, with invisible and direction-changing characters spelt out."""
-    return escape("".join(f"⟨U+{ord(c):04X}⟩" if unicodedata.category(c) == "Cf" else c for c in text))
+    return escape("".join(f"⟨U+{ord(c):04X}⟩" if _is_unseen(c) else c for c in text))
+
+
+def _is_unseen(character: str) -> bool:
+    """The two joiners are ordinary parts of emoji and of several scripts."""
+    return unicodedata.category(character) == "Cf" and character not in "\u200c\u200d"
 
 
 def gist(text: str) -> str:

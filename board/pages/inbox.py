@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from board import inbox, reviews, tasks
 from board.briefing import RunView, run_view
+from board.delegation import oversight, replies, threads
+from board.delegation.replies import ThreadView
 from board.inbox import IS_SHOWN
 from board.reviews import GetInbox, Inbox, ItemView
 from board.tables.claims import InboxItem
@@ -21,6 +23,8 @@ class OpenItem:
     task: TaskView | None
     rework_note: str | None
     runs: list[RunView]  # Newest first.
+    spent: dict[str, str]  # For a notice of a spent budget: its treeId, and the agentId that was stopped.
+    reply: ThreadView | None  # For a notice of a reply.
 
 
 @dataclass
@@ -56,10 +60,13 @@ def waiting_items(tx: Tx, task: Task) -> list[InboxItem]:
 
 def _open(tx: Tx, item: InboxItem) -> OpenItem:
     view = reviews.item_view(tx, item)
+    subject = oversight.subject_of_notice(tx, item.id)
+    spent = subject if "treeId" in subject else {}
+    reply = replies.view(tx, threads.find(tx, subject["threadId"])) if "threadId" in subject else None
     if item.task_id is None:
-        return OpenItem(view, None, None, [])
+        return OpenItem(view, None, None, [], spent, reply)
     task = tx.get(Task, item.task_id)
-    return OpenItem(view, tasks.view(tx, task), task.rework_note, latest_runs(tx, task))
+    return OpenItem(view, tasks.view(tx, task), task.rework_note, latest_runs(tx, task), spent, reply)
 
 
 def latest_runs(tx: Tx, task: Task) -> list[RunView]:

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 def done(page, message):
     """Waits for the message that follows an action, and until the page takes the next one."""
-    expect(page.locator("#toast")).to_contain_text(message)
+    expect(page.locator("dialog[open] [role=alert], #toast").first).to_contain_text(message)
     press(page)
 
 

@@ -28,11 +28,19 @@ def get_stuck(workspace, title="A task", agent=None, reason="It does not build."
     return key
 
 
+def delegate(workspace, agent, helper, request="Do it", part="Do a part"):
+    """A person asks an agent, which hands a part on. Returns the first thread's id."""
+    thread = workspace.person.send_message(recipient=agent.id, text=request)["threadId"]
+    agent.agent_inbox()
+    agent.agent_trigger(recipient=helper.id, task=part)
+    return thread
+
+
 def fill(workspace):
-    """T-1 is in review, T-2 asks a question, T-3 is stuck, and T-4 is being worked on."""
+    """Adds a review, a question, a stuck task and others, in that order. Returns the id of a tree's first thread."""
     person = workspace.person
     builder, tester, writer = (workspace.member("agent", name) for name in ("builder", "tester", "writer"))
-    finish(
+    invoices = finish(
         workspace,
         "Add tax to invoices",
         builder,
@@ -70,8 +78,18 @@ def fill(workspace):
     ]:
         agent.report_progress(**agent.claim(person.add(title, project="billing", priority="high")), note=note)
     person.add("Refund in the buyer's currency", project="billing", priority="urgent", labels=["payments"])
-    person.add("Announce the new invoices", dependsOn=["T-1"], labels=["docs"], reservedFor=writer.id)
+    person.add("Announce the new invoices", dependsOn=[invoices], labels=["docs"], reservedFor=writer.id)
     person.add("Cache the pricing page", dueAt="2031-01-31")
     person.add("Offer yearly plans", status="backlog", priority="low")
     writer.complete_task(**writer.claim(person.add("Document the rate limits")), outcome="Written.")
-    person.update_task(id="T-1", comment="Finance wants this before the quarter ends.")
+    person.update_task(id=invoices, comment="Finance wants this before the quarter ends.")
+
+    thread = delegate(
+        workspace, builder, tester, "Get release 2.4 ready.", "Run the whole suite on the release branch."
+    )
+    builder.agent_trigger(recipient=writer.id, task="Write the release notes.")
+    tester.agent_inbox()
+    tester.agent_trigger(recipient=writer.id, task="List the pages whose screenshots changed.")
+    notes = writer.agent_inbox(limit=1)["messages"][0]
+    writer.agent_reply(threadId=notes["threadId"], result="They are in the changelog.")
+    return thread

@@ -175,3 +175,14 @@ def test_a_long_column_leads_to_all_its_tasks(http, live):
     first = http.get("/board?status=todo").text
     second = http.get(html.unescape(re.search(r'href="([^"]+)">Older', first)[1])).text
     assert len(set(re.findall(r"Job \d+\.", first + second))) == 60
+
+
+def test_pasting_a_list(desktop, server, live):
+    desktop.goto(f"{server.url}/tasks/paste?project=garden")
+    desktop.get_by_label("Tasks, one a line").fill("# Spring\n- Mow\n- Paint\n  - Buy paint\n- [x] Rake")
+    desktop.get_by_role("button", name="Preview").click()
+    expect(desktop.get_by_role("heading", name="4 tasks would be created")).to_be_visible()
+    assert ready(live) == []
+    desktop.get_by_role("button", name="Create tasks").click()
+    expect(desktop.get_by_text("4 tasks created")).to_be_visible()
+    assert ready(live) == ["Mow", "Buy paint"]

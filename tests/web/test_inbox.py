@@ -20,6 +20,9 @@ def test_each_action_by_thumb(visit, live):
     done(page, "Answer sent")
     page.get_by_role("button", name="Accept").click()
     done(page, f"{accepted} accepted")
+    accept = page.get_by_role("button", name="Accept").bounding_box()
+    page.get_by_role("button", name="Rework").click()
+    page.mouse.click(accept["x"] + 5, accept["y"] + 5)  # Shuts the sheet, and presses nothing under it.
     page.get_by_role("button", name="Rework").click()
     page.get_by_label("What should the next run change?").fill("Add a test.")
     page.get_by_role("button", name="Send back").click()

@@ -11,8 +11,11 @@ HOSTILE = "\"'></title></textarea><img src=x onerror=alert(1)><script>alert(2)</
 
 def test_every_page_is_accessible_and_fits(visit, live, check_page):
     check_page(visit("/inbox"))
-    scene.fill(live)
-    for path in ("/inbox?task=T-2", "/board", "/board?query=invoices", "/tasks/T-1", "/tasks/T-1/edit"):
+    thread = scene.fill(live)
+    for path in (
+        *("/inbox?task=T-2", "/board", "/board?query=invoices", "/tasks/T-1", "/tasks/T-1/edit"),
+        *("/agents", f"/agents/{live.agent.id}", f"/threads/{thread}"),
+    ):
         check_page(visit(path))
     page = visit("/inbox?task=T-1")
     check_page(page)
@@ -32,10 +35,18 @@ def test_hostile_text_stays_text(visit, page, server, live):
     }
     scene.finish(live, HOSTILE, agent, fields, **receipt)
     scene.ask(live, HOSTILE, agent, HOSTILE, [HOSTILE])
+    thread = scene.delegate(live, agent, live.rival, markdown, markdown)
     requests = []
     page.on("request", lambda request: requests.append(request.url))
 
-    for path in ("/inbox?task=T-1", "/inbox?task=T-2", "/board", "/board?status=review", "/tasks/T-1"):
+    for path in (
+        "/inbox?task=T-1",
+        "/inbox?task=T-2",
+        "/board",
+        "/tasks/T-1",
+        f"/agents/{agent.id}",
+        f"/threads/{thread}",
+    ):
         expect(visit(path).get_by_text(HOSTILE).filter(visible=True).first).to_be_visible()
         expect(page.locator("main :is(img, script, a[href^=javascript])")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]

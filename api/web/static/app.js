@@ -8,6 +8,8 @@ const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 
 let toastTimer;
 function toast(text, failed = false) {
+  const inSheet = failed && $("dialog[open] [role=alert]"); // A toast would lie behind it.
+  if (inSheet) return (inSheet.textContent = text);
   clearTimeout(toastTimer);
   $("#toast").textContent = text;
   $("#toast").classList.toggle("bad", failed);
@@ -55,7 +57,7 @@ function morph(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
-  if (old.isEqualNode(fresh)) return;
+  if (old.hasAttribute("data-keep") || old.isEqualNode(fresh)) return;
   for (const { name } of [...old.attributes]) {
     if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   }
@@ -92,11 +94,14 @@ async function load(address, options) {
 // Forms and links that act in place
 
 let visits = 0;
+let loading = 0;
 let busy = false;
 
 async function visit(address, form, body) {
   const mine = ++visits;
-  const { response, page } = await load(address, body && { method: "POST", body });
+  loading++;
+  const { response, page } = await load(address, body && { method: "POST", body }).finally(() => loading--);
+  if (stale) setTimeout(refresh);
   if (!response.ok) return toast($("[data-error]", page)?.textContent ?? `The server answered ${response.status}.`, true);
   if (mine !== visits) return;
   if (!$("#app", page)) {
@@ -104,10 +109,11 @@ async function visit(address, form, body) {
     return form ? toast("You are signed out. Sign in in another tab, then try again.", true) : location.assign(response.url);
   }
   form?.reset();
-  $(":popover-open")?.hidePopover();
+  $("dialog[open]")?.close();
   const before = $("[data-focus]");
   const path = location.pathname;
-  if ((response.redirected || !body) && response.url !== location.href) history.pushState(null, "", response.url);
+  const stays = response.url === location.href || (form && new URL(response.url).pathname === path);
+  if (response.redirected || !body) history[stays ? "replaceState" : "pushState"](null, "", response.url);
   const wasLive = $("#app[data-live]");
   if (path !== location.pathname) $("#main").replaceChildren();
   draw(page);
@@ -156,6 +162,13 @@ document.addEventListener("click", async (event) => {
     event.preventDefault();
     visit(link.href).catch(unreachable);
   }
+  const sheet = document.getElementById(event.target.closest("[data-opens]")?.dataset.opens);
+  if (sheet) {
+    $("[role=alert]", sheet).textContent = "";
+    sheet.showModal();
+  }
+  // The dialog itself is the target only of a click on its backdrop.
+  if (event.target.matches("dialog") || event.target.closest("[data-closes]")) $("dialog[open]").close();
   const copy = event.target.closest("[data-copy]");
   if (copy) {
     getSelection().selectAllChildren(copy.previousElementSibling);
@@ -186,7 +199,7 @@ let refreshing = false;
 
 async function refresh() {
   stale = true;
-  if (refreshing || busy || $(".dragging")) return;
+  if (refreshing || loading || busy || $(".dragging")) return;
   refreshing = true;
   stale = false;
   const mine = visits;
@@ -232,15 +245,15 @@ document.addEventListener("keydown", (event) => {
       event.preventDefault();
       target.form?.requestSubmit();
     }
-    if (key === "Escape" && !$(":popover-open")) target.blur();
+    if (key === "Escape" && !$("dialog[open]")) target.blur();
     return;
   }
   if (event.ctrlKey || event.metaKey || event.altKey || localStorage.singleKeys === "false") return;
   const name = prefix + key;
   prefix = name === "g" ? "g " : "";
-  const controls = $$(`[data-key="${CSS.escape(name)}"]`, $(":popover-open") ?? document);
+  const controls = $$(`[data-key="${CSS.escape(name)}"]`, $("dialog[open]") ?? document);
   const control = controls.find((candidate) => candidate.matches("a") || candidate.checkVisibility());
-  if (!control || (control.matches("button") && (busy || event.repeat))) return;
+  if (!control || (control.matches("button") && (busy || loading || event.repeat))) return;
   event.preventDefault();
   if (control.matches("input, textarea")) control.focus();
   else control.click();

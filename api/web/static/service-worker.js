@@ -1,6 +1,8 @@
 // Shows push notifications and opens what they point to. It caches nothing: a stale Inbox would mislead.
 "use strict";
 
+importScripts("/static/push.js");
+
 self.addEventListener("install", () => self.skipWaiting());
 self.addEventListener("activate", (event) => event.waitUntil(self.clients.claim()));
 
@@ -15,3 +17,6 @@ self.addEventListener("notificationclick", (event) => {
   const { pathname, search } = new URL(event.notification.data ?? "/inbox", self.location.origin);
   event.waitUntil(self.clients.openWindow(self.location.origin + pathname + search));
 });
+
+// A push service may end a subscription at any time. Without a new one, notifications would silently stop.
+self.addEventListener("pushsubscriptionchange", (event) => event.waitUntil(subscribe(self.registration)));

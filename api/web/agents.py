@@ -1,0 +1,90 @@
+"""Agents, their threads, and the trees that those form."""
+
+from fastapi import APIRouter, Response
+
+from api.web.forms import Posted
+from api.web.rendering import redirect
+from api.web.visit import Visiting
+from board.pages import agents
+from board.shapes import Page, parse
+
+router = APIRouter()
+
+TREES_ON_A_PAGE = 8
+
+
+@router.get("/agents")
+async def show_agents(visit: Visiting, after: str = "", cursor: str = "") -> Response:
+    listed = await visit.call("agent_list", cursor=after)
+    trees, older = await visit.read(
+        agents.sketches, parse(Page, {"cursor": cursor, "limit": TREES_ON_A_PAGE})
+    )
+    held = await visit.read(agents.held_tasks, [agent.id for agent in listed.agents])
+    return await visit.show("agents.html", listed=listed, held=held, trees=trees, older=older)
+
+
+@router.get("/agents/{id}")
+async def show_agent(visit: Visiting, id: str, cursor: str = "") -> Response:
+    agent = await visit.read(agents.one, id)
+    held = await visit.read(agents.held_tasks, [agent.id])
+    threads = await visit.call("list_threads", member=agent.id, cursor=cursor)
+    return await visit.show("agent.html", agent=agent, held=held[agent.id], threads=threads)
+
+
+@router.post("/agents/{id}/message")
+async def send_message(visit: Visiting, id: str, text: Posted = "") -> Response:
+    sent = await visit.call("send_message", recipient=id, text=text)
+    return redirect(f"/threads/{sent.thread_id}", "Sent. The reply will come to your Inbox")
+
+
+@router.post("/agents/{id}/edit")
+async def edit_agent(
+    visit: Visiting, id: str, name: Posted = "", description: Posted = "", attended: Posted = ""
+) -> Response:
+    agent = await visit.call(
+        "update_agent", id=id, name=name, description=description, attended=bool(attended)
+    )
+    return redirect(f"/agents/{agent.id}", "Saved")
+
+
+@router.post("/agents/{id}/attend")
+async def mark_attended(visit: Visiting, id: str) -> Response:
+    agent = await visit.call("update_agent", id=id, attended=True)
+    return redirect(f"/agents/{agent.id}", f"{agent.name} is marked as attended")
+
+
+@router.post("/agents/{id}/revoke")
+async def revoke_agent(visit: Visiting, id: str) -> Response:
+    removed = await visit.call("remove_agent", id=id)
+    return redirect("/agents", f"{removed.name} is revoked")
+
+
+@router.get("/threads/{id}")
+async def show_thread(visit: Visiting, id: str) -> Response:
+    thread = await visit.call("get_thread", threadId=id)
+    return await visit.show(
+        "thread.html", thread=thread, whole=await visit.call("get_tree", treeId=thread.tree_id)
+    )
+
+
+@router.post("/threads/{id}/cancel")
+async def cancel_thread(visit: Visiting, id: str) -> Response:
+    thread = await visit.call("agent_thread", threadId=id, cancel=True)
+    return redirect(f"/threads/{thread.thread_id}", "Thread cancelled")
+
+
+@router.get("/trees/{id}")
+async def show_tree(visit: Visiting, id: str, cursor: str = "") -> Response:
+    return await visit.show("thread.html", whole=await visit.call("get_tree", treeId=id, cursor=cursor))
+
+
+@router.post("/trees/{id}/budget")
+async def add_budget(visit: Visiting, id: str, runs: Posted = "", from_inbox: Posted = "") -> Response:
+    tree = await visit.call("add_budget", treeId=id, runs=runs)
+    return redirect("/inbox" if from_inbox else f"/trees/{tree.tree_id}", f"{tree.budget_left} runs are left")
+
+
+@router.post("/trees/{id}/cancel")
+async def cancel_tree(visit: Visiting, id: str, from_inbox: Posted = "") -> Response:
+    tree = await visit.call("cancel_tree", treeId=id)
+    return redirect("/inbox" if from_inbox else f"/trees/{tree.tree_id}", "Tree cancelled")

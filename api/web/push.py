@@ -1,0 +1,42 @@
+"""What static/push.js calls to turn this browser's notifications on and off."""
+
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
+
+from api.web.visit import Visiting
+from board.pages import devices
+from board.shapes import Input, Text
+
+router = APIRouter(prefix="/push")
+
+
+class Device(Input):
+    endpoint: Text
+
+
+@router.get("/csrf")
+async def csrf(visit: Visiting) -> Response:
+    """The service worker has no page to read the token from. Another site cannot read this answer."""
+    return JSONResponse(visit.request.state.csrf, headers={"Cache-Control": "no-store"})
+
+
+@router.post("/key")
+async def key(visit: Visiting) -> Any:
+    return (await visit.call("get_push_key")).public_key
+
+
+@router.post("/subscribed")
+async def subscribed(visit: Visiting, device: Device) -> bool:
+    return await visit.read(devices.is_subscribed, device.endpoint)
+
+
+@router.post("/subscribe")
+async def subscribe(visit: Visiting, subscription: dict[str, Any]) -> Any:
+    return await visit.call("subscribe_push", **subscription)
+
+
+@router.post("/unsubscribe")
+async def unsubscribe(visit: Visiting, device: Device) -> Any:
+    return await visit.call("unsubscribe_push", endpoint=device.endpoint)
