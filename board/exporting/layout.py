@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, JsonValue, create_model
 from pydantic.alias_generators import to_camel
-from sqlalchemy import BigInteger, Table
+from sqlalchemy import BigInteger, Table, literal_column, select
 from sqlmodel import SQLModel
 
 from board.shapes import Input, Moment, as_time
@@ -30,6 +30,11 @@ EXPORTED = (
     "receipts",
     "approvals",
     "inbox_items",
+    "agent_profiles",
+    "trees",
+    "tree_tasks",
+    "threads",
+    "messages",
     "events",
 )
 LEFT_OUT = {
@@ -51,6 +56,8 @@ LEFT_OUT = {
         "imports",
         "long_answers",
         "outbox",
+        "runners",
+        "turns",
         "throttles",
         "deliveries",
     },
@@ -58,7 +65,16 @@ LEFT_OUT = {
 # Withheld by name, so that a secret which is added to an exported table is safe without anyone's care.
 SECRET = re.compile("hash|secret|token|password|sealed|private")
 # These mean something only on the server that wrote them.
-LOCAL = {"workspaces.id", "workspaces.name", "workspaces.created_at", "runs.seen_comment_id"}
+LOCAL = {
+    "workspaces.id",
+    "workspaces.name",
+    "workspaces.created_at",
+    "runs.seen_comment_id",
+    "threads.holder",
+    "messages.turn_id",
+}
+# No runner's turn travels, so the mail that one was working on is left for the next runner.
+_EXPRESSIONS = {"messages.state": "CASE WHEN turn_id IS NULL THEN state ELSE 'retry' END"}
 
 _JSON_TYPES: dict[str, Any] = {
     "events.data": dict[str, JsonValue],
@@ -97,6 +113,16 @@ class Layout:
         """The columns that hold an id: the row's own, or another's."""
         keys = {key.parent.name for key in self.table.foreign_keys}
         return [name for name in self.columns if name in keys or name == "id" or name.endswith("_id")]
+
+    def query(self, workspace_id: str) -> Any:
+        """Selects `columns` from a workspace's rows, oldest first."""
+        columns = self.table.columns
+        selected = (
+            literal_column(_EXPRESSIONS[str(column)]) if str(column) in _EXPRESSIONS else column
+            for column in (columns[name] for name in self.columns)
+        )
+        owner = columns["workspace_id" if "workspace_id" in columns else "id"]
+        return select(*selected).where(owner == workspace_id).order_by(*self.table.primary_key.columns)
 
     def to_fields(self, row: Any) -> dict[str, Any]:
         """A row of `columns`, as its line shows it. Nulls are left out."""

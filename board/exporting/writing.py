@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic_core import to_json
-from sqlalchemy import Connection, select, text
+from sqlalchemy import Connection, text
 
 from board import tasks
 from board.exporting.layout import RECORD, VERSION
@@ -52,11 +52,7 @@ def _write_jsonl(snapshot: Connection, workspace_id: str, path: Path) -> None:
         file.write(to_json({"claimboardExport": VERSION, "exportedAt": datetime.now(UTC)}) + b"\n")
         written = 0
         for name, layout in RECORD.items():
-            columns = layout.table.columns
-            owner = columns["id" if name == "workspaces" else "workspace_id"]
-            order = [columns["number"]] if name == "tasks" else layout.table.primary_key.columns
-            query = select(*(columns[name] for name in layout.columns)).where(owner == workspace_id)
-            for row in snapshot.execute(query.order_by(*order)):
+            for row in snapshot.execute(layout.query(workspace_id)):
                 file.write(to_json({"table": name, **layout.to_fields(row)}) + b"\n")
                 written += 1
         # Shows that the file was not cut short at the end of a line.

@@ -139,6 +139,8 @@ def _add_rows(tx: Tx, outcome: Outcome, table: str, items: list[dict[str, Any]])
     elif table == "workspaces":
         tx.update(RECORD[table].model, tx.workspace, **items[0])
     else:
+        if table == "agent_profiles":  # An agent that was here already may have one, which gives way.
+            tx.run("DELETE FROM agent_profiles WHERE id IN :ids", ids=[profile["id"] for profile in items])
         tx.insert_many(RECORD[table].model, items)
 
 
@@ -168,7 +170,9 @@ def _require_empty(tx: Tx, *_: object, **__: object) -> None:
 
 def require_empty(tx: Tx) -> None:
     """A new workspace has its owner, perhaps some agents, and the events that added them."""
-    for table in sorted(RECORD.keys() - {"workspaces", "members", "events"}):
+    for table in (
+        table for table in RECORD if table not in ("workspaces", "members", "agent_profiles", "events")
+    ):
         if tx.value(f"SELECT 1 FROM {table} WHERE workspace_id = :workspace LIMIT 1"):
             raise Refusal(
                 "workspace_not_empty",

@@ -39,6 +39,10 @@ def read(
     format = format or _BY_SUFFIX.get(PurePath(filename).suffix.lower()) or _guess(text)
     if format != "json" and text.count("\n") > _MAX_LINES:
         raise too_large(f"{_MAX_LINES:,} lines of a list or a table")
+    if format == "list" and "\0" in text:
+        raise BadFile(
+            "This is not text: it holds NUL characters.", "Check that it is the file that you meant."
+        )
     reading = {"list": read_list, "csv": read_table, "json": _read_json}[format](text)
     read_dates(reading, date_order)
     return reading

@@ -13,11 +13,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from board import claim_timers, members
+from board.delegation import timers
 from board.exporting.layout import RECORD, VERSION
 from board.importing import batches
 from board.importing.drafts import BadFile
 from board.importing.plans import Finding, Options, Plan, Report, batched
 from board.importing.records import Record, parse_json
+from board.notifications import item_timers
 from board.refusals import Refusal, forbidden, invalid
 from board.service import Board
 from board.shapes import parse
@@ -28,7 +30,11 @@ from board.transaction import Caller, Tx
 Rows = dict[str, list[dict[str, Any]]]
 
 # For each kind of workflow, the query for the subjects that need one.
-OPEN_SUBJECTS = {"claim": claim_timers.OPEN_CLAIMS}
+OPEN_SUBJECTS = {
+    "claim": claim_timers.OPEN_CLAIMS,
+    "thread": timers.OPEN_THREADS,
+    "reminder": item_timers.OPEN_ITEMS,
+}
 _EXPORT_AGAIN = "Export the workspace again, and import that file as it is."
 _IDS_AT_ONCE = 5000
 
@@ -108,10 +114,13 @@ def _give_ids(rows: Rows, present: list[Member], *, renew: bool) -> list[Finding
 
     ids = {id: renewed(id) if renew else id for own in _own_ids(rows).values() for id in own}
     namesakes = {(member.kind, member.name_key): member for member in present}
+    namesakes |= {(member.kind, member.email.lower()): member for member in present if member.email}
     merged, demoted, added = [], [], []
     for member in rows["members"]:
         member["name_key"] = members.name_key(member["name"])
-        if member["removed_at"] is None and (same := namesakes.get((member["kind"], member["name_key"]))):
+        names = (member["name_key"], (member["email"] or "").lower())
+        same = next(filter(None, (namesakes.get((member["kind"], name)) for name in names)), None)
+        if same and member["removed_at"] is None:
             ids[member["id"]] = same.id
             merged.append(member["name"])
             continue
@@ -125,11 +134,14 @@ def _give_ids(rows: Rows, present: list[Member], *, renew: bool) -> list[Finding
             for row in rows[table]:
                 # An id that is not the file's own must not be left pointing into another workspace.
                 row[column] = row[column] and (ids.get(row[column]) or renewed(row[column]))
-    for event in rows["events"]:
-        event["data"] = re.sub(r'(?<=")[\w-]{36,}(?=")', lambda id: ids.get(id[0], id[0]), event["data"])
+    for table, column in (("events", "data"), ("inbox_items", "text")):
+        for row in rows[table]:
+            row[column] = re.sub(r"[\w-]{36,}", lambda id: ids.get(id[0], id[0]), row[column])
     return [
         Finding(reason="The ids are in use on this server, so these are new", items=["all ids"] * renew),
-        Finding(reason="A member of that name is here already, and takes over the record", items=merged),
+        Finding(
+            reason="A member of that name or address is here already, and takes over the record", items=merged
+        ),
         Finding(reason="The workspace keeps its owner, so the former one is a member", items=demoted),
     ]
 

@@ -1,3 +1,4 @@
+import asyncio
 import csv
 import io
 import json
@@ -34,7 +35,7 @@ def test_an_exported_table_can_be_restored(name):
 
 
 @pytest.fixture
-def busy(workspace, person, agent, rival):
+def busy(board, workspace, person, agent, rival):
     """A workspace with a row in every exported table. Returns its secrets."""
     builder = workspace.member("agent", "builder")
     person.import_tasks(text="- Parent\n  - Child\u2028é\n- [x] Finished")
@@ -46,15 +47,22 @@ def busy(workspace, person, agent, rival):
     held = agent.claim(person.add("Asked", checks=[{"kind": "text", "contains": "ok"}]))
     agent.request_input(**held, question="Which?", options=["This", "That"])
     person.update_task(id="T-2", parent=person.add("Younger than its subtask", reservedFor=rival.id))
+    builder.agent_update(description="Builds")
+    agent.agent_update(description="Asks")
+    person.send_message(recipient=rival.id, text="Plan it")
+    turn = rival.next_turn(runnerId="first", running=[], waitSeconds=0)["turn"]
+    in_turn = asyncio.run(board.authenticate(turn["token"]))
+    board.perform(in_turn, "create_tasks", {"tasks": [{"title": "Made in a turn"}]})
+    board.perform(in_turn, "agent_trigger", {"recipient": builder.id, "task": "Help me"})
     hashes = workspace.rows("SELECT token_hash FROM runs UNION SELECT token_hash FROM credentials")
-    tokens = [person.token, agent.token, lease["leaseToken"], held["leaseToken"]]
+    tokens = [person.token, agent.token, lease["leaseToken"], held["leaseToken"], turn["token"]]
     return tokens + [row.token_hash for row in hashes if row.token_hash]
 
 
 def record(export):
     """The rows, less the events that tell of the workspace's own making."""
     rows = [json.loads(line) for line in export.splitlines()[1:-1]]
-    return [row for row in rows if row.get("type") not in ("member.added", "tasks.imported")]
+    return [row for row in rows if row.get("type") not in ("member.added", "agent.edited", "tasks.imported")]
 
 
 def numbered(rows):
@@ -86,12 +94,14 @@ def elsewhere(tmp_path_factory, clock):
 def test_an_export_imports_unchanged(board, elsewhere, workspace, person, busy, files, same_server):
     export = files.export(workspace)
     copy = Workspace(board if same_server else elsewhere)
-    assert files.bring(copy, export.decode().replace("\n", "\r\n").encode("utf-16"))["created"] == 6
+    copy.agent.agent_update(description="Gives way to the export's")
+    assert files.bring(copy, export.decode().replace("\n", "\r\n").encode("utf-16"))["created"] == 7
 
     def without_members(export):
-        return [row for row in record(export) if row["table"] != "members"]
+        return [row for row in record(export) if row["table"] not in ("members", "agent_profiles")]
 
     assert numbered(without_members(files.export(copy))) == numbered(without_members(export))
+    assert [agent["description"] for agent in copy.person.agent_list()["agents"]] == ["Asks", "Builds", ""]
     assert record(files.export(workspace)) == record(export)
     ours, theirs = (each.get_task(id="T-4")["task"]["id"] for each in (copy.person, person))
     assert (ours != theirs) == same_server
@@ -107,8 +117,12 @@ def test_an_export_imports_unchanged(board, elsewhere, workspace, person, busy, 
     assert numbered(copy.rival.get_my_work()) == numbered(workspace.rival.get_my_work())
     assert copy.member("agent", "builder").start_task(id="T-4")["approval"]["step"] == "Publish"
     started = copy.rows("SELECT * FROM outbox WHERE workspace_id = :workspace AND step = 'restart'")
-    assert [entry.kind for entry in started] == ["claim", "claim"]
-    assert copy.person.add() == "T-7"
+    assert [entry.kind for entry in started] == ["claim", "claim", "thread", "thread"]
+    assert (
+        copy.rival.next_turn(runnerId="next", running=[], waitSeconds=0)["turn"]["messages"][0]["text"]
+        == "Plan it"
+    )
+    assert copy.person.add() == "T-8"
 
 
 def test_a_workspace_goes_only_into_an_empty_one_and_by_its_owner(board, workspace, person, files):

@@ -296,6 +296,7 @@ def test_task_master_ids_are_scoped_to_their_tag_and_parent():
     ("text", "cause"),
     [
         (" \n", "empty"),
+        ("\x01\x00binary", "not text"),
         ('{"id": "a", "title": "A"}\n{"id": "b", "tit', "line 2"),
         ('{"id": "a", "title": "A"}\n7', "object at line 2"),
         ('// saved\n[{"title": "A"}]', "line 1"),
