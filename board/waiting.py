@@ -38,6 +38,11 @@ class NotYet(Refusal):
 class Waits(Write):
     wait_seconds: float = Field(0, ge=0, le=LONGEST_WAIT)
     _has_time: bool = PrivateAttr(False)
+    _has_waited: bool = PrivateAttr(False)
+
+    @property
+    def has_waited(self) -> bool:
+        return self._has_waited
 
     def topic(self, caller: Caller) -> str:
         return caller.id
@@ -45,6 +50,7 @@ class Waits(Write):
     def wait(self, tx: Tx, at_most: float = LONGEST_WAIT) -> None:
         """Commits what the rule has done and has it run again later. Returns only if the time is up."""
         if self._has_time:
+            self._has_waited = True
             tx.keep_work_so_far()
             raise NotYet(at_most)
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field, StringConstraints
 
 from board import events, inbox, leases, members
-from board.delegation import presence, threads, turns
+from board.delegation import mailboxes, presence, threads, turns
 from board.operations import Who, operation
 from board.refusals import not_found
 from board.shapes import Id, Name, Output, Page, Time, Write
@@ -131,7 +131,7 @@ def remove_agent(tx: Tx, args: RemoveAgent) -> RemovedAgent:
         turns.end(tx, turn, "cancelled")
     _close_threads(tx, agent.id)
     _free_tasks(tx, agent)
-    tx.wake(agent.id)
+    mailboxes.wake(tx, agent.id)
     return RemovedAgent(id=agent.id, name=agent.name)
 
 

@@ -1,4 +1,4 @@
-"""Unfinished messages. A mailbox's topic is its owner's id."""
+"""Unfinished messages: putting them in, finding them, and showing them."""
 
 from pydantic import Field
 
@@ -77,7 +77,13 @@ def deliver(
         state=state,
     )
     if state == "new":
-        tx.wake(recipient_id)
+        wake(tx, recipient_id)
+
+
+def wake(tx: Tx, recipient_id: str) -> None:
+    """A runner that also takes tasks listens to the whole workspace instead."""
+    tx.wake(recipient_id)
+    tx.wake(tx.workspace_id)
 
 
 def oldest(tx: Tx, states: tuple[str, ...], limit: int, after: int = 0) -> list[Message]:

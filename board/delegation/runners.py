@@ -56,7 +56,7 @@ class NextTurn(Waits):
     label: Name | None = None
 
     def topic(self, caller: Caller) -> str:
-        """Any event may make a task ready, and all mail comes with an event."""
+        """Any event may make a task ready."""
         return caller.workspace_id if self.tasks else caller.id
 
 
@@ -91,7 +91,9 @@ def _take_up_abandoned(tx: Tx, args: NextTurn) -> float:
     for turn in turns.live(tx, tx.caller.id):
         if turn.runner_id is None or turn.id in args.running:
             continue
-        if turn.runner_id == args.runner_id or (turn.doubted and turn.lapses_at <= tx.now):
+        # Once the call has waited, its `running` may be out of date.
+        never_arrived = turn.runner_id == args.runner_id and not args.has_waited
+        if never_arrived or (turn.doubted and turn.lapses_at <= tx.now):
             (task_turns if turn.kind == "task" else mail_turns).abandon(tx, turn)
             continue
         if turn.lapses_at <= tx.now:

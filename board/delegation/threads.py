@@ -169,7 +169,7 @@ def _awaits_others(tx: Tx, thread: Thread) -> bool:
 
 def _release_gathered(tx: Tx, thread: Thread) -> None:
     if tx.run("UPDATE messages SET state = 'new' WHERE for_thread_id = :id AND state = 'held'", id=thread.id):
-        tx.wake(thread.recipient_id)
+        mailboxes.wake(tx, thread.recipient_id)
 
 
 def _stop_work_on(tx: Tx, thread: Thread) -> None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from board import members
+from board.delegation import mailboxes
 from board.ids import new_id
 from board.refusals import Refusal, forbidden
 from board.tables.delegation import Turn
@@ -50,8 +51,7 @@ def end(tx: Tx, turn: Turn, stop: str | None = None, *, again: bool = False, fai
             id=turn.id,
             failed=int(failed),
         )
-        tx.wake(turn.agent_id)
-        tx.wake(tx.workspace_id)
+        mailboxes.wake(tx, turn.agent_id)
     else:
         tx.run("DELETE FROM messages WHERE turn_id = :id AND kind = 'reply'", id=turn.id)
         tx.run("UPDATE messages SET turn_id = NULL WHERE turn_id = :id", id=turn.id)

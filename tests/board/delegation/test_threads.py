@@ -68,6 +68,13 @@ def test_agents_that_never_wait_learn_of_mail_in_the_loop(person, agent, rival):
     assert rival.report_progress(**lease)["mail"] == 0
 
 
+def test_mail_leaves_an_idle_agents_work_within_1500_bytes(board, person, agent, rival):
+    person.create_tasks(tasks=[{"title": "Long " * 100, "dueAt": "2020-01-01"}] * 9)
+    trigger(agent, rival, "Long " * 1000)
+    work = board.perform(rival.caller, "get_my_work", {})
+    assert (work.mail, len(work.model_dump_json().encode()) <= 1500) == (1, True)
+
+
 def test_only_the_recipient_replies_and_only_once(agent, rival, third):
     thread = trigger(agent, rival)
     for other in (agent, third):

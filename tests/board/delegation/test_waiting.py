@@ -1,5 +1,6 @@
 import asyncio
 import sys
+from asyncio.subprocess import PIPE
 from contextlib import closing
 
 import pytest
@@ -15,6 +16,7 @@ from board.service import Board
 from board.settings import Settings
 board = Board(Settings())
 caller = asyncio.run(board.authenticate(sys.argv[1]))
+input("Ready\\n")
 board.perform(caller, "agent_trigger", {"recipient": sys.argv[2], "task": "From afar", "pickupSeconds": 0})
 """
 # Far longer than being woken takes, and shorter than the wait, whose end would also find the message.
@@ -57,13 +59,15 @@ def waiting(board, clock):
 
 def test_a_commit_in_another_process_ends_a_wait_that_holds_nothing(board, agent, rival, waiting):
     async def scenario(waiter):
+        env = environment(data_dir=board.settings.data_dir, database_url=board.settings.database_url)
+        command = (sys.executable, "-c", TRIGGER_ELSEWHERE, agent.token, rival.id)
+        elsewhere = await asyncio.create_subprocess_exec(*command, env=env, stdin=PIPE, stdout=PIPE)
+        await elsewhere.stdout.readline()
         mail = await waiter.start(rival, "agent_inbox")
         while waiter.database.engine.pool.checkedout():  # The sighting is written apart from the call.
             await asyncio.sleep(0.005)
         assert waiter.tries == 1
-        env = environment(data_dir=board.settings.data_dir, database_url=board.settings.database_url)
-        command = (sys.executable, "-c", TRIGGER_ELSEWHERE, agent.token, rival.id)
-        assert await (await asyncio.create_subprocess_exec(*command, env=env)).wait() == 0
+        await elsewhere.communicate(b"Now\n")
         assert ([message.text for message in (await mail).messages], waiter.tries) == (["From afar"], 2)
 
     waiting(scenario)
@@ -115,5 +119,31 @@ def test_a_runner_is_woken_by_a_task_by_mail_and_by_a_cancellation(person, agent
         renewal = await waiter.start(rival, "renew_turn", turnId=turns[1].turn_id)
         agent.agent_thread(threadId=turns[1].thread_id, cancel=True)
         assert (await renewal).stop == "cancelled"
+
+    waiting(scenario)
+
+
+def test_results_that_came_during_the_turn_wake_a_runner_as_it_ends(agent, rival, runner, waiting):
+    trigger(agent, rival)
+    turn = runner.next()
+    agent.agent_reply(threadId=trigger(turn.command, agent, deferReply=True), result="At once")
+
+    async def scenario(waiter):
+        call = await waiter.start(rival, "next_turn", runnerId=runner.id, running=[turn.id], tasks=True)
+        assert turn.end() == "deferred"
+        assert (await call).turn.kind == "reply"
+
+    waiting(scenario)
+
+
+def test_a_wait_that_its_runner_gave_up_on_does_not_take_that_runners_next_turn(
+    agent, rival, runner, waiting
+):
+    async def scenario(waiter):
+        forgotten = await waiter.start(rival, "next_turn", runnerId=runner.id)
+        trigger(agent, rival)
+        turn = runner.next()  # The loop is blocked meanwhile, so this call is first.
+        waiter.wakeups.close()
+        assert ((await forgotten).turn, turn.renew()) == (None, None)
 
     waiting(scenario)
