@@ -1,0 +1,1 @@
+"""Agents and people work while processes are killed, and a checker then looks for broken guarantees."""

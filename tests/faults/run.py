@@ -1,0 +1,161 @@
+"""One run: the actors work while faults come one after another; then all is left to settle, and is checked.
+
+The seed fixes the faults' order and the actors' dice. The interleaving is the machine's.
+"""
+
+import json
+import random
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from temporalio.client import WorkflowExecutionStatus
+from temporalio.service import RPCError
+
+from board import counters, outbox
+from cli.client import Client
+from tests.faults import checker
+from tests.faults.actors import Crew
+from tests.faults.history import Doors, History
+from tests.faults.topologies import TOPOLOGIES
+from tests.support.receiver import Receiver
+from tests.support.waiting import eventually
+
+WORKSPACES = 2
+WEBHOOK_EVENT = "approval.granted"
+
+
+@dataclass
+class Report:
+    topology: str
+    seed: int
+    seconds: int
+    operations: int
+    retried: int
+    faults: Counter
+    refusals: Counter
+    events: Counter
+    sweeper_rescues: int
+    violations: dict
+
+
+def run(
+    folder, name, seed, *, operations, faults, seconds, think=0.01, settle_seconds=150, say=lambda _: None
+):
+    """Goes on until both counts are reached, or `seconds` have passed."""
+    started, dice, history = time.monotonic(), random.Random(seed), History()
+
+    def chance():
+        return random.Random(dice.random())
+
+    with TOPOLOGIES[name](folder, chance()) as system, Receiver() as site:
+        system.start()
+        board = system.apis[0].board
+
+        def connect(member):
+            clients = [system.enter_context(closing(Client(api.url, member.token))) for api in system.apis]
+            return Doors(clients, member, chance())
+
+        crews = [Crew(system.apis[0].workspace(), history, connect, chance, site) for _ in range(WORKSPACES)]
+        for crew in crews:
+            crew.workspace.person.create_webhook(url=f"{site.url}/hook", events=[WEBHOOK_EVENT])
+        actors = [actor for crew in crews for actor in crew.actors]
+        stop, inflicted, deadline = threading.Event(), Counter(), time.monotonic() + seconds
+        with ThreadPoolExecutor(len(actors)) as threads:
+            acting = [threads.submit(_act, actor, stop, think) for actor in actors]
+            try:
+                for number, fault in enumerate(_schedule(system.FAULTS, faults, chance()), start=1):
+                    getattr(system, fault)()
+                    system.supervise()
+                    inflicted[fault] += 1
+                    say(f"{name}: {fault} ({number} of {faults}), {len(history.calls):,} operations")
+                    enough = max(operations * number / faults, len(history.calls) + operations / faults / 2)
+                    while len(history.calls) < enough and not any(actor.done() for actor in acting):
+                        if time.monotonic() > deadline:
+                            break
+                        time.sleep(0.05)
+                    if time.monotonic() > deadline:
+                        break
+            finally:
+                stop.set()
+        for actor in acting:
+            actor.result()
+
+        say(f"{name}: settling")
+        left = _settle(system, crews, settle_seconds)
+        with board.transaction(None, write=False) as tx:
+            record, rescues = checker.Record(tx), counters.total(tx, counters.SWEEPER_RESCUES)
+    record.unfinished = sorted({*record.unfinished, *left})
+    violations = checker.violations(history, record)
+    violations |= {"every_webhook_is_delivered": found} if (found := _undelivered(record, site)) else {}
+    violations |= {"no_process_logs_an_error": found} if (found := _logged_errors(folder)) else {}
+    return Report(
+        name,
+        seed,
+        round(time.monotonic() - started),
+        len(history.calls),
+        sum(call.tries > 1 for call in history.calls),
+        inflicted,
+        Counter(call.code for call in history.calls if not call.ok),
+        Counter(".".join(filter(None, [event.type, event.data.get("outcome")])) for event in record.events),
+        rescues,
+        violations,
+    )
+
+
+def _act(actor, stop, think):
+    while not stop.wait(actor.chance.uniform(0, 2 * think * actor.PATIENCE)):
+        actor.step()
+
+
+def _schedule(kinds, count, chance):
+    """Every kind comes once before any comes again."""
+    return [kind for _ in range(0, count, len(kinds)) for kind in chance.sample(kinds, len(kinds))][:count]
+
+
+def _settle(system, crews, seconds):
+    """First timers alone must end all that is open. Then people clear the Inbox, and no workflow may remain."""
+    api = system.apis[0]
+
+    def in_the_database():
+        with api.board.transaction(None, write=False) as tx:
+            return checker.unfinished(tx) + ["an outbox entry"] * bool(outbox.pending(tx))
+
+    async def running(temporal):
+        listed = [found.id async for found in temporal.list_workflows("ExecutionStatus = 'Running'")]
+        states = [await temporal.get_workflow_handle(id).describe() for id in listed if "_" in id]
+        return [
+            f"workflow: {state.id}" for state in states if state.status == WorkflowExecutionStatus.RUNNING
+        ]
+
+    def in_temporal():
+        with suppress(RPCError, RuntimeError):
+            return in_the_database() or api.temporal(running)
+        return ["Temporal does not answer"]
+
+    def what_remains(look):
+        with suppress(AssertionError):
+            eventually(lambda: system.supervise() or not look(), seconds, every=0.5)
+        return look()
+
+    if left := what_remains(in_the_database):
+        return left
+    for crew in crews:
+        crew.actors[0].clear_the_inbox()
+    return what_remains(in_temporal)
+
+
+def _undelivered(record, site):
+    heard = b"".join(request.body for request in site.at("/hook")).decode()
+    return [id for id in record.facts(WEBHOOK_EVENT, "approvalId") if id not in heard]
+
+
+def _logged_errors(folder):
+    logs = [file for file in folder.rglob("*.log") if file.name != "temporal.log"]
+    lines = [
+        json.loads(line) for log in logs for line in log.read_text().splitlines() if line.startswith("{")
+    ]
+    return [line for line in lines if line["level"] == "error"]

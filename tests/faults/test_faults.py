@@ -1,0 +1,45 @@
+"""A short run on each topology, with every kind of fault once. `make faults` is the long one."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.faults.run import run
+from tests.faults.topologies import TOPOLOGIES
+
+OPERATIONS = 1000
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """Side by side, since most of a run is spent waiting for processes and deadlines."""
+    with ThreadPoolExecutor() as together:
+        yield {
+            name: together.submit(
+                run,
+                tmp_path_factory.mktemp(name),
+                name,
+                seed=1,
+                operations=OPERATIONS,
+                faults=len(topology.FAULTS),
+                seconds=300,
+                think=0.1,
+            )
+            for name, topology in TOPOLOGIES.items()
+        }
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("topology", TOPOLOGIES)
+def test_faults_break_no_guarantee(runs, topology):
+    report = runs[topology].result()
+    assert report.violations == {}
+    assert report.faults.keys() == set(TOPOLOGIES[topology].FAULTS)
+    assert report.operations >= OPERATIONS
+    assert report.retried
+    assert {
+        "run.completed",
+        "run.stale",
+        "approval.granted",
+        "thread.closed.answered",
+    } <= report.events.keys()
