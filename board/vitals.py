@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from board import claim_timers, counters, outbox
+from board.delegation import timers
 from board.tables.claims import IS_LIVE
 from board.transaction import Tx
 
-OVERDUE = {"claim": claim_timers.OVERDUE_CLAIMS}
+OVERDUE = {"claim": claim_timers.OVERDUE_CLAIMS, "thread": timers.OVERDUE_THREADS}
 # A punctual timer takes a moment too.
 OVERDUE_AFTER_SECONDS = 5
 IS_WAITING = "closed_at IS NULL AND kind <> 'notice' AND coalesce(later_until, 0) <= :now"

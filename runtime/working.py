@@ -29,20 +29,27 @@ log = structlog.get_logger()
 async def work(board: Board, temporal: Client, working: asyncio.Event | None = None) -> None:
     """Works until cancelled, and then finishes what it has in hand. `working` is set in between."""
     working = working or asyncio.Event()
+    deployment = _deployment(board.settings.worker_build_id)
     worker = Worker(
         temporal,
         task_queue=TASK_QUEUE,
         workflows=WORKFLOWS,
         activities=activities(board),
         workflow_runner=SANDBOX,
-        deployment_config=_deployment(board.settings.worker_build_id),
+        deployment_config=deployment,
         # A history that this release cannot follow would block for ever. Failed, it is restarted from its row.
         workflow_failure_exception_types=[NondeterminismError],
         graceful_shutdown_timeout=DRAIN_TIMEOUT,
         # How long a workflow waits for a worker that has died before another takes it.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
     )
-    outside = Worker(temporal, task_queue=OUTSIDE_QUEUE, activities=outside_activities(board))
+    outside = Worker(
+        temporal,
+        task_queue=OUTSIDE_QUEUE,
+        activities=outside_activities(board),
+        deployment_config=deployment,
+        graceful_shutdown_timeout=DRAIN_TIMEOUT,
+    )
     async with worker, outside:
         working.set()
         try:

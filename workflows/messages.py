@@ -44,6 +44,11 @@ class State(BaseModel):
         raise NotImplementedError
 
     @property
+    def waits_without_deadline(self) -> bool:
+        """Only a signal would move it on."""
+        return False
+
+    @property
     def phase(self) -> str:
         """The word by which the Temporal UI finds and shows it."""
         raise NotImplementedError
@@ -87,6 +92,11 @@ class ClaimState(State):
         return self.run_state in ("active", "held") or self.verifying or self.approved or bool(self.in_inbox)
 
     @property
+    def waits_without_deadline(self) -> bool:
+        timers = (self.hold_expires_at, self.remind_at, self.later_until, self.approval_expires_at)
+        return self.is_open and not (self.lease_expires_at or self.verifying or any(timers))
+
+    @property
     def phase(self) -> str:
         if self.run_state in ("active", "held") or not self.is_open:
             return self.run_state
@@ -126,6 +136,10 @@ class ThreadState(State):
     @property
     def is_open(self) -> bool:
         return self.state in ("queued", "working")
+
+    @property
+    def waits_without_deadline(self) -> bool:
+        return self.is_open and self.expires_at is None
 
     @property
     def phase(self) -> str:

@@ -42,6 +42,8 @@ class Timekeeper(Generic[StateT]):
     async def until_closed(self, *duties: Callable[[], Coroutine[Any, Any, None]]) -> str:
         """Runs the duties side by side for as long as anything is open, and returns the last phase."""
         self._show()
+        if self.state.waits_without_deadline:  # A late signal may have started it again, after the last one.
+            await self.ask(f"settle_{self.state.KIND}", "Is it still open?")
         if self.state.is_open:
             running = [asyncio.create_task(duty()) for duty in duties]
             await workflow.wait_condition(

@@ -3,7 +3,6 @@
 The seed fixes the faults' order and the actors' dice. The interleaving is the machine's.
 """
 
-import json
 import random
 import threading
 import time
@@ -16,6 +15,7 @@ from temporalio.client import WorkflowExecutionStatus
 from temporalio.service import RPCError
 
 from board import counters, outbox
+from board.refusals import Refusal
 from cli.client import Client
 from tests.faults import checker
 from tests.faults.actors import Crew
@@ -25,6 +25,9 @@ from tests.support.receiver import Receiver
 from tests.support.waiting import eventually
 
 WORKSPACES = 2
+LONGEST_BACKLOG = 600
+# The SDK takes a workflow that was paused for a deadlocked one, and tries it again.
+EXPECTED_ERROR = "TMPRL1101"
 WEBHOOK_EVENT = "approval.granted"
 
 
@@ -64,8 +67,10 @@ def run(
             crew.workspace.person.create_webhook(url=f"{site.url}/hook", events=[WEBHOOK_EVENT])
         actors = [actor for crew in crews for actor in crew.actors]
         stop, inflicted, deadline = threading.Event(), Counter(), time.monotonic() + seconds
-        with ThreadPoolExecutor(len(actors)) as threads:
-            acting = [threads.submit(_act, actor, stop, think) for actor in actors]
+        go = threading.Event()
+        with ThreadPoolExecutor(len(actors) + 1) as threads:
+            acting = [threads.submit(_act, actor, go, stop, think) for actor in actors]
+            acting.append(threads.submit(_keep_the_pace, board, go, stop))
             try:
                 for number, fault in enumerate(_schedule(system.FAULTS, faults, chance()), start=1):
                     getattr(system, fault)()
@@ -106,9 +111,17 @@ def run(
     )
 
 
-def _act(actor, stop, think):
+def _act(actor, go, stop, think):
     while not stop.wait(actor.chance.uniform(0, 2 * think * actor.PATIENCE)):
-        actor.step()
+        if go.wait(1):
+            actor.step()
+
+
+def _keep_the_pace(board, go, stop):
+    """Actors outrun Temporal, and a run in which it never catches up would try the sweeper alone."""
+    while not stop.wait(0.5):
+        with suppress(Refusal), board.transaction(None, write=False) as tx:
+            go.set() if outbox.pending(tx) < LONGEST_BACKLOG else go.clear()
 
 
 def _schedule(kinds, count, chance):
@@ -155,7 +168,5 @@ def _undelivered(record, site):
 
 def _logged_errors(folder):
     logs = [file for file in folder.rglob("*.log") if file.name != "temporal.log"]
-    lines = [
-        json.loads(line) for log in logs for line in log.read_text().splitlines() if line.startswith("{")
-    ]
-    return [line for line in lines if line["level"] == "error"]
+    lines = [line for log in logs for line in log.read_text().splitlines()]
+    return [line for line in lines if '"level": "error"' in line and EXPECTED_ERROR not in line]

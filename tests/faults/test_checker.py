@@ -8,6 +8,7 @@ import random
 from contextlib import closing
 
 import pytest
+from sqlalchemy import event
 
 from activities.registry import TIMELINES
 from board import approvals, claims, idempotency, leases
@@ -35,7 +36,9 @@ def findings(board, clock):
                 timeline.settle(tx, subject.id)
 
     for _ in range(ROUNDS):
-        for actor in dice.choices(crew.actors, [actor.PATIENCE**-0.5 for actor in crew.actors], k=STEPS_PER_ROUND):
+        for actor in dice.choices(
+            crew.actors, [actor.PATIENCE**-0.5 for actor in crew.actors], k=STEPS_PER_ROUND
+        ):
             clock.advance(2 if dice.random() < 0.02 else 0.01)
             actor.step()
         for _ in range(5):
@@ -48,6 +51,9 @@ def findings(board, clock):
 def own_board(tmp_path):
     clock = Clock()
     with closing(Board(Settings(data_dir=tmp_path, database_url=None, **SETTINGS), clock)) as board:
+        event.listen(
+            board.database.engine, "connect", lambda sqlite, _: sqlite.execute("PRAGMA synchronous=OFF")
+        )
         migrate(board.database)
         yield board, clock
 

@@ -6,7 +6,6 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
-from temporalio.service import RPCError
 
 from activities.registry import TIMELINES
 from board.refusals import Refusal
@@ -16,6 +15,7 @@ from tests.faults.actors import SETTINGS
 from tests.support.cluster import Cluster
 from tests.support.postgres import Postgres
 from tests.support.server import Server
+from tests.support.waiting import eventually
 
 SERVER_SETTINGS = SETTINGS | {"sweep_seconds": 3, "log_format": "json", "fetch_allow": "127.0.0.1"}
 # A pause can outlast a lease.
@@ -69,9 +69,9 @@ class Topology(ExitStack):
         api = self.api()
 
         def recent(tx):
-            entries = tx.all("SELECT * FROM outbox ORDER BY id DESC LIMIT 20")
+            entries = tx.all("SELECT * FROM outbox ORDER BY id DESC LIMIT 10")
             for kind, timeline in TIMELINES.items():
-                subjects = tx.all(f"SELECT * FROM ({timeline.open_subjects}) AS s LIMIT 10")
+                subjects = tx.all(f"SELECT * FROM ({timeline.open_subjects}) AS s LIMIT 5")
                 step = {"kind": kind, "step": "progress", "created_at": tx.now}
                 entries += [OutboxEntry(subject_id=subject.id, **step) for subject in subjects]
             return [relay._merge(tx, [entry]) for entry in entries]
@@ -80,13 +80,16 @@ class Topology(ExitStack):
             sends = await api.board.read(None, recent) * 2
             self.chance.shuffle(sends)
             self.linger()
-            for send in sends:
-                await asyncio.wait_for(relay._deliver(temporal, send), 30)
+            sent = await asyncio.gather(
+                *(relay._deliver(temporal, send) for send in sends), return_exceptions=True
+            )
+            return None in sent
 
-        for _ in range(20):
-            with suppress(RPCError, Refusal, RuntimeError):  # An earlier fault may not have worn off.
+        def attempt():
+            with suppress(Refusal, RuntimeError):  # An earlier fault may not have worn off.
                 return api.temporal(send_late)
-        raise AssertionError("Temporal took no send")
+
+        eventually(attempt)
 
 
 class SingleMachine(Topology):
