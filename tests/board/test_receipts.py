@@ -1,0 +1,108 @@
+import pytest
+
+from board import receipts
+from tests.support.workspace import refused
+
+URL = {"kind": "url", "uri": "https://example.test/", "httpStatus": 200}
+
+
+def verdicts(member, key):
+    return [verdict["result"] for verdict in member.get_task(id=key)["receipts"][-1]["checks"]]
+
+
+def test_the_same_completion_twice_gives_the_first_receipt(person, agent):
+    key = person.add()
+    lease = agent.claim()
+    first = agent.complete_task(**lease, outcome="Done", claims="It works")
+    assert agent.complete_task(**lease, outcome="Done", claims=["It works"]) == first
+    assert len(person.get_task(id=key)["receipts"]) == 1
+
+
+def test_a_late_receipt_is_kept_once_and_moves_nothing(person, agent, rival, clock):
+    key = person.add()
+    lease = agent.claim()
+    clock.advance(minutes=21)
+    rival.claim()
+    for _ in range(2):
+        with refused("lease_lost") as refusal:
+            agent.complete_task(**lease, outcome="Late, but done")
+        assert refusal["receiptSaved"] is True
+    with refused("lease_lost") as refusal:
+        rival.complete_task(**lease, outcome="Not my run")
+    assert "receiptSaved" not in refusal
+    record = person.get_task(id=key)
+    assert [(receipt["outcome"], receipt["late"]) for receipt in record["receipts"]] == [
+        ("Late, but done", True)
+    ]
+    assert (record["task"]["status"], record["task"]["assignee"]) == ("doing", rival.id)
+
+
+def test_malformed_artifacts_are_kept_and_stray_characters_replaced(person, agent):
+    key = person.add()
+    artifacts = ["a.txt", {"kind": "url"}, URL | {"httpStatus": "fine"}, URL | {"uri": "file:///etc"}, None]
+    done = agent.complete_task(**agent.claim(), outcome="a\x00b\x1b\ud800\u202e\nc", artifacts=artifacts)
+    receipt = person.get_task(id=key)["receipts"][0]
+    assert (done["status"], receipt["outcome"], receipt["artifacts"]) == ("done", "a�b���\nc", artifacts)
+    assert verdicts(person, key) == ["unchecked"] * 5
+
+
+def test_a_receipt_past_the_limit_is_refused_and_the_lease_stands(person, agent):
+    person.add()
+    lease = agent.claim()
+    with refused("too_large"):
+        agent.complete_task(**lease, outcome="x" * 60_000, unknowns=["y" * 40_001])
+    assert agent.complete_task(**lease, outcome="\n." * 50_000)["status"] == "done"
+
+
+@pytest.mark.parametrize(
+    ("check", "receipt", "result", "status"),
+    [
+        ({"kind": "text", "contains": "Tests pass"}, {"outcome": "All tests pass."}, "passed", "done"),
+        (
+            {"kind": "text", "contains": "tests pass"},
+            {"notDone": ["Making the tests pass"]},
+            "failed",
+            "review",
+        ),
+        (
+            {"kind": "artifact", "artifactKind": "commit"},
+            {"artifacts": {"kind": "commit", "uri": "ab"}},
+            "passed",
+            "done",
+        ),
+        ({"kind": "artifact", "artifactKind": "commit"}, {"claims": ["I made a commit"]}, "failed", "review"),
+        ({"kind": "human", "label": "Looks right"}, {}, "unchecked", "review"),
+    ],
+)
+def test_a_tasks_checks_route_it(workspace, person, agent, check, receipt, result, status):
+    key = person.add(checks=[check])
+    lease = agent.claim()
+    assert agent.complete_task(**lease, **{"outcome": "Done"} | receipt)["status"] == "verifying"
+    for _ in range(2):
+        workspace.apply(receipts.finish_checks, lease["runId"], {})
+    assert (verdicts(person, key), person.status(key)) == ([result], status)
+    assert len(person.get_inbox()["items"]) == (status == "review")
+
+
+@pytest.mark.parametrize(
+    ("checks", "status"), [([], "done"), ([{"kind": "http", "url": URL["uri"]}], "review")]
+)
+def test_only_the_tasks_own_unchecked_address_calls_for_review(workspace, person, agent, checks, status):
+    key = person.add(checks=checks)
+    lease = agent.claim()
+    agent.complete_task(**lease, outcome="Done", artifacts=[URL])
+    wanted = workspace.apply(receipts.addresses_to_check, lease["runId"])
+    assert len(wanted) == len(checks) + 1
+    workspace.apply(
+        receipts.finish_checks, lease["runId"], {at: one.unchecked("No") for at, one in wanted.items()}
+    )
+    assert person.status(key) == status
+
+
+def test_checks_do_not_move_a_task_that_a_person_moved_meanwhile(workspace, person, agent):
+    key = person.add(checks=[{"kind": "text", "contains": "Done"}])
+    lease = agent.claim()
+    agent.complete_task(**lease, outcome="Done")
+    person.update_task(id=key, status="dropped")
+    workspace.apply(receipts.finish_checks, lease["runId"], {})
+    assert (verdicts(person, key), person.status(key)) == (["passed"], "dropped")

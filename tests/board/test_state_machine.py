@@ -1,0 +1,182 @@
+"""Random agents, people and clock jumps. The checks use only what callers were told, and the rows."""
+
+import random
+from collections import Counter
+from contextlib import suppress
+from datetime import datetime
+
+from board import claim_timers, receipts
+from cli.client import Refused
+from tests.support.workspace import Workspace, lease_of
+
+STEPS = 350
+CHECKS = [[], [], [{"kind": "text", "contains": "good"}]]
+
+
+def seconds(time):
+    return datetime.fromisoformat(time).timestamp()
+
+
+class Simulation:
+    def __init__(self, workspace, clock, seed):
+        self.workspace, self.clock, self.random = workspace, clock, random.Random(seed)
+        self.person, self.agents = workspace.person, [workspace.agent, workspace.rival]
+        self.keys, self.leases, self.receipts, self.answers = [], [], set(), {}
+        self.deadline = {}  # By lease token: the last one that its holder, or an answer, was given.
+        self.approval_of_run, self.used = {}, set()
+
+    def step(self):
+        actions = [self.create, self.edit, self.pass_time, self.run_timers, self.answer]
+        actions += [self.start, self.work, self.work, self.review] * 3
+        with suppress(Refused):
+            self.random.choice(actions)()
+
+    def pick(self, items, most=4):
+        return self.random.choice(items[-most:]) if items else None
+
+    def create(self):
+        links = self.random.choice([{}, {}, {"dependsOn": self.keys[-1:]}, {"parent": self.pick(self.keys)}])
+        author = self.random.choice([self.person, *self.agents])
+        self.keys.append(
+            author.add(needsReview=self.random.random() < 0.7, checks=self.random.choice(CHECKS), **links)
+        )
+
+    def edit(self):
+        status = self.random.choice(["todo", "todo", "backlog", "done", "dropped"])
+        change = self.random.choice([{"status": status}, {"dependsOn": []}, {"parent": self.pick(self.keys)}])
+        self.random.choice([self.person, *self.agents]).update_task(id=self.pick(self.keys, 8), **change)
+
+    def pass_time(self):
+        self.clock.advance(minutes=self.random.choice([1, 10, 19, 20, 60, 24 * 60, 72 * 60]))
+
+    def run_timers(self):
+        for run in self.workspace.rows(
+            f"SELECT * FROM ({claim_timers.OPEN_CLAIMS}) c WHERE workspace_id = :workspace ORDER BY id"
+        ):
+            self.workspace.apply(receipts.finish_checks, run.id, {})
+            self.workspace.apply(claim_timers.settle, run.id)
+
+    def start(self):
+        agent = self.random.choice(self.agents)
+        named = self.random.choice(
+            [{}, {}, {"id": self.pick(self.keys, 8), "resume": self.random.random() < 0.5}]
+        )
+        claim = agent.start_task(**named)
+        earlier = [lease for _, lease in self.leases if lease["runId"] == claim["runId"]]
+        for lease in earlier:
+            self.deadline[lease["leaseToken"]] = 0
+        self.leases.append((agent, lease_of(claim)))
+        self.deadline[claim["leaseToken"]] = seconds(claim["leaseExpiresAt"])
+        if approval := claim["approval"]:
+            assert approval["approvalId"] not in self.used, "an approval was handed out after its use"
+            assert earlier or seconds(approval["expiresAt"]) > self.clock.now, (
+                "a lapsed approval was handed out"
+            )
+            self.approval_of_run[claim["runId"]] = approval["approvalId"]
+        given = {answer["questionId"] for answer in claim["answers"]}
+        assert {id for id, (task, _) in self.answers.items() if task == claim["task"]["id"]} <= given
+
+    def work(self):
+        if not self.leases:
+            return
+        agent, lease = self.pick(self.leases, 3)
+        token, alive_until = lease["leaseToken"], self.deadline[lease["leaseToken"]]
+        action = self.random.choice(["progress", "ask", "release", "complete", "complete"])
+        if action == "progress":
+            relayed = self.random.choice([None, None, "They said yes"])
+            self.deadline[token] = seconds(
+                agent.report_progress(**lease, relayedAnswer=relayed)["leaseExpiresAt"]
+            )
+        elif action == "ask":
+            self.deadline[token] = seconds(agent.request_input(**lease, question="Well?")["holdExpiresAt"])
+        elif action == "release":
+            agent.release_task(**lease)
+            self.deadline[token] = 0
+        else:
+            self.complete(agent, lease)
+        assert self.clock.now < alive_until, f"{action} was accepted from a lapsed lease"
+
+    def complete(self, agent, lease):
+        outcome = f"{self.random.choice(['good', 'bad'])} {self.random.random()}"
+        try:
+            done = agent.complete_task(
+                **lease, outcome=outcome, nextStep=self.random.choice([None, "Ship", "Ship"])
+            )
+        except Refused as refusal:
+            self.receipts.add(refusal.body["receiptId"])
+            raise
+        self.receipts.add(done["receiptId"])
+        self.deadline[lease["leaseToken"]] = 0
+        if approval := self.approval_of_run.get(lease["runId"]):
+            assert approval not in self.used, "an approval was used twice"
+            self.used.add(approval)
+
+    def item(self, *kinds):
+        return self.pick([item for item in self.person.get_inbox()["items"] if item["kind"] in kinds], 50)
+
+    def answer(self):
+        if item := self.item("question"):
+            self.person.answer_question(questionId=item["questionId"], answer=item["itemId"])
+            self.answers[item["questionId"]] = (item["taskId"], item["itemId"])
+            run_id = self.workspace.rows(
+                "SELECT run_id FROM questions WHERE id = :id", id=item["questionId"]
+            )[0].run_id
+            for _, lease in self.leases:
+                if lease["runId"] == run_id and self.deadline[lease["leaseToken"]] > self.clock.now:
+                    self.deadline[lease["leaseToken"]] = self.clock.now + 1200
+
+    def review(self):
+        if item := self.item("review", "stuck"):
+            decision = self.random.choice(["accept", "accept", "accept", "rework", "later", "drop"])
+            self.person.review_task(
+                id=item["taskId"], receiptId=item["receiptId"], decision=decision, note="Again"
+            )
+
+    def table(self, name, columns="*"):
+        return self.workspace.rows(f"SELECT {columns} FROM {name} WHERE workspace_id = :workspace")
+
+    def check(self):
+        tasks = {task.id: task for task in self.table("tasks")}
+
+        def with_status(status):
+            return Counter(id for id, task in tasks.items() if task.status == status)
+
+        live = Counter(
+            run.task_id for run in self.table("runs", "task_id, state") if run.state in ("active", "held")
+        )
+        assert live == with_status("doing"), (
+            "each task in doing has exactly one live run, and no other has one"
+        )
+        items = [item for item in self.table("inbox_items") if item.closed_at is None]
+        assert Counter(item.task_id for item in items if item.kind in ("review", "stuck")) == with_status(
+            "review"
+        )
+
+        inbox = self.person.get_inbox(limit=200)
+        assert inbox["attention"]["queueSize"] == sum(item["kind"] != "notice" for item in inbox["items"])
+        assert self.receipts == {receipt.id for receipt in self.table("receipts", "id")}
+        questions = self.table("questions")
+        assert self.answers == {q.id: (q.task_id, q.answer) for q in questions if q.state == "answered"}
+        assert {item.question_id for item in items} - {None} == {q.id for q in questions if q.state == "open"}
+
+        blocked = {
+            link.task_id for link in self.table("dependencies") if tasks[link.depends_on_id].status != "done"
+        }
+        blocked |= {task.parent_id for task in tasks.values() if task.status not in ("done", "dropped")}
+        blocked |= {question.task_id for question in questions if question.state == "open"}
+        assert {row.task_id for row in self.table("ready_tasks")} == with_status("todo").keys() - blocked
+        counts = Counter(self.person.get_board_state(limit=0)["counts"])
+        assert +counts == Counter(task.status for task in tasks.values())
+
+
+def test_the_invariants_hold_whatever_happens(board, clock):
+    logged = set()
+    for seed in range(4):
+        simulation = Simulation(Workspace(board), clock, seed)
+        simulation.create()
+        for _ in range(STEPS):
+            simulation.step()
+            simulation.check()
+        logged |= {event.type for event in simulation.table("events", "type")}
+    rare = {"run.stale", "question.answered", "question.relayed", "approval.used", "approval.lapsed", "receipt.late"}
+    assert rare <= logged, "the walks were too tame"
