@@ -178,5 +178,12 @@ def test_the_invariants_hold_whatever_happens(board, clock):
             simulation.step()
             simulation.check()
         logged |= {event.type for event in simulation.table("events", "type")}
-    rare = {"run.stale", "question.answered", "question.relayed", "approval.used", "approval.lapsed", "receipt.late"}
+    rare = {
+        "run.stale",
+        "question.answered",
+        "question.relayed",
+        "approval.used",
+        "approval.lapsed",
+        "receipt.late",
+    }
     assert rare <= logged, "the walks were too tame"

@@ -1,0 +1,28 @@
+"""The official MCP client, connected to a test server."""
+
+import json
+from contextlib import asynccontextmanager
+
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+
+@asynccontextmanager
+async def connected(server, member, mode="auto"):
+    async with (
+        httpx2.AsyncClient(headers={"Authorization": f"Bearer {member.token}"}, timeout=60) as http,
+        Client(streamable_http_client(f"{server.url}/api/mcp", http_client=http), mode=mode) as client,
+    ):
+        yield client
+
+
+async def call(client, tool, **arguments):
+    """The result's JSON, or the refusal's, once it is seen to be in the form that every client accepts."""
+    result = await client.call_tool(tool, arguments)
+    [content] = result.content
+    answer = json.loads(content.text)
+    assert len(content.text) < 60_000
+    assert result.is_error == ("error" in answer)
+    assert result.structured_content == (None if result.is_error else answer)
+    return answer
