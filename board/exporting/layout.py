@@ -156,6 +156,8 @@ class Layout:
         column = self.table.columns[name]
         if str(column) in _JSON_TYPES:
             return Annotated[_JSON_TYPES[str(column)], AfterValidator(json.dumps)]
+        if name == "id":
+            return Annotated[str, Field(pattern=r"^[a-z0-9_-]{36,60}$")]
         kind = _TYPES.get(str(column), self.model.model_fields[name].annotation)
         if _TIME.fullmatch(name):
             return Moment | None if column.nullable else Moment

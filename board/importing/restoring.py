@@ -24,6 +24,7 @@ from board.refusals import Refusal, forbidden, invalid
 from board.service import Board
 from board.shapes import parse
 from board.storage.migrate import migrate
+from board.tables import metadata
 from board.tables.members import Member, Workspace
 from board.transaction import Caller, Tx
 
@@ -52,7 +53,7 @@ def plan_restore(board: Board, caller: Caller, text: str, options: Options) -> P
     with board.transaction(caller, write=False) as tx:
         batches.require_empty(tx)
         present = tx.all("SELECT * FROM members WHERE workspace_id = :workspace AND removed_at IS NULL")
-        taken = _any_id_is_taken(tx, rows)
+        taken = _any_id_is_taken(tx, _own_ids(rows))
     changed = _give_ids(rows, present, renew=taken)
     report = Report(
         format="claimboard",
@@ -90,15 +91,21 @@ def _read(text: str) -> Rows:
     return rows
 
 
-def _own_ids(rows: Rows) -> dict[str, list[str]]:
-    return {table: [row["id"] for row in rows[table]] for table in RECORD if "id" in RECORD[table].columns}
+def _own_ids(rows: Rows) -> list[str]:
+    return [row["id"] for table in RECORD if "id" in RECORD[table].columns for row in rows[table]]
 
 
-def _any_id_is_taken(tx: Tx, rows: Rows) -> bool:
+def _any_id_is_taken(tx: Tx, ids: list[str]) -> bool:
+    """In any table: the search index and the outbox know their subjects by id alone."""
+    keyed = [
+        name
+        for name, table in metadata.tables.items()
+        if "id" in table.c and table.c.id.autoincrement is not True
+    ]
     return any(
         tx.value(f"SELECT 1 FROM {table} WHERE id IN :ids LIMIT 1", ids=ids[start : start + _IDS_AT_ONCE])
-        for table, ids in _own_ids(rows).items()
         for start in range(0, len(ids), _IDS_AT_ONCE)
+        for table in keyed
     )
 
 
@@ -112,7 +119,7 @@ def _give_ids(rows: Rows, present: list[Member], *, renew: bool) -> list[Finding
     def renewed(id: str) -> str:
         return id[:-12] + hashlib.blake2b(id.encode(), key=salt, digest_size=6).hexdigest()
 
-    ids = {id: renewed(id) if renew else id for own in _own_ids(rows).values() for id in own}
+    ids = {id: renewed(id) if renew else id for id in _own_ids(rows)}
     namesakes = {(member.kind, member.name_key): member for member in present}
     namesakes |= {(member.kind, member.email.lower()): member for member in present if member.email}
     merged, demoted, added = [], [], []
@@ -138,7 +145,9 @@ def _give_ids(rows: Rows, present: list[Member], *, renew: bool) -> list[Finding
         for row in rows[table]:
             row[column] = re.sub(r"[\w-]{36,}", lambda id: ids.get(id[0], id[0]), row[column])
     return [
-        Finding(reason="The ids are in use on this server, so these are new", items=["all ids"] * renew),
+        Finding(
+            reason="The ids are in use on this server, so the copy has new ones", items=["every row"] * renew
+        ),
         Finding(
             reason="A member of that name or address is here already, and takes over the record", items=merged
         ),

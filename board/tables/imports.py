@@ -35,6 +35,7 @@ class TaskOrigin(SQLModel, table=True):
 
     __tablename__ = "task_origins"
 
-    workspace_id: str = Field(primary_key=True, foreign_key="workspaces.id")
+    # The origin leads the key, or PostgreSQL may look one up by walking through all of its workspace's.
     origin: str = Field(primary_key=True)
+    workspace_id: str = Field(primary_key=True, foreign_key="workspaces.id")
     task_id: str = Field(foreign_key="tasks.id")

@@ -3,6 +3,7 @@ import csv
 import io
 import json
 import re
+import uuid
 from contextlib import closing
 
 import pytest
@@ -159,6 +160,23 @@ def test_a_damaged_export_imports_nothing(board, workspace, person, files, old, 
         files.bring(copy, damaged)
     assert cause in body["message"]
     assert copy.person.search()["tasks"] == []
+
+
+def test_an_edited_export_cannot_reach_another_workspace(board, person, files):
+    theirs = person.get_task(id=person.add("Private"))
+    id, at, owner = theirs["task"]["id"], "2027-01-01T00:00:00Z", f"usr_{uuid.uuid4().hex}"
+    rows = [
+        {"table": "members", "id": owner, "kind": "person", "name": "Old", "nameKey": "old", "isOwner": True},
+        {"table": "notes", "id": id, "kind": "decision", "authorId": owner, "text": "Planted"},
+        {"table": "events", "type": "task.moved", "taskId": id, "data": {}},
+    ]
+    lines = [{"claimboardExport": 1}, *(row | {"createdAt": at} for row in rows), {"rows": 3}]
+    copy = Workspace(board)
+    files.bring(copy, "\n".join(map(json.dumps, lines)))
+    assert person.get_task(id=id) == theirs
+    assert [task["id"] for task in person.search(query="private")["tasks"]] == [id]
+    assert len(copy.person.search(query="planted")["decisions"]) == 1
+    assert not copy.member("person", "Old").caller.is_owner
 
 
 def test_csv_runs_no_formula_and_reads_back(board, workspace, person, files):

@@ -63,6 +63,6 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(
             ["workspace_id"], ["workspaces.id"], name=op.f("task_origins_workspace_id_fk")
         ),
-        sa.PrimaryKeyConstraint("workspace_id", "origin", name=op.f("task_origins_pk")),
+        sa.PrimaryKeyConstraint("origin", "workspace_id", name=op.f("task_origins_pk")),
     )
     # ### end Alembic commands ###
