@@ -5,6 +5,7 @@ import importlib
 import os
 import platform
 import resource
+import signal
 import sys
 from pathlib import Path
 
@@ -81,6 +82,9 @@ def main() -> None:
         sandbox.keep_to_loopback()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # A socket for each waiting agent.
+    signal.signal(
+        signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT)
+    )  # So that servers are stopped.
     tables = uvloop.run(run(sections, options, out))
     sys.exit(any(table.problems for table in tables))
 
