@@ -59,6 +59,7 @@ class Settings(BaseSettings):
     sweep_seconds: float = Field(60, ge=0, le=TEN_YEARS)
 
     access_token_seconds: Seconds = 3600
+    oauth_metadata_documents: bool = True
 
     smtp_url: str | None = Field(None, repr=False)
     mail_from: str | None = Field(None, pattern=r"^([^<>\r\n]*<[^\s<>@]+@[^\s<>@]+>|[^\s<>@]+@[^\s<>@]+)$")

@@ -1,10 +1,12 @@
 """What the server prints when it is ready."""
 
-import asyncio
 import shlex
 import shutil
 import sys
 
+from authlib.common.security import is_secure_transport
+
+from api.addresses import MCP_PATH
 from board.accounts import recovery
 from board.service import Board
 from board.settings import Settings
@@ -14,12 +16,6 @@ async def greeting(board: Board) -> str:
     settings = board.settings
     url = settings.base_url
     data = settings.data_dir if board.database.file else board.database.engine.url.set(query={})
-    link = await asyncio.to_thread(recovery.first_run_link, board)
-    welcome = (
-        f"Open this link to create your account. It works once:\n\n  {link.url}\n\nThen connect"
-        if link
-        else "Connect"
-    )
     return f"""
 Claimboard is running. Ctrl-C stops it.
 
@@ -29,14 +25,28 @@ Claimboard is running. Ctrl-C stops it.
   Temporal UI  {settings.temporal_ui_url or f"that of {settings.temporal_address}"}
   Data         {data}
 
-{welcome} an agent, with no key to copy:
-
-  claude mcp add --scope user --transport http board {url}/api/mcp && claude mcp login board
-  codex mcp add board --url {url}/api/mcp
-
+{_first_run(board)}{_connecting(settings)}
 Other clients: {url}/connect
-A token, for scripts: {_admin_command(settings, "token --agent NAME")}
 """
+
+
+def _first_run(board: Board) -> str:
+    """It blocks, so that no request is served before the link is printed."""
+    link = recovery.first_run_link(board)
+    return f"First, open this link to create your account. It works once:\n\n  {link.url}\n\n" if link else ""
+
+
+def _connecting(settings: Settings) -> str:
+    mcp = settings.base_url + MCP_PATH
+    token = f"A token, for scripts: {_admin_command(settings, 'token --agent NAME')}"
+    if not is_secure_transport(mcp):
+        return f"Without HTTPS, agents at this address connect with a token.\n{token}"
+    return f"""To connect an agent, with no key to copy:
+
+  claude mcp add --scope user --transport http board {mcp} && claude mcp login board
+  codex mcp add board --url {mcp}
+
+{token}"""
 
 
 def _admin_command(settings: Settings, arguments: str) -> str:

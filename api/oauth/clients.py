@@ -85,9 +85,10 @@ async def learn(board: Board, client_id: str, redirect_uri: str) -> None:
     """If the id is the address of a metadata document, makes sure that a recent copy is stored."""
     if not client_id.startswith("https://"):
         return
-    if not (_is_plain(client_id) and (path := urlsplit(client_id).path).strip("/")) or {".", ".."} & {
-        *path.split("/")
-    }:
+    if not board.settings.oauth_metadata_documents:
+        raise _unusable("This server takes only clients that register.")
+    segments = set(urlsplit(client_id).path.split("/")) - {""} if _is_plain(client_id) else set()
+    if not segments or segments & {".", ".."}:
         raise _unusable("Its address must have a path, and no fragment, user name or dot segment.")
 
     def stored(tx: Tx) -> tuple[OAuthClient | None, float]:
@@ -120,6 +121,10 @@ async def _fetch(board: Board, url: str) -> Document:
     answer = await fetcher_for(board.settings.fetch_allow).fetch(
         url, headers={"Accept": "application/json"}, seconds=5, max_bytes=DOCUMENT_BYTES, redirects=0
     )
+    if (
+        answer.status in (403, 429) or answer.status >= 500
+    ):  # A firewall or an outage, and no word on the client.
+        raise Unreachable(f"Its address answered {answer.status}.")
     if answer.status != 200:
         raise _unusable(f"Its address answered {answer.status}.")
     if answer.truncated:

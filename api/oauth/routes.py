@@ -58,7 +58,7 @@ async def describe_server(request: Request) -> Response:
             "code_challenge_methods_supported": ["S256"],
             "token_endpoint_auth_methods_supported": AUTH_METHODS,
             "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
-            "client_id_metadata_document_supported": True,
+            "client_id_metadata_document_supported": board_of(request).settings.oauth_metadata_documents,
             "authorization_response_iss_parameter_supported": True,
         }
     )

@@ -42,7 +42,7 @@ class Join(Input):
 
 
 def issue(tx: Tx, purpose: Purpose, *, person_id: str | None = None, name: str = "") -> Link:
-    token = new_secret("join")
+    token = new_secret("cbl")
     link = tx.insert(
         JoinLink,
         id=new_id("lnk"),

@@ -113,6 +113,12 @@ def test_an_offline_server_serves_only_local_programs_and_says_so(publish, site,
     assert owners_browser.get(client.address(redirect_uri=REMOTE)).status_code == 200
 
 
+def test_a_firewalls_answer_counts_as_offline(publish, owners_browser):
+    client = publish(status=403)
+    assert "Unconfirmed" in owners_browser.get(client.address()).text
+    assert "answered 403" in owners_browser.get(client.address(redirect_uri=REMOTE)).text
+
+
 def test_an_outage_does_not_loosen_a_document_that_was_read(publish, site, owners_browser, clock):
     client = publish(redirect_uris=[REMOTE])
     owners_browser.get(client.address(redirect_uri=REMOTE))

@@ -11,15 +11,23 @@ import httpx2
 import pytest
 
 from tests.support.oauth import OAuthClient
+from tests.support.server import Server
 from tests.support.sessions import signed_in_http
 from tests.support.waiting import eventually, free_port
 
 AUTHORIZE = re.compile(r"(http://[\w.:]+/oauth/authorize\?[^\s\x07\x1b]+)[\s\x07\x1b]")
 
 
+@pytest.fixture(scope="module", params=[True, False], ids=["documents", "registration"])
+def server(request, tmp_path_factory):
+    """Both clients prefer a metadata document, which stays unconfirmed here, where there is only loopback."""
+    with Server(tmp_path_factory.mktemp("login"), oauth_metadata_documents=request.param) as running:
+        yield running
+
+
 @pytest.fixture
 def log_in(desk, server, live):
-    """Runs a command in a terminal, opens the address that it shows, and allows. Gives the consent page."""
+    """Runs a command in a terminal, opens the address that it shows, and allows."""
 
     def log_in(*command):
         with in_terminal(desk, command) as (process, shown), signed_in_http(server, live.person) as browser:
@@ -32,7 +40,6 @@ def log_in(desk, server, live):
             httpx2.get(back.headers["location"])
             eventually(lambda: shown() and process.poll() is not None)
             assert process.returncode == 0, shown()
-        return page.text
 
     return log_in
 
@@ -75,8 +82,7 @@ def test_claude_code_signs_in_refreshes_and_is_cut_off(desk, live, mcp_url, log_
         return "Connected" in desk.run("claude", "mcp", "list")
 
     desk.run("claude", "mcp", "add", "--scope", "user", "--transport", "http", "board", mcp_url)
-    page = log_in("claude", "mcp", "login", "board", "--no-browser")
-    print(page)
+    log_in("claude", "mcp", "login", "board", "--no-browser")
     assert is_connected()
     [before] = connections(live)
 
@@ -98,7 +104,7 @@ def test_claude_codes_logout_ends_the_connection(desk, live, mcp_url, log_in):
 
 
 def test_codex_signs_in_refreshes_and_is_cut_off(desk, live, mcp_url, log_in):
-    print(log_in("codex", "mcp", "add", "board", "--url", mcp_url))
+    log_in("codex", "mcp", "add", "board", "--url", mcp_url)
     log_in("codex", "mcp", "login", "board")
     key = live.person.add()
     with desk.codex() as codex:
@@ -111,8 +117,7 @@ def test_codex_signs_in_refreshes_and_is_cut_off(desk, live, mcp_url, log_in):
         assert after["refreshedAt"] != before["refreshedAt"]
 
         live.person.revoke_token(tokenId=after["tokenId"])
-        with pytest.raises(AssertionError, match=r"(?i)auth"):
-            print(codex.call("board", "get_my_work"))
+        assert codex.call("board", "get_my_work")["content"][0]["text"] == "Authentication required"
 
 
 def test_the_authorization_scenarios_of_the_conformance_suite_pass(desk, server, mcp_url, log_in):
@@ -130,6 +135,8 @@ def test_the_authorization_scenarios_of_the_conformance_suite_pass(desk, server,
     ]
     log_in("conformance", "authorization", "--url", server.url, *options)
     reports = [json.loads(report.read_text()) for report in desk.home.glob("results/*/checks.json")]
-    print(reports)
     assert len(reports) == 2
-    assert {check["status"] for report in reports for check in report} == {"SUCCESS"}, reports
+    faults = {check["id"] for report in reports for check in report if check["status"] != "SUCCESS"}
+    assert faults == (
+        set() if server.settings.oauth_metadata_documents else {"authorization-server-metadata-cimd"}
+    )

@@ -1,0 +1,139 @@
+"""First run, consent, Settings and Connect, in a browser."""
+
+import re
+import uuid
+
+import pytest
+from playwright.sync_api import expect
+
+from board.accounts import recovery
+from tests.support.oauth import OAuthClient
+from tests.support.receiver import Receiver
+
+PASSWORD = "a long enough password"
+HOSTILE = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def site():
+    with Receiver() as receiver:
+        yield receiver
+
+
+def press(page, name):
+    """A page ignores a press while it is still posting the one before."""
+    expect(page.locator("body[aria-busy=true]")).to_have_count(0)
+    page.get_by_role("button", name=name).first.click()
+
+
+def test_the_server_prints_a_link_that_sets_up_the_board(server):
+    link = re.search(r"http://\S+/join/\S+", server.log)[0]
+    assert "Set up your board" in server.http.get(link).text
+
+
+def test_from_first_run_to_a_connected_agent(page, server, site, check_page):
+    workspace = uuid.uuid4().hex[:8]
+    page.goto(recovery.password_link(server.board, workspace, None).url)
+    check_page(page)
+    page.get_by_label("Your name").fill("Ann")
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Continue")
+    expect(page.get_by_text(f"board {server.url}/api/mcp && claude mcp login board")).to_be_visible()
+
+    page.goto(f"{server.url}/settings")
+    press(page, re.compile("^Sign out$"))
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    client = OAuthClient(server.http, client_name=HOSTILE, redirect_uris=[f"{site.url}/callback"])
+    page.goto(server.url + client.address())
+    if page.get_by_label("Workspace").count():  # It is asked for once the server has several.
+        page.get_by_label("Workspace").fill(workspace)
+    page.get_by_label("Name or e-mail").fill("ann")
+    page.get_by_label("Password").fill("not the password")
+    press(page, "Sign in")
+    expect(page.get_by_role("alert")).to_contain_text("do not match")
+    check_page(page)
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Sign in")
+
+    expect(page.get_by_role("heading", name=f"Connect {HOSTILE}?")).to_be_visible()
+    expect(page.get_by_text(f"127.0.0.1:{site.port}")).to_be_visible()
+    page.get_by_label("Name of the new agent").fill("builder")
+    press(page, "Allow")
+    page.wait_for_url(f"{site.url}/callback?*")
+    code = re.search(r"code=(\w+)", page.url)[1]
+    page.goto(f"{server.url}/connect")
+    assert client.works(client.exchange(code).json())
+    expect(page.get_by_role("listitem").filter(has_text="builder")).to_be_visible()
+    check_page(page)
+
+    page.goto(server.url + client.address())
+    expect(page.get_by_label("An existing agent")).to_be_checked()
+    expect(page.get_by_label("Name of the new agent")).to_be_hidden()
+    check_page(page)
+    press(page, "Deny")
+    page.wait_for_url(f"{site.url}/callback?error=access_denied*")
+
+
+def test_members_tokens_and_limits(visit, server, live, check_page):
+    page = visit("/settings")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_label("E-mail").fill("ann@example.com")
+    press(page, "Save")
+    expect(page.locator("#toast")).to_have_text("Saved")
+    assert live.person.get_account()["email"] == "ann@example.com"
+    check_page(page)
+
+    live.member("person", HOSTILE)
+    page.get_by_role("link", name="Members").click()
+    page.get_by_label("Their name").fill("Ben")
+    press(page, "Invite")
+    assert "Join the board" in server.http.get(page.locator(".secret pre").inner_text()).text
+    check_page(page)
+    press(page, f"Remove {HOSTILE}")
+    expect(page.locator("#toast")).to_have_text(f"{HOSTILE} was removed")
+
+    page.get_by_role("link", name="Tokens").click()
+    page.get_by_label("The agent's name").fill("nightly")
+    press(page, "Create agent")
+    bearer = {"Authorization": f"Bearer {page.locator('.secret pre').inner_text()}"}
+    assert server.http.get("/api/v1/whoami", headers=bearer).json()["name"] == "nightly"
+    check_page(page)
+    press(page, "Revoke nightly")
+    expect(page.locator("#toast")).to_have_text("Revoked")
+    assert server.http.get("/api/v1/whoami", headers=bearer).status_code == 401
+
+    page.get_by_role("link", name="Limits").click()
+    page.get_by_label("Items").fill("3")
+    press(page, "Save")
+    expect(page.get_by_text("0 of 3 items, and 0 of 45 minutes")).to_be_visible()
+    check_page(page)
+
+
+def test_a_webhook_and_its_delivery_log(visit, site, check_page):
+    page = visit("/settings/notifications")
+    expect(page.locator("[data-if-push]:visible")).to_have_count(1)
+    check_page(page)
+    page.get_by_role("link", name="Webhooks").click()
+    page.get_by_label("Address").fill(site.serve("/hook", 500, 200))
+    page.get_by_text("Events: all").click()
+    page.get_by_label("task.created").check()
+    press(page, "Add webhook")
+    expect(page.locator(".secret pre")).to_contain_text("whsec_")
+    check_page(page)
+    page.get_by_role("link", name="127.0.0.1").click()
+    expect(page.get_by_role("definition").last).to_have_text("task.created")
+    press(page, "Send a test")
+    expect(page.get_by_text("Failed", exact=True)).to_be_visible()
+    press(page, "Send again")
+    expect(page.get_by_text("Delivered", exact=True)).to_be_visible()
+    check_page(page)
+
+
+def test_each_client_has_its_set_up(http, server):
+    for client, expected in {
+        "codex": f"codex mcp add board --url {server.url}/api/mcp",
+        "cursor": "~/.cursor/mcp.json",
+        "chatgpt": "needs a public HTTPS address",
+        "other": "Streamable HTTP",
+    }.items():
+        assert expected in http.get("/connect", params={"client": client}).text
