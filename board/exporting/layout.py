@@ -42,6 +42,7 @@ LEFT_OUT = {
         "credentials",
         "passwords",
         "join_links",
+        "oauth_choices",
         "oauth_clients",
         "oauth_connections",
         "oauth_tokens",

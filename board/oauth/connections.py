@@ -8,7 +8,7 @@ from board.ids import digest, new_secret
 from board.refusals import not_found
 from board.shapes import Id, Input, Name
 from board.tables.members import Credential, Member
-from board.tables.oauth import OAuthClient, OAuthConnection, OAuthToken
+from board.tables.oauth import OAuthChoice, OAuthClient, OAuthConnection, OAuthToken
 from board.transaction import Tx
 
 TokenKind = Literal["code", "access", "refresh"]
@@ -27,11 +27,9 @@ class Choice(Input):
 
 
 def last_agent_of(tx: Tx, client_name: str) -> Member | None:
-    """The caller's last choice for a client of this name. Clients register anew each time, so their ids differ."""
     agent: Member | None = tx.first(
-        """SELECT m.* FROM credentials c JOIN members m ON m.id = c.member_id
-           WHERE c.issued_by = :me AND c.kind = 'oauth' AND c.label = :name AND m.removed_at IS NULL
-           ORDER BY c.id DESC LIMIT 1""",
+        """SELECT m.* FROM oauth_choices c JOIN members m ON m.id = c.agent_id
+           WHERE c.person_id = :me AND c.client_name = :name AND m.removed_at IS NULL""",
         name=client_name,
     )
     return agent
@@ -69,6 +67,8 @@ def approve(
     )
     tx.insert(OAuthToken, id=digest(code), credential_id=credential.id, kind="code", expires_at=expires_at)
     tx.update(OAuthClient, client, approved_at=tx.now)
+    tx.run("DELETE FROM oauth_choices WHERE person_id = :me AND client_name = :name", name=client.name)
+    tx.insert(OAuthChoice, person_id=tx.caller.id, client_name=client.name, agent_id=agent.id)
 
 
 def workspace_of(tx: Tx, secret: str) -> str | None:

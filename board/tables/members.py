@@ -42,7 +42,7 @@ class Credential(Owned, table=True):
         index("standing_credentials", "workspace_id", "id", where=IS_STANDING),
         index("credentials_by_expiry", "expires_at", where="expires_at IS NOT NULL"),
         index("credentials_by_revocation", "revoked_at", where="revoked_at IS NOT NULL"),
-        index("credentials_by_issuer", "issued_by", "kind", "id", where="issued_by IS NOT NULL"),
+        index("credentials_by_issuer", "issued_by", "kind", where="issued_by IS NOT NULL"),
     )
 
     id: str = Field(primary_key=True)

@@ -42,3 +42,14 @@ class OAuthToken(Owned, table=True):
     kind: str  # code, access or refresh
     expires_at: float
     spent_at: float | None = None
+
+
+class OAuthChoice(Owned, table=True):
+    """The agent that a person last chose for a client. It outlives the connection."""
+
+    __tablename__ = "oauth_choices"
+
+    # By the client's name, since a client that registers anew gets another id.
+    person_id: str = Field(primary_key=True, foreign_key="members.id")
+    client_name: str = Field(primary_key=True)
+    agent_id: str = Field(foreign_key="members.id")

@@ -227,21 +227,29 @@ def test_any_order_of_refreshes_works_until_one_is_a_late_reuse(client, tokens, 
     assert error(client.refresh(issued[-1])) == "invalid_grant"
 
 
-def test_a_connection_lasts_while_it_is_used_and_is_pruned_after(board, workspace, client, tokens, clock):
+def test_a_connection_lasts_while_it_is_used_and_its_agent_is_remembered_after(
+    app, board, workspace, client, tokens, clock
+):
     for _ in range(2):
         clock.advance(hours=89 * 24)
         tokens = client.refresh(tokens).json()
     assert client.works(tokens)
     clock.advance(hours=90 * 24)
     assert error(client.refresh(tokens)) == "invalid_grant"
+    clock.advance(hours=7 * 24)
     more = True
     while more:
         with board.transaction(None) as tx:
             more = pruning.prune(tx)
-    assert workspace.rows("SELECT * FROM oauth_tokens WHERE workspace_id = :workspace") == []
+    for table in "oauth_tokens", "oauth_connections":
+        assert workspace.rows(f"SELECT * FROM {table} WHERE workspace_id = :workspace") == []
+    with signed_in_http(app, workspace.person) as browser:
+        assert f'value="{workspace.agent.id}" selected' in browser.get(client.address()).text
 
 
-@pytest.mark.parametrize("how", ["access_token", "refresh_token", "settings", "approver removed"])
+@pytest.mark.parametrize(
+    "how", ["access_token", "refresh_token", "settings", "approver removed", "agent removed"]
+)
 def test_revoking_cuts_the_client_off(app, workspace, client, person, agent, how):
     ben = workspace.member("person", "Ben")
     with signed_in_http(app, ben) as browser:
@@ -249,6 +257,8 @@ def test_revoking_cuts_the_client_off(app, workspace, client, person, agent, how
     assert client.works(tokens)
     if how == "settings":
         person.revoke_token(tokenId=person.list_tokens(kind="oauth")["tokens"][0]["tokenId"])
+    elif how == "agent removed":
+        person.remove_agent(id=agent.id)
     elif how == "approver removed":
         person.remove_person(id=ben.id)
     else:
