@@ -5,7 +5,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from cli import accounts, admin, backups, claims, inbox, login, raw, server, tasks, transfer
+from cli import accounts, admin, backups, claims, demo, inbox, login, raw, server, tasks, transfer
 from cli.output import show_refusal
 from cli.refusals import Refused, refusal
 
@@ -63,6 +63,7 @@ app.add_typer(inbox.commands)
 app.add_typer(raw.commands)
 app.add_typer(transfer.commands)
 app.add_typer(server.commands)
+app.add_typer(demo.commands)
 admin.commands.add_typer(backups.commands)
 admin.commands.add_typer(accounts.commands)
 app.add_typer(admin.commands, name="admin")

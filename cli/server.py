@@ -18,14 +18,26 @@ DataDir = Annotated[
 
 
 @contextmanager
-def configured(**options: Any) -> Iterator["Settings"]:
-    """The settings, with these options over the environment. What a user can mend ends in a plain message."""
-    from pydantic import ValidationError
-
+def plainly() -> Iterator[None]:
+    """Ends with a plain message when the problem is one that the user can mend."""
     from board.refusals import CannotStart, Refusal
-    from board.settings import Settings
 
     try:
+        yield
+    except (CannotStart, Refusal) as problem:
+        typer.echo(f"claimboard: {problem}", err=True)
+        raise typer.Exit(1) from None
+
+
+@contextmanager
+def configured(**options: Any) -> Iterator["Settings"]:
+    """The settings, with these options over the environment."""
+    from pydantic import ValidationError
+
+    from board.refusals import CannotStart
+    from board.settings import Settings
+
+    with plainly():
         try:
             settings = Settings(**{name: value for name, value in options.items() if value is not None})
         except ValidationError as error:
@@ -34,9 +46,6 @@ def configured(**options: Any) -> Iterator["Settings"]:
             )
             raise CannotStart(" ".join(faults)) from None
         yield settings
-    except (CannotStart, Refusal) as problem:
-        typer.echo(f"claimboard: {problem}", err=True)
-        raise typer.Exit(1) from None
 
 
 @commands.command()

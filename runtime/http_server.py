@@ -1,16 +1,19 @@
 """Runs the API, and says where it is once it listens."""
 
 import socket
+from collections.abc import Awaitable, Callable
 
 import uvicorn
-from starlette.types import ASGIApp
+from fastapi import FastAPI
 
 from board.service import Board
 from runtime.greeting import greeting
 
+Announce = Callable[[FastAPI], Awaitable[str]]
+
 
 class HttpServer(uvicorn.Server):
-    def __init__(self, app: ASGIApp, board: Board) -> None:
+    def __init__(self, app: FastAPI, announce: Announce | None) -> None:
         config = uvicorn.Config(
             app,
             log_config=None,
@@ -22,11 +25,12 @@ class HttpServer(uvicorn.Server):
             timeout_graceful_shutdown=3,
         )
         super().__init__(config)
-        self._board = board
+        self._board: Board = app.state.board
+        self._announce = lambda: announce(app) if announce else greeting(self._board)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        print(await greeting(self._board), flush=True)
+        print(await self._announce(), flush=True)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._board.wakeups.close()  # Calls that only wait should not hold up the stop.

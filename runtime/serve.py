@@ -8,6 +8,7 @@ import sys
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
@@ -19,10 +20,14 @@ from runtime.embedded_temporal import EmbeddedTemporal, temporal_address
 from runtime.listening import listen
 from runtime.temporal_security import check_temporal_settings
 
+if TYPE_CHECKING:
+    from runtime.http_server import Announce
+
 PACKAGES = Path(__file__).parent.parent
 
 
-def serve(settings: Settings, *, with_worker: bool) -> None:
+def serve(settings: Settings, *, with_worker: bool, announce: "Announce | None" = None) -> None:
+    """`announce` gives what is printed once the server listens, in place of the usual greeting."""
     logs.configure(settings)
     check_temporal_settings(settings)
     os.umask(0o077)
@@ -56,7 +61,7 @@ def serve(settings: Settings, *, with_worker: bool) -> None:
         from api.app import create_app
         from runtime.http_server import HttpServer
 
-        server = HttpServer(create_app(board, temporal_address(settings)), board)
+        server = HttpServer(create_app(board, temporal_address(settings)), announce)
         gc.freeze()  # What start-up loaded lives for ever, so collections need not look at it.
         server.run([listener])
 

@@ -1,0 +1,35 @@
+import re
+import subprocess
+
+import httpx2
+
+from tests.support.server import CLAIMBOARD, environment
+from tests.support.waiting import free_port
+
+
+def test_the_demo_shows_the_whole_loop_on_a_scratch_board(tmp_path):
+    real, scratch = tmp_path / "real", tmp_path / "scratch"
+    scratch.mkdir()
+    env = environment(data_dir=real, database_url=f"sqlite:///{real}.db") | {"TMPDIR": str(scratch)}
+    command = [CLAIMBOARD, "demo", "--unattended", "--port", str(free_port())]
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as demo:
+        try:
+            entrance = next(
+                found[0] for line in demo.stdout if (found := re.search(r"http\S+demo_\w+", line))
+            )
+            page = httpx2.get(entrance, follow_redirects=True)
+            said = demo.stdout.read()
+        except BaseException:
+            demo.terminate()
+            raise
+    assert (demo.returncode, page.status_code, page.url.path) == (0, 200, "/board")
+    for scene in (
+        "is refused: T-1 is held by Flaky",
+        "reads what the stale run left: Copied 4,000",
+        "Answer Fixer's question",
+        "Researcher says: About 420",
+        "Taking the approved step: Deploy version 2.0",
+        "That is the whole loop",
+    ):
+        assert scene in said
+    assert (list(tmp_path.glob("real*")), list(scratch.iterdir())) == ([], [])
