@@ -105,6 +105,17 @@ async def manage_agents(scene: Scene) -> None:
     await scene.call("set_attention_limit", items=10)
 
 
+async def manage_people(scene: Scene) -> None:
+    invitation = await scene.call("invite_person", name=unique())
+    await scene.call("withdraw_invitation", linkId=invitation["linkId"])
+    colleague = scene.board.workspace.member("person", unique())
+    await scene.call("create_password_link", id=colleague.id)
+    await scene.call("remove_person", id=colleague.id)
+    token = await scene.call("create_token", member=scene.rival.id)
+    await scene.call("revoke_token", tokenId=token["tokenId"])
+    await scene.call("update_account", name=unique())
+
+
 async def notify(scene: Scene) -> None:
     webhook = (await scene.call("create_webhook", url=scene.receiver_url))["webhookId"]
     delivery = await scene.call("test_receiver", receiverId=webhook)
@@ -132,5 +143,5 @@ WITH_TOOLS = [
 ]
 STORIES = {
     "MCP": WITH_TOOLS,
-    "REST": [*WITH_TOOLS, run_turns, oversee_a_tree, manage_agents, notify, import_a_list],
+    "REST": [*WITH_TOOLS, run_turns, oversee_a_tree, manage_agents, manage_people, notify, import_a_list],
 }
