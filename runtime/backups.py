@@ -3,9 +3,9 @@
 import os
 import sqlite3
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect
@@ -64,7 +64,9 @@ def restore(board: Board, file: Path, *, replace: bool) -> Path | None:
         if occupied and not replace:
             raise CannotStart("This database already holds a board. To replace it, pass --replace.")
         saved = (
-            settings.data_dir / f"before-restore-{time.strftime('%Y%m%d-%H%M%S')}.db" if occupied else None
+            settings.data_dir / f"before-restore-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.db"
+            if occupied
+            else None
         )
         if saved:
             back_up(database, saved)

@@ -81,7 +81,8 @@ def run(
                     while len(history.calls) < enough and not any(actor.done() for actor in acting):
                         if time.monotonic() > deadline:
                             break
-                        time.sleep(0.05)
+                        time.sleep(0.1)
+                        system.supervise()
                     if time.monotonic() > deadline:
                         break
             finally:

@@ -86,6 +86,7 @@ class Topology(ExitStack):
             return None in sent
 
         def attempt():
+            self.supervise()
             with suppress(Refusal, RuntimeError):  # An earlier fault may not have worn off.
                 return api.temporal(send_late)
 
@@ -130,9 +131,9 @@ class Team(Topology):
         self.apis = self.cluster.apis
 
     def supervise(self):
-        for worker in self.cluster.workers:
-            if worker.process.poll() is not None:
-                worker.start()
+        for service in (*self.cluster.workers, self.cluster.temporal):
+            if service.process.poll() is not None:
+                service.start()
 
     def kill_worker(self):
         self.chance.choice(self.cluster.workers).kill()

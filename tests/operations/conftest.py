@@ -1,5 +1,13 @@
+import tempfile
+from contextlib import ExitStack, closing
+
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+
+from board.service import Board
+from board.settings import Settings
+from board.storage.migrate import migrate
+from tests.operations.everything import SETTINGS
 
 
 @pytest.fixture
@@ -14,3 +22,17 @@ def scrape():
         }
 
     return read
+
+
+@pytest.fixture
+def open_board(tmp_path):
+    """`open_board(url)` gives a board that no other test shares; None is SQLite, in a new data directory."""
+    with ExitStack() as boards:
+
+        def open(url=None, clock=None):
+            settings = Settings(data_dir=tempfile.mkdtemp(dir=tmp_path), database_url=url, **SETTINGS)
+            board = boards.enter_context(closing(Board(settings, clock)))
+            migrate(board.database)
+            return board
+
+        yield open
