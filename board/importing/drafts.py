@@ -30,7 +30,7 @@ def too_large(limit: str) -> Refusal:
     return Refusal("too_large", f"An import takes up to {limit}.", "Split the file, and import each part.")
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True, eq=False)
 class Draft:
     """A task as its file states it. `parent`, `depends_on` and `blocks` hold the file's own ids."""
 
@@ -66,14 +66,14 @@ class Reading:
     id_prefix: str = ""
     drafts: list[Draft] = field(default_factory=list)
     skipped: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
-    changed: defaultdict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    changed: defaultdict[str, list[tuple[Draft, str]]] = field(default_factory=lambda: defaultdict(list))
     unmapped_fields: Counter[str] = field(default_factory=Counter)
 
     def skip(self, reason: str, place: str, text: str = "") -> None:
         self.skipped[reason].append(f"{place}: {excerpt(text)}" if text else place)
 
     def note(self, reason: str, draft: Draft, value: str = "") -> None:
-        self.changed[reason].append(f"{draft} ({excerpt(value)})" if value else str(draft))
+        self.changed[reason].append((draft, f"{draft} ({excerpt(value)})" if value else str(draft)))
 
     def add(self, draft: Draft) -> None:
         """Tidies a draft, and puts its status and priority into the board's words."""

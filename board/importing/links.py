@@ -70,7 +70,7 @@ def _without_repeats(reading: Reading) -> list[Draft]:
     """Exports that were joined overlap. The later copy of a record is the newer one."""
     kept: dict[object, Draft] = {}
     for draft in reading.drafts:
-        key = (draft.ref, draft.title, draft.description) if draft.ref else id(draft)
+        key = (draft.ref, draft.title, draft.description) if draft.ref else draft
         if earlier := kept.get(key):
             reading.skip("The same record comes again later in the file", earlier.place, earlier.title)
         kept[key] = draft

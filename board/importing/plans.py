@@ -102,6 +102,11 @@ def _report(reading: Reading, new: dict[Linked, Draft], options: Options) -> Rep
     for task, draft in new.items():
         if draft.status == "todo" and any(t.draft and t.draft.status == "dropped" for t in task.depends_on):
             reading.note("It depends on a dropped task, and is blocked until you remove that link", draft)
+    arriving = set(new.values())
+    changed = {
+        reason: [text for draft, text in notes if draft in arriving]
+        for reason, notes in reading.changed.items()
+    }
     return Report(
         format=reading.format,
         dry_run=options.dry_run,
@@ -110,7 +115,7 @@ def _report(reading: Reading, new: dict[Linked, Draft], options: Options) -> Rep
         subtasks=sum(task.parent is not None for task in new),
         dependencies=sum(len(task.depends_on) for task in new),
         skipped=[Finding(reason=reason, items=items) for reason, items in reading.skipped.items()],
-        changed=[Finding(reason=reason, items=items) for reason, items in reading.changed.items()],
+        changed=[Finding(reason=reason, items=items) for reason, items in changed.items() if items],
         unmapped_fields=dict((+reading.unmapped_fields).most_common()),
     )
 

@@ -74,7 +74,7 @@ def test_importing_again_adds_only_what_is_new(board, person, agent):
     person.import_tasks(text=TABLE)
     person.update_task(id="T-4", title="Research, renamed")
     again = person.import_tasks(text=TABLE + "OP-6,Interview,,To Do,,,,,OP-4,\n")
-    assert (again["created"], len(again["skipped"][0]["items"])) == (1, 5)
+    assert (again["created"], len(again["skipped"][0]["items"]), again["changed"]) == (1, 5, [])
     assert ready(agent) == ["Interview"]
     person.import_tasks(text="Issue key,Summary,Blocked by\nOP-7,From another file,OP-1")
     assert [task["key"] for task in person.get_task(id="T-7")["blockedBy"]] == ["T-1"]
