@@ -1,6 +1,7 @@
 """A client of the REST door."""
 
 import json
+import ssl
 from typing import Any
 
 import httpx2
@@ -20,12 +21,14 @@ class Client:
     def __init__(self, url: str, token: str) -> None:
         self.url = url.rstrip("/")
         self.token = token
+        # A plain call within this machine goes past any proxy, and spares the time of loading certificates.
+        is_local = url.startswith("http:") and httpx2.URL(url).host in LOOPBACK
         self.http = httpx2.Client(
             base_url=self.url,
             headers={"Authorization": f"Bearer {token}"} if token else {},
             timeout=TIMEOUT,
-            trust_env=httpx2.URL(url).host
-            not in LOOPBACK,  # A proxy has no business with this machine's calls.
+            trust_env=not is_local,
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_local else True,
         )
 
     def __enter__(self) -> "Client":

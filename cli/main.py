@@ -5,7 +5,21 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from cli import accounts, admin, backups, claims, demo, inbox, login, raw, server, tasks, transfer
+from cli import (
+    accounts,
+    admin,
+    backups,
+    claims,
+    demo,
+    inbox,
+    login,
+    messages,
+    raw,
+    running,
+    server,
+    tasks,
+    transfer,
+)
 from cli.output import show_refusal
 from cli.refusals import Refused, refusal
 
@@ -60,6 +74,8 @@ app.add_typer(login.commands)
 app.add_typer(tasks.commands)
 app.add_typer(claims.commands)
 app.add_typer(inbox.commands)
+app.add_typer(messages.commands)
+app.add_typer(running.commands)
 app.add_typer(raw.commands)
 app.add_typer(transfer.commands)
 app.add_typer(server.commands)

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -40,7 +41,8 @@ def say(text: str = "", *, bold: bool = False) -> None:
 
 def note(text: str) -> None:
     """A remark for the person, on standard error, where a script's pipe does not get it."""
-    typer.echo(plain(text), err=True)
+    with suppress(OSError):  # A closed terminal must not keep a runner from delivering its results.
+        typer.echo(plain(text), err=True)
 
 
 def print_json(value: Any, *, indent: int | None = 2) -> None:

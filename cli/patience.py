@@ -9,7 +9,7 @@ from cli.output import note
 from cli.refusals import Refused
 
 PASSING = ("unreachable", "unavailable", "rate_limited")
-FIRST_PAUSE, LONGEST_PAUSE = 0.1, 5.0
+FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
 
 
 class Patient:

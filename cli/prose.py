@@ -88,3 +88,14 @@ def briefing(claim: Json) -> str:
         section("Decisions", map(decision, claim["decisions"])),
         section("Learnings", map(decision, claim["learnings"])),
     )
+
+
+def message(mail: Json) -> str:
+    sender = f"{mail['fromName']} ({mail['from']}) in {mail['threadId']}"
+    if mail["kind"] == "request":
+        return section(f"Request from {sender}", [mail["text"]])
+    return joined(
+        section(f"You asked {sender}", [mail["request"]]),
+        section(f"The result ({mail['outcome']})", [mail["text"] or "(none)"]),
+        by="\n",
+    )

@@ -16,6 +16,7 @@ class Exit(IntEnum):
     LEASE_LOST = 7
     TRY_LATER = 8
     TIMED_OUT = 124
+    NO_SUCH_COMMAND = 127
 
 
 EXIT_OF_CODE = {
@@ -35,6 +36,7 @@ EXIT_OF_CODE = {
     "rate_limited": Exit.TRY_LATER,
     "unavailable": Exit.TRY_LATER,
     "unreachable": Exit.TRY_LATER,
+    "no_such_command": Exit.NO_SUCH_COMMAND,
 }
 
 

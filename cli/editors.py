@@ -1,0 +1,135 @@
+"""Where Claude Code, Codex and Cursor keep their servers. Everything else in those files stays as it is."""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Iterator, MutableMapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from cli.files import write_private
+from cli.refusals import Refused, refusal
+
+SERVER_NAME = "claimboard"
+HOOK_MODULE = "cli.hooks"
+HOOK_OPTIONS: dict[str, dict[str, Any]] = {
+    "PostToolUse": {"timeout": 15},
+    "PostToolUseFailure": {"timeout": 15},
+    "Stop": {"asyncRewake": True, "timeout": 3 * 86_400},
+}
+# For each editor: the table of its servers, and a server's table of headers.
+TABLES = {
+    "claude": ("mcpServers", "headers"),
+    "cursor": ("mcpServers", "headers"),
+    "codex": ("mcp_servers", "http_headers"),
+}
+Table = MutableMapping[str, Any]
+
+
+def _home(variable: str, usual: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / usual)
+
+
+def servers_file(editor: str) -> Path:
+    return {
+        "claude": _home("CLAUDE_CONFIG_DIR", "") / ".claude.json",
+        "cursor": Path.home() / ".cursor/mcp.json",
+        "codex": _home("CODEX_HOME", ".codex") / "config.toml",
+    }[editor]
+
+
+def hooks_file() -> Path:
+    return _home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
+
+
+def read(file: Path) -> Table:
+    import tomlkit
+
+    try:
+        text = file.read_text(encoding="utf-8-sig") if file.exists() else ""
+        document = tomlkit.parse(text) if file.suffix == ".toml" else json.loads(text.strip() or "{}")
+    except ValueError as error:
+        raise _unreadable(file, str(error)) from None
+    if not isinstance(document, dict):
+        raise _unreadable(file, "it is not an object")
+    return document
+
+
+@contextmanager
+def _editing(file: Path, name: str) -> Iterator[Table]:
+    """One table of a file, which is written back if that changed."""
+    import tomlkit
+
+    document, is_toml = read(file), file.suffix == ".toml"
+    table = document.setdefault(name, tomlkit.table(is_super_table=True) if is_toml else {})
+    before = repr(table)
+    try:
+        yield table
+    except (AttributeError, TypeError):
+        raise _unreadable(file, f"{name} has an unexpected shape") from None
+    if repr(table) != before:
+        if not table:
+            del document[name]
+        text = (
+            tomlkit.dumps(document) if is_toml else json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+        )
+        write_private(file, text.encode(errors="backslashreplace").decode())
+
+
+def _unreadable(file: Path, why: str) -> Refused:
+    hint = "It was left as it is. Mend it (JSON allows no comments or trailing commas), and try again."
+    return refusal("file_error", f"Cannot read {file}: {why}.", hint)
+
+
+def stored_server(editor: str) -> tuple[str, str]:
+    """The address and the token that `connect` stored. Each is empty if it is not there."""
+    servers, headers = TABLES[editor]
+    with _editing(servers_file(editor), servers) as table:
+        entry = table.get(SERVER_NAME, {})
+        bearer = entry.get(headers, {}).get("Authorization", "")
+    return str(entry.get("url", "")).removesuffix("/api/mcp"), str(bearer).removeprefix("Bearer ")
+
+
+def set_server(editor: str, url: str, token: str | None) -> None:
+    """With no token, the editor signs in by itself. The entry's other options stay."""
+    name, headers = TABLES[editor]
+    with _editing(servers_file(editor), name) as servers:
+        entry = servers.setdefault(SERVER_NAME, {})
+        if entry.get("url") != f"{url}/api/mcp":
+            entry.clear()  # Its secrets were for another server.
+        entry.update({"type": "http"} if editor == "claude" else {}, url=f"{url}/api/mcp")
+        entry.pop("bearer_token_env_var", None)
+        entry.get(headers, {}).pop("Authorization", None)
+        if token:
+            entry.setdefault(headers, {})["Authorization"] = f"Bearer {token}"
+
+
+def remove_server(editor: str) -> None:
+    with _editing(servers_file(editor), TABLES[editor][0]) as servers:
+        servers.pop(SERVER_NAME, None)
+
+
+def set_hooks(*, wanted: bool) -> None:
+    # -E and -P, so that a project's own `cli` package is never run in place of this one.
+    command = "exec " + shlex.join([sys.executable, "-E", "-P", "-m", HOOK_MODULE])
+    with _editing(hooks_file(), "hooks") as events:
+        for event, options in HOOK_OPTIONS.items():
+            groups = [group for group in events.get(event, []) if _keeps_others(group)]
+            if wanted:
+                groups.append({"hooks": [{"type": "command", "command": command, **options}]})
+            if groups:
+                events[event] = groups
+            else:
+                events.pop(event, None)
+
+
+def _keeps_others(group: Table) -> bool:
+    """Takes this program's hooks out of a group, and says whether it is still of use."""
+    hooks = group.get("hooks", [])
+    others = [hook for hook in hooks if not hook.get("command", "").endswith(f"-P -m {HOOK_MODULE}")]
+    if others == hooks:
+        return True
+    group["hooks"] = others
+    return bool(others)

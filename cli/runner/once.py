@@ -1,0 +1,45 @@
+"""`claimboard run`: one turn, on one task."""
+
+import threading
+import uuid
+
+from cli.client import Client
+from cli.output import note
+from cli.patience import Patient
+from cli.refusals import Exit
+from cli.runner.results import Spool
+from cli.runner.signals import on_signal
+from cli.runner.turn import Program, Turn
+
+CLAIMING_SECONDS = 30
+DELIVERING_SECONDS = 600
+
+
+def run_one_task(client: Client, spool: Spool, program: Program, **choice: str) -> int:
+    """Gives the exit code: CMD's own, unless it was stopped or its work came too late."""
+    spool.deliver_leftovers(client.call)
+    patient = Patient(client, seconds=CLAIMING_SECONDS)
+    claimed = patient.call("start_turn", **choice, idempotencyKey=str(uuid.uuid4()))
+    turn = Turn(client, program, claimed, spool.file(claimed["turnId"], "output"))
+    interrupted, signals = threading.Event(), []
+
+    def interrupt(number: int) -> None:
+        signals.append(number)
+        interrupted.set()
+        # From a thread, because the code that this handler interrupted may hold the process's lock.
+        threading.Thread(target=turn.process.stop, args=["interrupted"]).start()
+
+    on_signal(interrupt)
+    note(f"Claimed {turn}.")
+    outcome = spool.deliver(turn.take(), Patient(client, interrupted, DELIVERING_SECONDS).call)
+    note(f"{turn}: {outcome}.")
+    match turn.process.stopped_for:
+        case None if turn.exit_code or outcome != "lease_lost":
+            return turn.exit_code
+        case "interrupted":
+            return 128 + signals[0]
+        case "overran":
+            return Exit.TIMED_OUT
+        case "too_much_output":
+            return Exit.FAILED
+    return Exit.LEASE_LOST

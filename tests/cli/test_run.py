@@ -1,0 +1,118 @@
+"""`claimboard run`, as a real process with scripted commands."""
+
+import json
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.support.shell import gate, has_ended, kill
+from tests.support.waiting import eventually
+
+WITH_A_CHILD = "sleep 600 & echo $! >> pids; echo $$ >> pids; wait"
+COMMIT = "git -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m"
+
+
+def run(script, *options):
+    return "run", *options, "--", "sh", "-c", script
+
+
+def test_the_task_is_the_input_and_the_output_is_the_receipt(shell, live):
+    key = live.person.add("Count the $(stars)", description="All of them.")
+    printed = shell.run(
+        live.agent, *run("env > env; tr a-z A-Z; printf '\\377\\0'"), COPY=f"Bearer {live.agent.token}"
+    )
+    record = live.person.get_task(id=key)
+    assert record["task"]["status"] == "done"
+    assert record["receipts"][0]["outcome"] == "T-1: COUNT THE $(STARS)\n\nALL OF THEM.\n\ufffd\ufffd"
+    assert "ALL OF THEM." in printed
+
+    given = dict(line.partition("=")[::2] for line in shell.lines("env"))
+    assert (given["CLAIMBOARD_RUN_ID"], given["CLAIMBOARD_TASK"]) == (record["runs"][0]["runId"], key)
+    assert live.agent.token not in str(given)
+    shell(live.agent, "whoami", code=4, CLAIMBOARD_TOKEN=given["CLAIMBOARD_TOKEN"])
+
+
+def test_the_receipt_names_a_commit_that_was_made_but_not_one_that_was_checked_out(shell, live):
+    made, moved = live.person.add(), live.person.add()
+    shell.run(None, "-c", f"git init -q && {COMMIT} first", program="sh")
+    shell.run(live.agent, *run(f"{COMMIT} second; git rev-parse HEAD", "--task", made))
+    [receipt] = live.person.get_task(id=made)["receipts"]
+    assert receipt["artifacts"] == [{"kind": "commit", "uri": receipt["outcome"]}]
+    shell.run(live.agent, *run("git checkout -q HEAD~"))
+    assert live.person.get_task(id=moved)["receipts"][0]["artifacts"] == []
+
+
+def test_a_failure_releases_the_task_and_passes_its_code_on(shell, live):
+    key = live.person.add()
+    shell.run(live.agent, *run("echo No disk >&2; exit 42"), code=42)
+    record = live.person.get_task(id=key)
+    assert (record["task"]["status"], record["receipts"]) == ("todo", [])
+    assert re.search("code 42.*No disk", record["runs"][0]["reason"], re.DOTALL)
+
+
+def test_nothing_is_claimed_or_started_in_vain(shell, live):
+    touch = run(f"touch {shell.home}/started")
+    shell(live.agent, *touch, code=3)
+    assert shell(live.agent, "run", "--if-ready", *touch[1:]).output == ""
+    key = live.person.add()
+    shell(live.agent, "run", "--", "no-such-command", code=127)
+    shell(live.agent, "run", "--timeout", "nan", "true", code=2)
+    assert "agents add" in shell(live.person, *touch, code=4).stderr
+    assert live.person.get_task(id=key)["runs"] == []
+    assert not (shell.home / "started").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "outcomes"),
+    [("ask 'Really?'", "doing", []), ("complete Mine", "done", ["Mine"]), ("release Busy", "todo", [])],
+)
+def test_what_the_command_settled_is_left_alone(shell, live, command, status, outcomes):
+    key = live.person.add()
+    shell.run(live.agent, *run(f"claimboard {command}; echo Chatter"))
+    record = live.person.get_task(id=key)
+    assert (record["task"]["status"], [each["outcome"] for each in record["receipts"]]) == (status, outcomes)
+
+
+@pytest.mark.parametrize(
+    ("how", "code", "status"), [("drop", 7, "dropped"), ("ctrl-c", 130, "todo"), ("kill", -9, "doing")]
+)
+def test_the_whole_process_group_is_ended(shell, live, how, code, status):
+    key = live.person.add()
+    process = shell.start(live.agent, *run(WITH_A_CHILD))
+    pids = shell.lines("pids", 2)
+    if how == "drop":
+        live.person.review_task(id=key, decision="drop")
+    else:
+        process.send_signal(signal.SIGINT if how == "ctrl-c" else signal.SIGKILL)
+    assert process.wait(60) == code
+    eventually(lambda: all(map(has_ended, pids)))
+    assert live.person.status(key) == status
+
+
+def test_a_command_that_overruns_and_ignores_the_polite_signal_is_killed(shell, live):
+    key = live.person.add()
+    shell.run(live.agent, *run(f"trap '' TERM; {gate('never')}", "--timeout", "0.3"), code=124)
+    assert "time limit" in live.person.get_task(id=key)["runs"][0]["reason"]
+
+
+def test_a_daemon_that_keeps_the_output_open_holds_nothing_up(shell, live):
+    key = live.person.add(description="x" * 99_000)  # More than a pipe holds, and never read.
+    script = f"setsid sh -c 'echo $$ > daemon; exec sleep 600' & {gate('daemon')}; echo Started"
+    try:
+        shell.run(live.agent, *run(script))
+    finally:
+        kill(shell.lines("daemon")[0])
+    assert live.person.get_task(id=key)["receipts"][0]["outcome"] == "Started"
+
+
+def test_a_long_output_is_cut_and_kept_whole(shell, live):
+    key = live.person.add()
+    shell.run(live.agent, *run("cat > given; seq 200000 | sed 's/$/é/'", "--json-input"))
+    outcome = live.person.get_task(id=key)["receipts"][0]["outcome"]
+    assert outcome.startswith("1é\n2é\n")
+    assert outcome.endswith("\n200000é\n")
+    whole = Path(re.search(r"cut here.* are in (\S+),", outcome)[1])
+    assert len(whole.read_text().splitlines()) == 200_000
+    assert json.loads(shell.lines("given")[0])["claim"]["task"]["key"] == key
