@@ -17,6 +17,7 @@ from cli import (
     raw,
     running,
     server,
+    setup,
     tasks,
     transfer,
 )
@@ -71,6 +72,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 app.add_typer(login.commands)
+app.add_typer(setup.commands)
 app.add_typer(tasks.commands)
 app.add_typer(claims.commands)
 app.add_typer(inbox.commands)

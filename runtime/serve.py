@@ -59,9 +59,12 @@ def serve(settings: Settings, *, with_worker: bool, announce: "Announce | None" 
         )
 
         from api.app import create_app
+        from runtime import diagnosis
         from runtime.http_server import HttpServer
 
-        server = HttpServer(create_app(board, temporal_address(settings)), announce)
+        app = create_app(board, temporal_address(settings))
+        app.include_router(diagnosis.router(board))
+        server = HttpServer(app, announce)
         gc.freeze()  # What start-up loaded lives for ever, so collections need not look at it.
         server.run([listener])
 

@@ -1,0 +1,70 @@
+"""What `claimboard doctor` can see from outside the server. runtime/diagnosis.py has the view from inside."""
+
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+from cli import session
+from cli.client import LOOPBACK, Client
+from cli.login import describe
+from cli.prose import Json
+from cli.refusals import Refused
+
+
+def _finding(part: str, state: str, seen: str, mend: str = "") -> Json:
+    return {"part": part, "state": state, "seen": seen, "mend": mend}
+
+
+def _failure(part: str, refused: Refused, mend: str = "") -> Json:
+    return _finding(part, "failed", refused.body["message"], mend or refused.body["hint"])
+
+
+def examine() -> Iterator[Json]:
+    """Stops at a failure that hides the rest."""
+    url = session.server_url()
+    with Client(url, "") as stranger:
+        try:
+            stranger.request("GET", "/healthz")
+        except Refused as refused:
+            start = (
+                "Start it with `claimboard serve`. If it is elsewhere, set CLAIMBOARD_URL or log in to it."
+            )
+            yield _failure("server", refused, start if refused.code == "unreachable" else "")
+            return
+        yield _server(url)
+        try:
+            stranger.request("GET", "/readyz")
+        except Refused as refused:
+            mend = "Check CLAIMBOARD_DATABASE_URL, and that the database is up and has room."
+            yield _failure("database", refused, mend)
+            return
+        yield _finding("database", "ok", "It answers.")
+        yield _oauth(stranger)
+    try:
+        with session.connect() as client:
+            yield _finding("token", "ok", f"You are {describe(client.call('whoami'), url)}.")
+            yield from client.request("GET", "/api/v1/diagnosis")["findings"]
+    except Refused as refused:
+        mend = (
+            "Run `claimboard login`. Without a token, Temporal, the worker, mail and sign-in are not checked."
+        )
+        yield _failure("token", refused, mend)
+
+
+def _server(url: str) -> Json:
+    if url.startswith("http:") and urlsplit(url).hostname not in LOOPBACK:
+        mend = "Put a proxy with TLS in front of it, and set CLAIMBOARD_PUBLIC_URL to its https address."
+        return _finding("server", "warning", f"It answers at {url}, where tokens travel unencrypted.", mend)
+    return _finding("server", "ok", f"It answers at {url}.")
+
+
+def _oauth(client: Client) -> Json:
+    try:
+        issuer = client.request("GET", "/.well-known/oauth-authorization-server").get("issuer")
+    except Refused as refused:
+        return _failure("oauth", refused, "Have your proxy pass /.well-known/ and /oauth/ to the server.")
+    if issuer != client.url:
+        seen = f"The server calls itself {issuer}, so a client that is given {client.url} cannot sign in."
+        return _finding(
+            "oauth", "warning", seen, "Give clients that address, or correct CLAIMBOARD_PUBLIC_URL."
+        )
+    return _finding("oauth", "ok", "Clients can find where to sign in.")

@@ -1,0 +1,176 @@
+"""Claude Code's hooks: renew a conversation's leases while it uses tools, and wake it when something arrives.
+
+Claude Code runs this after every tool call, so it imports little, and calls the server only when that is due.
+"""
+
+import fcntl
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cli import editors, prose
+from cli.files import state_dir
+from cli.prose import Json, joined, section
+from cli.refusals import Refused
+
+if TYPE_CHECKING:
+    from cli.client import Client
+
+TOOL_PREFIX = f"mcp__{editors.SERVER_NAME}__"
+WAKE = 2  # The exit code on which Claude Code gives a hook's standard error to the model.
+POLL_SECONDS = 3
+RETRY_SECONDS = 30
+FORGET_SECONDS = 30 * 86_400
+
+
+@dataclass
+class Memory:
+    """What the hooks know of one conversation."""
+
+    leases: dict[str, Json] = field(default_factory=dict)
+    task_ids: list[str] = field(default_factory=list)
+    # Renewing collects answers and comments, so they wait here for the agent or subagent that made the claim.
+    news: dict[str, list[str]] = field(default_factory=dict)
+    announced: list[str] = field(default_factory=list)
+    announced_mail: int = 0
+    waiter: int | None = None
+
+
+@contextmanager
+def recalled(file: Path) -> Iterator[Memory]:
+    with file.open("a+") as stored:
+        fcntl.flock(stored, fcntl.LOCK_EX)  # Tools run side by side, and so do their hooks.
+        stored.seek(0)
+        memory = Memory(**json.loads(stored.read() or "{}"))
+        yield memory
+        stored.truncate(0)
+        json.dump(asdict(memory), stored)
+
+
+def _client() -> "Client":
+    from cli.client import Client
+
+    client = Client(*editors.stored_server("claude"))
+    client.http.timeout = client.http.timeout.connect
+    return client
+
+
+def after_tool(event: Json, file: Path) -> None:
+    caller = event.get("agent_id", "")
+    with recalled(file) as memory:
+        if not caller:
+            memory.waiter = None
+        if "tool_response" in event and event["tool_name"].startswith(TOOL_PREFIX):
+            _learn(memory, event["tool_name"].removeprefix(TOOL_PREFIX), event, caller)
+        for run_id, lease in list(memory.leases.items()):
+            if lease["due"] <= time.time() and (news := _renew(memory, run_id, lease)):
+                memory.news.setdefault(lease["caller"], []).append(news)
+        told = memory.news.pop(caller, None)
+    if told:
+        context = {"hookEventName": event["hook_event_name"], "additionalContext": joined(*told)}
+        print(json.dumps({"hookSpecificOutput": context}))
+
+
+def _learn(memory: Memory, tool: str, event: Json, caller: str) -> None:
+    if tool == "start_task":
+        claim = _json_of(event["tool_response"])
+        every = claim["renewEverySeconds"]
+        lease = {"token": claim["leaseToken"], "key": claim["task"]["key"], "every": every, "caller": caller}
+        memory.leases[claim["runId"]] = lease | {"due": time.time() + every}
+        memory.task_ids.append(claim["task"]["id"])
+    elif tool in ("complete_task", "release_task"):
+        memory.leases.pop(event["tool_input"]["runId"], None)
+    elif tool == "agent_inbox":
+        memory.announced_mail = 0
+
+
+def _json_of(response: Any) -> Any:
+    """A tool's result comes as its text, or as its blocks of content."""
+    return json.loads(response if isinstance(response, str) else response[0]["text"])
+
+
+def _renew(memory: Memory, run_id: str, lease: Json) -> str:
+    """Gives what the model should hear of."""
+    try:
+        with _client() as client:
+            news = client.call("report_progress", runId=run_id, leaseToken=lease["token"])
+    except Refused as refused:
+        lease["due"] = time.time() + min(lease["every"], RETRY_SECONDS)
+        if refused.code not in ("lease_lost", "not_found"):
+            return ""
+        del memory.leases[run_id]
+        return (
+            f"Claimboard: you no longer hold {lease['key']}. {refused.body['message']} {refused.body['hint']}"
+        )
+    lease["due"] = time.time() + lease["every"]
+    entries = [*map(prose.question, news["answers"]), *map(prose.comment, news["comments"])]
+    return section(f"Claimboard: news on {lease['key']}", entries)
+
+
+def wait_for_news(file: Path) -> str:
+    """Reads no mail and collects no answer. Gives nothing once the conversation is busy again, or has closed."""
+    parent = os.getppid()
+    with recalled(file) as memory:
+        memory.waiter = os.getpid()
+    with _client() as client:
+        while os.getppid() == parent:
+            work = None
+            with suppress(Refused):
+                work = client.call("get_my_work")
+            with recalled(file) as memory:
+                if memory.waiter != os.getpid():
+                    break
+                if work and (news := _unannounced(memory, work)):
+                    return news
+            time.sleep(POLL_SECONDS)
+    return ""
+
+
+def _unannounced(memory: Memory, work: Json) -> str:
+    """Each thing wakes the conversation once, so a model that ignores it is not woken for ever."""
+    lines = memory.news.pop("", [])
+    kinds = (
+        ("answers", "questionId", "answered your question"),
+        ("approvals", "approvalId", "approved a step"),
+    )
+    for name, id, what in kinds:
+        for each in work[name]:
+            if each["taskId"] in memory.task_ids and each[id] not in memory.announced:
+                memory.announced.append(each[id])
+                lines.append(f"Claimboard: a person {what} on {each['key']}. Call start_task with that id.")
+    if work["mail"] > memory.announced_mail:
+        lines.append("Claimboard: you have mail. Call agent_inbox.")
+    memory.announced_mail = work["mail"]
+    return joined(*lines)
+
+
+def main() -> int:
+    event = json.load(sys.stdin.buffer)
+    if "CLAIMBOARD_MESSAGE_KIND" in os.environ:  # A runner's turn, in which the runner does all this.
+        return 0
+    file = state_dir("conversations") / Path(event["session_id"]).name
+    if not file.exists():
+        if not event.get("tool_name", "").startswith(TOOL_PREFIX):
+            return 0  # This conversation has nothing to do with the board.
+        for other in file.parent.iterdir():
+            with suppress(FileNotFoundError):
+                if other.stat().st_mtime < time.time() - FORGET_SECONDS:
+                    other.unlink()
+    if event["hook_event_name"] != "Stop":
+        after_tool(event, file)
+    elif os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"):
+        pass  # `claude -p` would wait for this hook, and never exit.
+    elif news := wait_for_news(file):
+        print(news, file=sys.stderr)
+        return WAKE
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,101 @@
+"""Connecting an editor, and finding out what is wrong."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from cli import editors, session
+from cli.messages import find_agent
+from cli.output import AsJson, note, print_json, say
+from cli.refusals import Exit, Refused
+
+commands = typer.Typer()
+
+SIGN_IN = {
+    "claude": "run `claude mcp login claimboard`",
+    "codex": "run `codex mcp login claimboard`",
+    "cursor": "choose claimboard in Cursor's MCP settings",
+}
+
+
+@commands.command()
+def connect(
+    editor: Literal["claude", "codex", "cursor"],
+    agent: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Who it acts as. Added if missing.", show_default="its name"),
+    ] = None,
+    hooks: Annotated[
+        bool, typer.Option("--hooks", help="For Claude Code: renew leases, and wake on mail or an answer.")
+    ] = False,
+    oauth: Annotated[bool, typer.Option("--oauth", help="Store no token. The editor signs in.")] = False,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Take the server and the hooks out again.")
+    ] = False,
+) -> None:
+    """Set Claude Code, Codex or Cursor up to use this server."""
+    if hooks and editor != "claude":
+        raise typer.BadParameter("Only Claude Code has these hooks.")
+    if oauth and (hooks or agent):
+        raise typer.BadParameter("--hooks and --agent need a token, so they do not go with --oauth.")
+    file, url = editors.servers_file(editor), session.server_url()
+    stored = editors.stored_server(editor)  # First, so that no token is made for a file that cannot take it.
+    if editor == "claude" and (hooks or oauth or remove):
+        editors.read(editors.hooks_file())
+    if remove:
+        editors.remove_server(editor)
+        note(f"Claimboard is not in {file} any more. Its token stays valid until it is revoked.")
+    elif oauth:
+        editors.set_server(editor, url, None)
+        note(f"Added {url} to {file}. To sign in, {SIGN_IN[editor]}.")
+    else:
+        name, token = _agents_token(editor, agent, stored[1] if stored[0] == url else "")
+        editors.set_server(editor, url, token)
+        note(f"Added {url} to {file}. From its next start, {editor} acts as the agent {name}.")
+    if editor == "claude" and (hooks or oauth or remove):
+        editors.set_hooks(wanted=hooks and not remove)
+    if hooks and not remove:
+        note(f"Added the hooks to {editors.hooks_file()}.")
+
+
+def _agents_token(editor: str, name: str | None, stored_token: str) -> tuple[str, str]:
+    """An agent's name and token. An editor never gets a person's, with which a model could review its own work."""
+    from cli.client import Client
+
+    with session.connect() as client:
+        me = client.call("whoami")
+        if me["kind"] == "agent":
+            if name and name.casefold() != me["name"].casefold():
+                raise typer.BadParameter(
+                    f"Your token is {me['name']}'s. To choose an agent, log in as a person."
+                )
+            return me["name"], client.token
+        with Client(client.url, stored_token) as connected:
+            try:
+                already = connected.call("whoami")
+            except Refused:
+                already = None
+        fits = already and (already["kind"], already["workspaceId"]) == ("agent", me["workspaceId"])
+        if fits and name in (None, already["name"]):
+            return already["name"], stored_token
+        if agent := find_agent(name or editor):
+            return agent["name"], client.call("create_token", member=agent["id"], label=editor)["token"]
+        created = client.call("create_agent", name=name or editor)
+        return created["name"], created["token"]
+
+
+@commands.command()
+def doctor(as_json: AsJson = False) -> None:
+    """Check the server and what it depends on, and say how to mend each."""
+    from cli.checkup import examine
+
+    findings = list(examine())
+    if as_json:
+        print_json({"findings": findings})
+    else:
+        for each in findings:
+            say(f"{each['state']:<8}{each['part']:<10}{each['seen']}", bold=each["state"] == "failed")
+            if each["mend"]:
+                say(f"{'':<18}{each['mend']}")
+    if any(each["state"] == "failed" for each in findings):
+        raise typer.Exit(Exit.FAILED)

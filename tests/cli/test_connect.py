@@ -1,0 +1,174 @@
+"""`claimboard connect`, and its hooks as Claude Code calls them. tests/clients has the real programs."""
+
+import json
+import stat
+import subprocess
+import tomllib
+
+import pytest
+
+from tests.support.waiting import eventually
+
+FILES = {"claude": ".claude.json", "cursor": ".cursor/mcp.json", "codex": ".codex/config.toml"}
+THEIR_JSON = '{"theme": "café", "mcpServers": {"other": {"command": "x"}}}'
+THEIR_TOML = (
+    '# My settings\nmodel = "m"  # keep\n\n[mcp_servers.other]\ncommand = "x"\n\n[tui]\ntheme = "dark"\n'
+)
+
+
+def put(shell, name, text):
+    file = shell.home / name
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(text)
+    return file
+
+
+def load(file):
+    return (tomllib if file.suffix == ".toml" else json).loads(file.read_text(encoding="utf-8-sig"))
+
+
+def entry(file):
+    settings = load(file)
+    return (settings.get("mcpServers") or settings["mcp_servers"])["claimboard"]
+
+
+def token_in(file):
+    return (entry(file).get("headers") or entry(file)["http_headers"])["Authorization"].removeprefix(
+        "Bearer "
+    )
+
+
+@pytest.mark.parametrize("editor", FILES)
+def test_an_editor_gets_an_agents_token_and_keeps_its_settings(shell, live, editor):
+    file = put(shell, FILES[editor], THEIR_TOML if editor == "codex" else f"\ufeff{THEIR_JSON}")
+    theirs = load(file)
+    shell(live.person, "connect", editor)
+    token = token_in(file)
+    me = shell.json(live.person, "whoami", CLAIMBOARD_TOKEN=token)
+    assert (me["kind"], me["name"], entry(file)["url"]) == ("agent", editor, f"{shell.url}/api/mcp")
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+    shell(live.person, "connect", editor)
+    assert token_in(file) == token
+    shell(live.person, "connect", editor, "--agent", "rival")
+    assert shell.json(live.person, "whoami", CLAIMBOARD_TOKEN=token_in(file))["id"] == live.rival.id
+    shell(live.person, "connect", editor, "--oauth")
+    assert "Bearer" not in file.read_text()
+
+    shell(None, "connect", editor, "--remove")
+    assert load(file) == theirs
+    assert editor != "codex" or 'model = "m"  # keep' in file.read_text()
+
+
+@pytest.mark.parametrize("editor", FILES)
+def test_an_editor_with_no_settings_yet(shell, live, editor):
+    shell(live.agent, "connect", editor)
+    assert token_in(shell.home / FILES[editor]) == live.agent.token
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{"mcpServers": {} // mine\n}', "[]", '{"mcpServers": ["x"]}', '{"mcpServers": {"claimboard": 1}}'],
+)
+def test_a_file_that_cannot_be_read_is_left_alone(shell, live, text):
+    file = put(shell, FILES["cursor"], text)
+    assert "mcp.json" in shell(live.person, "connect", "cursor", code=1).stderr
+    assert file.read_text() == text
+    assert len(live.person.agent_list()["agents"]) == 2
+
+
+def test_hooks_are_added_once_and_others_stay(shell, live):
+    theirs = {"model": "m", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}}
+    real = put(shell, "dotfiles/claude.json", json.dumps(theirs))
+    (shell.home / ".claude").mkdir()
+    (shell.home / ".claude/settings.json").symlink_to(real)
+    for _ in range(2):
+        shell(live.agent, "connect", "claude", "--hooks")
+    assert [len(groups) for groups in load(real)["hooks"].values()] == [2, 1, 1]
+    shell(None, "connect", "claude", "--remove")
+    assert load(real) == theirs
+
+
+class Conversation:
+    def __init__(self, shell, id):
+        self.shell, self.id = shell, id
+
+    def hook(self, name, **facts):
+        [group] = load(self.shell.home / ".claude/settings.json")["hooks"][name]
+        event = put(
+            self.shell, "event.json", json.dumps({"session_id": self.id, "hook_event_name": name, **facts})
+        )
+        with event.open() as given:
+            return subprocess.Popen(
+                group["hooks"][0]["command"],
+                shell=True,
+                env=self.shell.env(None),
+                cwd=self.shell.home,
+                text=True,
+                stdin=given,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            )
+
+    def used(self, tool, response="", **facts):
+        """What the hook has the model told."""
+        hook = self.hook("PostToolUse", tool_name=tool, tool_input={}, tool_response=response, **facts)
+        code, said = ended(hook)
+        assert code == 0, said
+        return said and json.loads(said)["hookSpecificOutput"]["additionalContext"]
+
+    def claim(self, agent, key):
+        claim = agent.start_task(id=key)
+        self.used("mcp__claimboard__start_task", json.dumps(claim | {"renewEverySeconds": 0}))
+        return {"runId": claim["runId"], "leaseToken": claim["leaseToken"]}
+
+
+def ended(hook):
+    said, _ = hook.communicate(timeout=60)
+    return hook.returncode, said
+
+
+@pytest.fixture
+def conversation(shell, live):
+    shell(live.agent, "connect", "claude", "--hooks")
+    put(shell, "cli/__init__.py", "raise SystemExit('The project has a package of the same name.')")
+    return Conversation(shell, "one")
+
+
+def test_any_tool_call_renews_the_conversations_own_lease(shell, live, conversation):
+    key = live.person.add()
+    conversation.claim(live.agent, key)
+
+    def heard():
+        return live.person.get_task(id=key)["runs"][0]["lastHeardAt"]
+
+    before = heard()
+    assert Conversation(shell, "other").used("Bash") == ""
+    assert heard() == before
+    live.person.update_task(id=key, comment="Mind the tests")
+    assert conversation.used("Bash", agent_id="a subagent") == ""
+    assert heard() != before
+    assert "owner: Mind the tests" in conversation.used("Read")
+
+    live.person.review_task(id=key, decision="drop")
+    assert "no longer hold T-1" in conversation.used("Bash")
+
+
+def test_an_idle_conversation_is_woken_once_for_an_answer_and_for_mail(shell, live, conversation):
+    lease = conversation.claim(live.agent, live.person.add())
+    asked = live.agent.request_input(**lease, question="Which?")
+    waiting = conversation.hook("Stop")
+    live.person.answer_question(questionId=asked["questionId"], answer="That one")
+    code, said = ended(waiting)
+    assert (code, "answered your question on T-1" in said) == (2, True)
+
+    live.person.send_message(recipient=live.agent.id, text="Hello")
+    assert ended(Conversation(shell, "other").hook("Stop")) == (0, "")
+    assert ended(conversation.hook("Stop")) == (2, "Claimboard: you have mail. Call agent_inbox.\n")
+
+    waiting = conversation.hook("Stop")
+    [memory] = shell.home.rglob("conversations/one")
+    eventually(lambda: f'"waiter": {waiting.pid}' in memory.read_text())
+    assert "That one" in conversation.used("Bash")
+    assert ended(waiting) == (0, "")
+    assert len(live.agent.agent_inbox()["messages"]) == 1

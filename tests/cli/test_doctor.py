@@ -1,0 +1,73 @@
+import json
+
+from aiosmtpd.controller import Controller
+from aiosmtpd.handlers import Sink
+
+from tests.support.receiver import Receiver
+from tests.support.server import Server
+from tests.support.waiting import eventually, free_port
+
+
+def findings(shell, member, code, **env):
+    return {each["part"]: each for each in shell.json(member, "doctor", code=code, **env)["findings"]}
+
+
+def states(found):
+    assert all(each["mend"] for each in found.values() if each["state"] != "ok")
+    return {part: each["state"] for part, each in found.items()}
+
+
+def test_a_sound_server_with_no_mail_and_no_password(shell, live, server):
+    def worker_polls():
+        answer = server.http.get("/api/v1/diagnosis", headers={"Authorization": f"Bearer {live.agent.token}"})
+        return all(each["state"] != "failed" for each in answer.json()["findings"])
+
+    eventually(worker_polls)
+    assert states(findings(shell, live.agent, 0)) == {
+        **dict.fromkeys(("server", "database", "oauth", "token", "temporal", "worker"), "ok"),
+        **dict.fromkeys(("mail", "sign-in"), "warning"),
+    }
+    assert "claimboard admin link" in shell(live.person, "doctor").stdout
+    assert server.http.get("/api/v1/diagnosis").status_code == 401
+    assert states(findings(shell, None, 1, CLAIMBOARD_URL=server.url))["token"] == "failed"
+
+
+def test_no_server_and_no_database(shell):
+    [only] = findings(shell, None, 1, CLAIMBOARD_URL=f"http://127.0.0.1:{free_port()}").values()
+    assert "claimboard serve" in only["mend"]
+    with Receiver() as site:
+        site.serve("/healthz", body=b"{}")
+        site.serve(
+            "/readyz",
+            503,
+            body=json.dumps({"error": "unavailable", "message": "Away.", "hint": "Wait."}).encode(),
+        )
+        assert states(findings(shell, None, 1, CLAIMBOARD_URL=site.url)) == {
+            "server": "ok",
+            "database": "failed",
+        }
+
+
+def test_no_worker_then_no_temporal_and_no_mail(shell, tmp_path):
+    smtp = Controller(Sink(), hostname="127.0.0.1", port=free_port(), ready_timeout=60)
+    settings = {"smtp_url": f"smtp://127.0.0.1:{smtp.port}", "public_url": "https://board.example.com"}
+    with Server(tmp_path / "server", "--no-worker", **settings) as server:
+        shell.url, person = server.url, server.workspace().person
+        smtp.start()
+        try:
+            eventually(lambda: "worker" in findings(shell, person, 1))
+            found = findings(shell, person, 1)
+        finally:
+            smtp.stop()
+        assert [states(found)[part] for part in ("worker", "mail", "oauth")] == ["failed", "ok", "warning"]
+        assert "claimboard worker" in found["worker"]["mend"]
+
+        temporal = server.child("start-dev")
+        temporal.suspend()
+        try:
+            found = eventually(
+                lambda: (now := findings(shell, person, 1))["mail"]["state"] == "failed" and now
+            )
+            assert states(found)["temporal"] == "failed"
+        finally:
+            temporal.resume()
