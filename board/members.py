@@ -14,6 +14,7 @@ from board.transaction import Caller, Tx
 
 Kind = Literal["person", "agent"]
 DEFAULT_WORKSPACE = "default"
+MOST_CHOICES = 1000
 ACCESS_PREFIX = "cba"
 BY_OWN_TOKEN = "credentials c JOIN members m ON m.id = c.member_id WHERE c.token_hash = :hash"
 BY_ACCESS_TOKEN = """oauth_tokens t JOIN credentials c ON c.id = t.credential_id JOIN members m ON m.id = c.member_id
@@ -87,6 +88,14 @@ def count_people(tx: Tx) -> int:
             """SELECT count(*) FROM members
                WHERE workspace_id = :workspace AND kind = 'person' AND removed_at IS NULL"""
         )
+    )
+
+
+def agents_to_choose_from(tx: Tx) -> list[Member]:
+    return tx.all(
+        """SELECT * FROM members WHERE workspace_id = :workspace AND kind = 'agent' AND removed_at IS NULL
+           ORDER BY name_key LIMIT :limit""",
+        limit=MOST_CHOICES,
     )
 
 

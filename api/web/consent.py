@@ -92,7 +92,7 @@ async def _show(request: Request, person: Caller, status_code: int = 200, **type
 def _facts(tx: Tx, request: Request) -> dict[str, Any]:
     _, grant = _validated(tx, request)
     client = grant.request.client.row
-    agents = connections.agents_to_choose_from(tx)
+    agents = members.agents_to_choose_from(tx)
     last = connections.last_agent_of(tx, client.name)
     # Claude Code adds the server's name in brackets.
     stem = re.sub(r"\W+", "-", client.name.partition(" (")[0].lower()).strip("-")[:60] or "agent"

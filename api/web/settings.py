@@ -11,7 +11,7 @@ from api.web.signin import with_session
 from api.web.visit import Visiting
 from board import attention
 from board.accounts import passwords, sessions
-from board.oauth import connections
+from board.members import agents_to_choose_from
 from board.shapes import parse
 from board.transaction import Tx
 
@@ -100,7 +100,9 @@ async def make_token(
         made = await visit.call("create_agent", name=name)
         return await _show_tokens(visit, "", secret=made.token, secret_for=made.name)
     made = await visit.call("create_token", member=member, label=label.strip() or None, days=days or None)
-    return await _show_tokens(visit, "", secret=made.token, secret_for=made.member_name)
+    return await _show_tokens(
+        visit, "", secret=made.token, secret_for=made.member_name, is_mine=made.member_kind == "person"
+    )
 
 
 @router.post("/tokens/revoke")
@@ -109,11 +111,11 @@ async def revoke(visit: Visiting, id: Posted) -> Response:
     return redirect("/settings/tokens", flash="Disconnected" if revoked.kind == "oauth" else "Revoked")
 
 
-async def _show_tokens(visit: Visiting, cursor: str, **made: str) -> Response:
+async def _show_tokens(visit: Visiting, cursor: str, **made: Any) -> Response:
     return await visit.show(
         "settings_tokens.html",
         listed=await visit.call("list_tokens", cursor=cursor, limit=PAGE),
-        agents=[(agent.id, agent.name) for agent in await visit.read(connections.agents_to_choose_from)],
+        agents=[(agent.id, agent.name) for agent in await visit.read(agents_to_choose_from)],
         **made,
     )
 

@@ -105,6 +105,6 @@ def _offer(tx: Tx, token: str) -> Offer:
 def _spent() -> Refusal:
     return Refusal(
         "not_found",
-        "This link has been used, has expired or was withdrawn.",
-        "Ask the owner for a new one, or run `claimboard admin link` on the server.",
+        "It has been used, has expired or was withdrawn.",
+        "If you have chosen a password, sign in. Otherwise ask the owner for a new link.",
     )

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 from board import events, members
 from board.accounts import sessions, throttle
 from board.accounts.throttle import Allowance
-from board.refusals import Refusal, invalid
+from board.refusals import Refusal
 from board.shapes import Input
 from board.tables.accounts import Password
 from board.tables.members import Member
@@ -87,7 +87,7 @@ async def sign_in(board: "Board", args: SignIn, address: str) -> str:
 
 async def change(board: "Board", person: Caller, args: ChangePassword, address: str) -> str:
     stored = await board.read(person, lambda tx: tx.find(Password, person.id))
-    wrong = invalid("current", "is not your current password", "Check it and try again.")
+    wrong = Refusal("invalid_argument", "That is not your current password.", "Check it and try again.")
     if not await _attempt(board, stored, args.current, person.id, address):
         raise wrong
     new = await hashed(args.password)

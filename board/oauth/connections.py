@@ -12,7 +12,6 @@ from board.tables.oauth import OAuthChoice, OAuthClient, OAuthConnection, OAuthT
 from board.transaction import Tx
 
 TokenKind = Literal["code", "access", "refresh"]
-MOST_CHOICES = 1000
 CODE_SECONDS = 600
 IDLE_SECONDS = 90 * 86_400
 # Several processes of one client may refresh with the same token at once. A later reuse means that it leaked.
@@ -33,14 +32,6 @@ def last_agent_of(tx: Tx, client_name: str) -> Member | None:
         name=client_name,
     )
     return agent
-
-
-def agents_to_choose_from(tx: Tx) -> list[Member]:
-    return tx.all(
-        """SELECT * FROM members WHERE workspace_id = :workspace AND kind = 'agent' AND removed_at IS NULL
-           ORDER BY name_key LIMIT :limit""",
-        limit=MOST_CHOICES,
-    )
 
 
 def chosen_agent(tx: Tx, choice: Choice) -> Member:
