@@ -34,7 +34,7 @@ InputT = TypeVar("InputT", bound="Input")
 class Input(BaseModel):
     """Arguments, in camelCase. An unknown field is refused, and null means the same as leaving one out."""
 
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -56,7 +56,9 @@ class Input(BaseModel):
 class Output(BaseModel):
     """A result. Code builds it with snake_case names; callers see camelCase."""
 
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
 
 
 def _has_words(text: str) -> str:

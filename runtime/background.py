@@ -4,6 +4,7 @@ It is a process of its own because workflow code would otherwise hold Python's l
 """
 
 import asyncio
+import gc
 import os
 import sys
 from collections.abc import Awaitable, Callable
@@ -67,5 +68,6 @@ async def _repeat(name: str, duty: Callable[[], Awaitable[float | None]], second
 if __name__ == "__main__":
     _settings = Settings.model_validate_json(sys.stdin.buffer.readline())
     logs.configure(_settings)
+    gc.freeze()
     with closing(Board(_settings)) as _board:
         uvloop.run(until_stopped(_serve_behind(_board, with_worker="--no-worker" not in sys.argv)))

@@ -31,6 +31,7 @@ def serve(settings: Settings, *, with_worker: bool, announce: "Announce | None" 
     logs.configure(settings)
     check_temporal_settings(settings)
     os.umask(0o077)
+    gc.disable()  # What start-up loads lives for ever, so collections need not look at it, now or later.
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, _exit_cleanly)
     with ExitStack() as running:
@@ -65,7 +66,8 @@ def serve(settings: Settings, *, with_worker: bool, announce: "Announce | None" 
         app = create_app(board, temporal_address(settings))
         app.include_router(diagnosis.router(board))
         server = HttpServer(app, announce)
-        gc.freeze()  # What start-up loaded lives for ever, so collections need not look at it.
+        gc.freeze()
+        gc.enable()
         server.run([listener])
 
 

@@ -118,3 +118,22 @@ def test_the_example_agent_works(server, live):
 
 def test_the_reference_is_current():
     assert (ROOT / "docs/reference.md").read_text() == reference(), "run `make docs`"
+
+
+@pytest.mark.parametrize(
+    "call_", [{"name": "get_board_state"}, {"name": "get_task", "arguments": {"id": "é"}}]
+)
+def test_the_shortcut_answers_as_the_sdk_does(server, live, call_):
+    def answer(content_type):
+        headers = {
+            "Authorization": f"Bearer {live.agent.token}",
+            "Accept": "application/json, text/event-stream",
+            "Content-Type": content_type,
+            "MCP-Protocol-Version": "2025-06-18",
+        }
+        request = {"jsonrpc": "2.0", "id": "1", "method": "tools/call", "params": call_}
+        return server.http.post("/api/mcp", content=json.dumps(request), headers=headers).json()
+
+    by_shortcut, by_sdk = answer("application/json"), answer("application/json; charset=utf-8")
+    assert by_shortcut == by_sdk
+    assert by_shortcut["result"]["content"]

@@ -71,7 +71,11 @@ class Server:
             self.process = subprocess.Popen(
                 self._command, env=self.env, cwd=self.folder, stdout=log, stderr=log
             )
-        eventually(self.readiness)
+        try:
+            eventually(self.readiness)
+        except BaseException:
+            self.stop()
+            raise
 
     def readiness(self):
         assert self.process.poll() is None, self.log
