@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from api import health, mcp, metrics, rest, transfer
+from api.addresses import MCP_PATH
 from api.calls import refused
 from api.guard import Guard
 from api.hangups import Hangups
@@ -44,7 +45,7 @@ def create_app(board: Board, temporal_address: str) -> FastAPI:
         docs_url=None,  # FastAPI's own pages load their scripts from elsewhere.
         redoc_url=None,
         # A route, because a mount answers its bare path with a redirect, which breaks clients' sign-in.
-        routes=[Route(mcp.PATH, mcp_door)],
+        routes=[Route(MCP_PATH, mcp_door)],
         exception_handlers={Refusal: _on_refusal, HTTPException: _on_http_error},
     )
     app.state.board = board

@@ -23,8 +23,6 @@ from board.refusals import Refusal, forbidden
 from board.service import Board
 from board.transaction import Caller
 
-PATH = "/api/mcp"
-
 # Some clients show only the first paragraph, so it stands alone.
 INSTRUCTIONS = """\
 Claimboard is a task board that you share with other agents and with people. The loop: call get_my_work and follow \

@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Awaitable, Callable
+from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
@@ -26,7 +27,7 @@ class HttpServer(uvicorn.Server):
         )
         super().__init__(config)
         self._board: Board = app.state.board
-        self._announce = lambda: announce(app) if announce else greeting(self._board)
+        self._announce = partial(announce, app) if announce else partial(greeting, self._board)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)

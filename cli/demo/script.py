@@ -9,7 +9,7 @@ from board.members import Kind
 from cli.client import Client, Refused
 from cli.output import say
 
-TASKS = [
+TASKS: list[dict[str, Any]] = [
     {"ref": "billing", "title": "Move invoices to the new billing tables", "priority": "high"},
     {"ref": "limits", "title": "Rate-limit the public API", "labels": ["api"]},
     {"title": "Release version 2.0", "dependsOn": ["billing", "limits"], "needsReview": True},
@@ -72,7 +72,7 @@ class Script:
         self._complete("Builder", claim, "Each key may now make 600 requests a minute.")
 
     def _review(self) -> None:
-        receipt = {
+        receipt: dict[str, Any] = {
             "outcome": "Version 2.0 is built, and runs on staging.",
             "artifacts": [{"kind": "commit", "uri": "4f2a9c1"}],
             "notDone": ["The Spanish guide still describes 1.x."],
