@@ -101,7 +101,7 @@ async def edit_task(visit: Visiting, key: str) -> Response:
         review_minutes=f"{task.review_minutes:g}",
         checks=[check.model_dump_json(by_alias=True) for check in task.checks],
     )
-    return await _show_form(visit, form, task=task, before=json.dumps(form.arguments()))
+    return await _show_form(visit, form, task=task, before=json.dumps(form.arguments(), ensure_ascii=False))
 
 
 @router.post("/tasks/{key}/edit")

@@ -55,7 +55,7 @@ async def move(
     """`side` is above or below `neighbour`, or top. `board` is the query of the Board to return to."""
     changes, remark = await visit.read(_plan_move, key, seen, side, neighbour)
     task = (await visit.call("update_task", id=key, status=status or None, **changes)).task
-    moved = MOVED[task.status] if task.status != seen else "is moved"
+    moved = MOVED.get(status, "is moved")
     return redirect(
         f"/board{board}" if board.startswith("?") else f"/tasks/{task.key}", f"{task.key} {moved}{remark}"
     )

@@ -93,7 +93,7 @@ def check_page():
             page.screenshot(path=Path(folder, re.sub(r"\W+", "-", f"{page.title()[:40]} {width}") + ".png"))
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         # Axe would otherwise fetch the style sheets in a way that the security policy forbids.
-        results = Axe().run(page, options={"resultTypes": ["violations"], "preload": 0})
+        results = Axe().run(page, options={"reporter": "no-passes", "preload": 0})
         serious = [
             found for found in results.response["violations"] if found["impact"] in ("serious", "critical")
         ]

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.support.pages import done
+from tests.support.pages import done, open_first_item
 from tests.support.scene import delegate
 from tests.support.sessions import sign_in
 from tests.support.workspace import refused
@@ -23,7 +23,7 @@ def test_a_message_its_tree_and_its_reply(visit, live):
     live.rival.agent_reply(threadId=request["threadId"], result="Baa. " * 200 + "There are **12**.")
     expect(page.locator(".prose strong")).to_have_text("12")
     page.get_by_role("link", name="Inbox").click()
-    page.get_by_role("link", name="From rival").click()
+    open_first_item(page)
     expect(page.locator(".prose strong")).to_have_text("12")
 
 

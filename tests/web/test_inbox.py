@@ -108,6 +108,25 @@ def test_a_receipt_shows_its_gaps_and_what_accepting_allows(visit, live):
     assert [check["result"] for check in record["receipts"][0]["checks"]] == ["failed", "passed"]
 
 
+def test_a_second_press_does_not_accept_the_next_item_unread(open_page, server, live):
+    keys = [finish(live), finish(live)]
+    page = sign_in(open_page(), server, live.person)
+    page.clock.install()
+    page.goto(f"{server.url}/inbox")
+    page.clock.pause_at(datetime.now(UTC) + timedelta(minutes=10))  # So no time passes between the presses.
+    posts = []
+    page.on("request", lambda request: request.method == "POST" and posts.append(request))
+    page.keyboard.down("a")
+    expect(page.get_by_role("link", name=keys[1])).to_be_visible()
+    page.locator("#accept").evaluate("form => form.requestSubmit()")
+    page.clock.resume()
+    press(page)
+    page.keyboard.down("a")  # Still held.
+    page.reload()
+    assert len(posts) == 1
+    assert [live.person.status(key) for key in keys] == ["done", "review"]
+
+
 def test_the_inbox_is_live_but_never_swaps_the_open_item(open_page, server, live):
     page = sign_in(open_page(), server, live.person)
     page.goto(f"{server.url}/inbox")

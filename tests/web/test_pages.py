@@ -23,6 +23,13 @@ def test_every_page_is_accessible_and_fits(visit, live, check_page):
     check_page(page)
 
 
+def test_the_accessibility_check_can_fail(open_page, check_page):
+    page = open_page()
+    page.set_content("<button></button>")
+    with pytest.raises(AssertionError, match="button-name"):
+        check_page(page)
+
+
 def test_hostile_text_stays_text(visit, page, server, live):
     agent = live.member("agent", HOSTILE)
     markdown = f"{HOSTILE} ![x](http://127.0.0.1:1/x.png) [x](javascript:alert(3))"

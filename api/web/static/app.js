@@ -162,6 +162,8 @@ document.addEventListener("click", async (event) => {
     event.preventDefault();
     visit(link.href).catch(unreachable);
   }
+  // A sheet may open under the finger, between the halves of a double tap.
+  if (event.detail > 1 && event.target.closest("dialog button")) return event.preventDefault();
   const sheet = document.getElementById(event.target.closest("[data-opens]")?.dataset.opens);
   if (sheet) {
     $("[role=alert]", sheet).textContent = "";
@@ -262,6 +264,7 @@ document.addEventListener("keydown", (event) => {
 showTimes(document);
 setInterval(() => showTimes(document), 1000);
 toast($("#toast").textContent);
+for (const tab of $$(".tabs [aria-current]")) tab.parentElement.scrollLeft = tab.offsetLeft - 60;
 if ($("#single-keys")) $("#single-keys").checked = localStorage.singleKeys !== "false";
 listen();
 document.addEventListener("visibilitychange", listen);
