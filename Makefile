@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test test-clients lint docs migration bench faults
+.PHONY: run test test-clients lint docs migration bench histories fixture faults
 
 run: .venv/installed  ## Start the server. Options go in ARGS: make run ARGS="--port 9000"
 	@exec $(BIN)/claimboard serve $(ARGS)
@@ -27,6 +27,12 @@ docs: .venv/installed-dev  ## Write the reference from the operations' declarati
 migration: .venv/installed-dev  ## Draft a migration from board/tables: make migration NAME="Add threads"
 	$(BIN)/python -m board.storage.new_migration "$(NAME)"
 	$(BIN)/ruff format board/storage/migrations
+
+histories: .venv/installed-dev  ## For a release: record the workflow histories that the tests replay
+	$(BIN)/python -m tests.operations.record_histories
+
+fixture: .venv/installed-dev  ## For a release: keep a database of it, for the tests of later migrations
+	$(BIN)/python -m tests.operations.record_database
 
 faults: .venv/installed-dev  ## Kill processes under load for a long while, and check that nothing is lost
 	$(BIN)/python -m tests.faults $(ARGS)

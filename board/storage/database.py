@@ -20,8 +20,12 @@ CONNECTIONS = 10
 WAIT_SECONDS = 15
 CONNECT_SECONDS = 5
 RETRY_SECONDS = 2
-# A process that is paused in mid-transaction must not keep its workspace locked.
-POSTGRESQL_OPTIONS = f"-c idle_in_transaction_session_timeout=10s -c lock_timeout={WAIT_SECONDS}s -c jit=off"
+POSTGRESQL_OPTIONS = (
+    # A process that is paused in mid-transaction must not keep its workspace locked.
+    f"-c idle_in_transaction_session_timeout=10s -c lock_timeout={WAIT_SECONDS}s "
+    # Every query has an index. A plan that was cached while a table was small would go on scanning as it grew.
+    "-c enable_seqscan=off -c jit=off"
+)
 HOUSEKEEPING_LOCK = 0x636C6D01
 SQLITE_OUTAGES = {
     sqlite3.SQLITE_BUSY,
