@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    ConfigDict,
     Field,
     SerializerFunctionWrapHandler,
     StringConstraints,
@@ -24,6 +25,8 @@ CHECK_FIELDS = {
 
 
 class Check(Input):
+    model_config = ConfigDict(serialize_by_alias=True)  # A task shows its checks as they were given.
+
     kind: Literal["http", "text", "artifact", "human"]
     url: Url | None = None
     status: int | None = Field(None, ge=100, le=599)
@@ -70,7 +73,7 @@ class Verdict(Output):
 def plan(task_checks: list[Check], artifacts: list[Any]) -> list[Verdict]:
     """The checks that a receipt calls for. A malformed artifact is listed too, as unchecked."""
     verdicts = [
-        Verdict(**check.model_dump(exclude={"label"}), source="task", label=_describe(check))
+        Verdict(**check.model_dump(by_alias=False, exclude={"label"}), source="task", label=_describe(check))
         for check in task_checks
     ]
     fetches = 0

@@ -35,3 +35,13 @@ def test_no_token_is_stored_in_the_clear(workspace, person, agent):
         [workspace.rows(f"SELECT * FROM {table} WHERE workspace_id = :workspace") for table in tables]
     )
     assert [secret for secret in secrets if secret in stored] == []
+
+
+def test_checks_come_back_as_they_were_given_and_so_does_a_repeat(person, agent):
+    checks = [{"kind": "artifact", "artifactKind": "commit"}]
+    key = person.add(checks=checks)
+    first = agent.start_task(idempotencyKey="k")
+    assert first["task"]["checks"] == checks
+    assert agent.start_task(idempotencyKey="k") == first
+    more = [*first["task"]["checks"], {"kind": "text", "contains": "Done"}]
+    assert agent.update_task(id=key, checks=more)["task"]["checks"] == more
