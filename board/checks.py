@@ -1,5 +1,6 @@
 """What can be checked about a receipt, and the checks that need only the receipt itself."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -124,11 +125,13 @@ def _flaw(artifact: Any) -> str | None:
     for field in ("kind", "uri"):
         if not isinstance(artifact.get(field), str) or not artifact[field].strip():
             return f"It has no {field}."
-    if unknown := artifact.keys() & {"http_status", "httpstatus", "status", "statusCode"}:
-        return f"It has {unknown.pop()} where httpStatus is expected."
-    if artifact["kind"].lower() == "url" and not artifact["uri"].lower().startswith(("http://", "https://")):
+    if artifact["kind"].lower() != "url":
+        return None
+    if not artifact["uri"].lower().startswith(("http://", "https://")):
         return "Its uri is not an http or https address."
     status = artifact.get("httpStatus")
-    if status is not None and str(status) not in map(str, range(100, 600)):
-        return "Its httpStatus is not an HTTP status."
+    if status is not None:
+        return None if re.fullmatch("[1-5][0-9]{2}", str(status)) else "Its httpStatus is not an HTTP status."
+    if misnamed := artifact.keys() & {"http_status", "httpstatus", "status", "statusCode"}:
+        return f"It has {min(misnamed)} where httpStatus is expected."
     return None

@@ -12,7 +12,7 @@ from board.ids import digest, new_id
 from board.leases import AsHolder
 from board.operations import Who, operation
 from board.refusals import Refusal
-from board.shapes import MAX_TEXT, HasWords, Output, Time, as_list
+from board.shapes import MAX_TEXT, HasWords, Output, Time
 from board.tables.claims import Receipt, Run
 from board.tables.tasks import Task
 from board.transaction import Tx
@@ -25,7 +25,17 @@ MAX_NESTING = 10
 CHECKS = TypeAdapter(list[Check])
 VERDICTS = TypeAdapter(list[Verdict])
 
-Lines = Annotated[list[str], BeforeValidator(as_list)]
+
+def _one_or_many(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [given]
+
+
+def _as_text(part: Any) -> str:
+    return part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)
+
+
+# An entry that is not text is kept as its JSON, since a receipt is not refused for its form.
+Lines = Annotated[list[str], BeforeValidator(lambda given: [*map(_as_text, _one_or_many(given))])]
 # Any value is kept; this is only what a well-formed artifact looks like.
 Artifact = Annotated[
     Any,
@@ -57,9 +67,7 @@ def _scrub(value: Any, depth: int = 0) -> Any:
 
 class CompleteTask(AsHolder):
     outcome: Annotated[str, HasWords]
-    artifacts: Annotated[
-        list[Artifact], BeforeValidator(lambda given: given if isinstance(given, list) else [given])
-    ] = []
+    artifacts: Annotated[list[Artifact], BeforeValidator(_one_or_many)] = []
     claims: Lines = []
     not_done: Lines = []
     unknowns: Lines = []
@@ -148,8 +156,8 @@ def _body(args: CompleteTask) -> str:
 
 
 def _characters(receipt: dict[str, Any]) -> int:
-    parts = [part for value in receipt.values() for part in as_list(value)]
-    return sum(max(len(part if isinstance(part, str) else json.dumps(part)), 1) for part in parts)
+    parts = [part for value in receipt.values() for part in _one_or_many(value)]
+    return sum(max(len(_as_text(part)), 1) for part in parts)
 
 
 def _save(tx: Tx, run: Run, body: str, verdicts: list[Verdict], *, late: bool = False) -> Receipt:

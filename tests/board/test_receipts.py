@@ -106,3 +106,27 @@ def test_checks_do_not_move_a_task_that_a_person_moved_meanwhile(workspace, pers
     person.update_task(id=key, status="dropped")
     workspace.apply(receipts.finish_checks, lease["runId"], {})
     assert (verdicts(person, key), person.status(key)) == (["passed"], "dropped")
+
+
+def test_a_receipt_is_measured_in_characters_and_not_refused_for_its_form(person, agent):
+    key = person.add()
+    artifacts = [{"kind": "other", "uri": "é" * 90_000}]
+    claims = [{"tests": "grün"}, "\n" * 9000]
+    agent.complete_task(**agent.claim(), outcome="Done", artifacts=artifacts, claims=claims, notDone=3)
+    [receipt] = person.get_task(id=key)["receipts"]
+    assert (receipt["artifacts"], receipt["notDone"]) == (artifacts, ["3"])
+    assert receipt["claims"] == ['{"tests": "grün"}', claims[1]]
+
+
+def test_an_artifacts_own_status_field_does_not_spoil_it(workspace, person, agent):
+    key = person.add(checks=[{"kind": "artifact", "artifactKind": "file"}])
+    lease = agent.claim()
+    artifacts = [
+        {"kind": "file", "uri": "a.py", "status": "modified"},
+        URL | {"status": "live"},
+        {"kind": "url", "uri": URL["uri"], "status": 200},
+    ]
+    agent.complete_task(**lease, outcome="Done", artifacts=artifacts)
+    [(at, address)] = workspace.apply(receipts.addresses_to_check, lease["runId"]).items()
+    workspace.apply(receipts.finish_checks, lease["runId"], {at: address.decided(True, "200")})
+    assert (verdicts(person, key), person.status(key)) == (["passed", "passed", "unchecked"], "done")
