@@ -16,6 +16,7 @@ from board.shapes import Input, Line, Name, Output
 
 Url = Annotated[str, StringConstraints(max_length=2000, pattern=r"^(?i:https?)://\S+$")]
 MOST_ARTIFACTS_FETCHED = 20
+MOST_FLAWS_LISTED = 100
 # For each kind: the field that it needs, then those that it may have.
 CHECK_FIELDS = {
     "http": ("url", "status", "contains"),
@@ -77,12 +78,12 @@ def plan(task_checks: list[Check], artifacts: list[Any]) -> list[Verdict]:
         Verdict(**check.model_dump(by_alias=False, exclude={"label"}), source="task", label=_describe(check))
         for check in task_checks
     ]
-    fetches = 0
+    fetches = flaws = 0
     for number, artifact in enumerate(artifacts, 1):
         if flaw := _flaw(artifact):
-            verdicts.append(
-                Verdict(kind="artifact", source="artifact", label=f"Artifact {number}").unchecked(flaw)
-            )
+            flaws += 1
+            if flaws <= MOST_FLAWS_LISTED:
+                verdicts.append(_malformed(f"Artifact {number}", flaw))
         elif artifact["kind"].lower() == "url" and artifact.get("httpStatus") is not None:
             url, status = artifact["uri"], int(artifact["httpStatus"])
             verdict = Verdict(
@@ -92,7 +93,13 @@ def plan(task_checks: list[Check], artifacts: list[Any]) -> list[Verdict]:
             if fetches > MOST_ARTIFACTS_FETCHED:
                 verdict = verdict.unchecked(f"Only the first {MOST_ARTIFACTS_FETCHED} addresses are fetched.")
             verdicts.append(verdict)
+    if flaws > MOST_FLAWS_LISTED:
+        verdicts.append(_malformed(f"{flaws - MOST_FLAWS_LISTED} more artifacts", "They are malformed too."))
     return verdicts
+
+
+def _malformed(label: str, flaw: str) -> Verdict:
+    return Verdict(kind="artifact", source="artifact", label=label, result="unchecked", seen=flaw)
 
 
 def judge(verdict: Verdict, receipt: dict[str, Any]) -> Verdict:

@@ -184,7 +184,8 @@ def _complete(tx: Tx, run: Run, task: Task, args: CompleteTask, body: str) -> Re
     leases.end(tx, run, "completed", verifying=verifying)
     if run.attempt > 1:
         approvals.close(tx, task, "used", run.id)
-    for learning in filter(str.strip, args.learnings):
+    # No run is shown more than these. The receipt has them all.
+    for learning in [*filter(str.strip, args.learnings)][-notes.MOST_SHOWN :]:
         notes.add(tx, "learning", learning, task, task.project)
     if verifying:
         tasks.move(tx, task, "verifying", receipt_id=receipt.id, failures=0)

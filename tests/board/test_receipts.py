@@ -130,3 +130,12 @@ def test_an_artifacts_own_status_field_does_not_spoil_it(workspace, person, agen
     [(at, address)] = workspace.apply(receipts.addresses_to_check, lease["runId"]).items()
     workspace.apply(receipts.finish_checks, lease["runId"], {at: address.decided(True, "200")})
     assert (verdicts(person, key), person.status(key)) == (["passed", "passed", "unchecked"], "done")
+
+
+def test_a_receipt_of_many_tiny_entries_is_kept_whole_but_makes_few_rows(workspace, person, agent):
+    key = person.add()
+    agent.complete_task(**agent.claim(), outcome="Done", artifacts=[1] * 5000, learnings=["a"] * 5000)
+    [receipt] = person.get_task(id=key)["receipts"]
+    assert (len(receipt["artifacts"]), len(receipt["learnings"]), len(receipt["checks"])) == (5000, 5000, 101)
+    assert receipt["checks"][-1]["label"] == "4900 more artifacts"
+    assert len(workspace.rows("SELECT id FROM notes WHERE workspace_id = :workspace")) == 10
