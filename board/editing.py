@@ -110,6 +110,8 @@ def _guard_status(task: Task, status: Status | None) -> None:
             f"An agent may not move a task from {task.status} to {status} by editing it.",
             "Use start_task, complete_task or release_task.",
         )
+    if status == "dropped" and task.rework_note is not None:
+        raise _only_a_person("drop a task that was sent back for rework")
     if task.made_by_person and status != "backlog":
         raise _only_a_person(f"{'drop' if status == 'dropped' else 'promote'} a task that a person made")
 

@@ -175,3 +175,14 @@ def test_approved_steps_and_work_in_hand_are_exempt_from_the_limit(workspace, pe
     with refused("attention_queue_full"):
         agent.start_task()
     assert person.set_attention_limit(items=None)["limit"] == 10
+
+
+def test_an_agent_cannot_drop_its_way_out_of_rework(person, agent):
+    parent = person.add()
+    key = agent.add(parent=parent, needsReview=True)
+    done = agent.complete_task(**agent.claim(key), outcome="Built")
+    person.review_task(id=key, receiptId=done["receiptId"], decision="rework", note="Add tests")
+    with refused("forbidden"):
+        agent.update_task(id=key, status="dropped")
+    with refused("blocked"):
+        agent.start_task(id=parent)
