@@ -109,8 +109,11 @@ def of(tx: Tx, task: Task, run: Run, token: str) -> Claim:
 def _what_to_do(task: Task, run: Run, approval: ApprovalView | None) -> str:
     if run.state == "held":
         return "Your question is still open: do only what does not depend on it."
-    if approval and approval.may_be_half_done:
-        return "Do only the approved step. An earlier run began it, so it may be half done: check before you act."
-    if approval:
-        return "Do the approved step and nothing more."
-    return "A person sent this back: address reworkNote." if task.rework_note else "The task is yours."
+    if approval is None:
+        return "A person sent this back: address reworkNote." if task.rework_note else "The task is yours."
+    hint = "Do the approved step and nothing more."
+    if task.rework_note:  # Granting an approval clears the note, so this one is the person's later word.
+        hint = "A person sent this back after approving the step: where they differ, follow reworkNote."
+    if approval.may_be_half_done:
+        hint += " An earlier run began the step, so it may be half done: check before you act."
+    return hint

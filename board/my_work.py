@@ -96,7 +96,7 @@ def get_my_work(tx: Tx, args: GetMyWork) -> MyWork:
         can_start=not load.full,
         attention=load,
     )
-    work.hint = _next_step(work)
+    work.hint = _next_step(tx, work)
     _shorten_titles(work)
     return work
 
@@ -115,11 +115,19 @@ def _due(tx: Tx, project: str | None, after: float, until: float) -> list[Due]:
     return [Due(**tasks.stub_fields(task), due_at=task.due_order) for task in rows]
 
 
-def _next_step(work: MyWork) -> str:
-    if work.answers:
-        return f"A person answered. Continue with start_task, id {work.answers[0].key}."
-    if work.approvals:
-        return f"A step was approved. Take it with start_task, id {work.approvals[0].key}."
+def _next_step(tx: Tx, work: MyWork) -> str:
+    """Passes over a task that is blocked, or taken by hand, so that it cannot hide other work."""
+
+    def is_ready(task_id: str) -> bool:
+        return readiness.is_ready_in(tx, tx.get(Task, task_id), None, None)
+
+    held_ids = {held.id for held in work.holding}
+    for answer in work.answers:
+        if answer.task_id in held_ids or (work.can_start and is_ready(answer.task_id)):
+            return f"A person answered. Continue with start_task, id {answer.key}."
+    for approval in work.approvals:
+        if is_ready(approval.task_id):
+            return f"A step was approved. Take it with start_task, id {approval.key}."
     waiting = {question.task_id for question in work.waiting_on_human}
     if active := [held for held in work.holding if held.id not in waiting]:
         return f"You hold {active[0].key}. If this conversation has its leaseToken, finish it before you start more."

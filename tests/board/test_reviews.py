@@ -186,3 +186,28 @@ def test_an_agent_cannot_drop_its_way_out_of_rework(person, agent):
         agent.update_task(id=key, status="dropped")
     with refused("blocked"):
         agent.start_task(id=parent)
+
+
+def test_a_rework_note_on_a_stuck_approved_step_is_not_overruled_by_the_hint(person, agent):
+    key, _ = approved(person, agent)
+    for _ in range(5):
+        agent.release_task(**agent.claim(key))
+    person.review_task(id=key, decision="rework", note="Use staging instead")
+    hint = agent.start_task(id=key)["hint"]
+    assert "follow reworkNote" in hint
+    assert "half done" in hint
+
+
+def test_the_hint_passes_over_an_answer_or_approval_that_cannot_be_started(person, agent):
+    with_approval, _ = approved(person, agent)
+    with_answer = person.add()
+    lease = agent.claim(with_answer)
+    asked = agent.request_input(**lease, question="Which one?")
+    agent.release_task(**lease)
+    person.answer_question(questionId=asked["questionId"], answer="This one")
+    blocker = person.add()
+    for key in (with_answer, with_approval):
+        assert key in agent.get_my_work()["hint"]
+        person.update_task(id=key, dependsOn=[blocker])
+    work = agent.get_my_work()
+    assert (len(work["answers"]), len(work["approvals"]), work["hint"]) == (1, 1, "Call start_task.")
