@@ -1,6 +1,7 @@
 """The person's side of the Inbox: reading it, and deciding on what it holds."""
 
 import json
+import re
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -14,7 +15,7 @@ from board.planning import AnyCase
 from board.questions import QuestionView
 from board.receipts import VERDICTS, ReceiptView
 from board.refusals import Refusal, invalid, not_found
-from board.shapes import Id, Line, Moment, Output, Page, Text, Time, Write, as_time
+from board.shapes import Id, Line, Moment, Output, Page, Text, Time, Write, as_time, bad_cursor
 from board.tables.claims import InboxItem, Question, Receipt
 from board.tables.tasks import Task
 from board.tasks import CLOSED
@@ -70,6 +71,8 @@ class Inbox(Output):
 @operation(Who.PEOPLE)
 def get_inbox(tx: Tx, args: GetInbox) -> Inbox:
     """What waits on people: reviews, questions and stuck tasks, oldest first, and then notices."""
+    if args.cursor and not re.fullmatch("(itm|ntc)_[0-9a-f]+", args.cursor):
+        raise bad_cursor()
     shown = (
         "i.workspace_id = :workspace AND i.closed_at IS NULL AND i.later_until > :now"
         if args.later

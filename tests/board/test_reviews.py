@@ -211,3 +211,13 @@ def test_the_hint_passes_over_an_answer_or_approval_that_cannot_be_started(perso
         person.update_task(id=key, dependsOn=[blocker])
     work = agent.get_my_work()
     assert (len(work["answers"]), len(work["approvals"]), work["hint"]) == (1, 1, "Call start_task.")
+
+
+def test_the_inbox_pages_and_a_foreign_cursor_does_not_make_it_look_empty(person, agent):
+    keys = [for_review(person, agent)[0]["id"] for _ in range(2)]
+    first = person.get_inbox(limit=1)
+    rest = person.get_inbox(cursor=first["nextCursor"])
+    assert [item["key"] for item in first["items"] + rest["items"]] == keys
+    with refused("invalid_argument") as refusal:
+        person.get_inbox(cursor="runs:3")
+    assert refusal["field"] == "cursor"
