@@ -83,7 +83,10 @@ class EmbeddedTemporal:
                 process_group=0,  # Ctrl-C goes to `serve` alone, which stops its children in order.
             )
         record = Record(port=self.port, pid=process.pid, started_at=psutil.Process(process.pid).create_time())
-        Record.path(settings).write_text(record.model_dump_json())
+        with suppress(OSError):  # On a full disk the last record stays, and restarts must go on.
+            draft = Record.path(settings).with_suffix(".new")
+            draft.write_text(record.model_dump_json())
+            draft.replace(Record.path(settings))
         return process
 
 
