@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import groupby
 
 import nh3
 from markdown_it import MarkdownIt
@@ -22,6 +23,13 @@ _cleaner = nh3.Cleaner(
     link_rel="noopener noreferrer nofollow",
 )
 
+# What Unicode says to draw as nothing, besides its format characters: fillers and variation selectors.
+_IGNORABLE = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u3164\ufe00-\ufe0f\uffa0\ufff0-\ufff8\U000e0000-\U000e0fff]"
+)
+# Parts of emoji and of several scripts. In a longer run, or after plain ASCII, they could only carry a message.
+_ORDINARY = {"\u200c", "\u200d", "\ufe0f", "\ufe0f\u200d"}
+
 
 @lru_cache(maxsize=256)
 def markdown(text: str | None) -> Markup:
@@ -34,12 +42,17 @@ def markdown(text: str | None) -> Markup:
 
 def exact(text: str) -> Markup:
     """Text that a person is asked to approve, with invisible and direction-changing characters spelt out."""
-    return escape("".join(f"⟨U+{ord(c):04X}⟩" if _is_unseen(c) else c for c in text))
+    shown: list[str] = []
+    for unseen, characters in groupby(text.replace("\r\n", "\n"), _is_unseen):
+        run = "".join(characters)
+        is_ordinary = run in _ORDINARY and shown and not shown[-1][-1].isascii()
+        shown.append("".join(f"⟨U+{ord(c):04X}⟩" for c in run) if unseen and not is_ordinary else run)
+    return escape("".join(shown))
 
 
 def _is_unseen(character: str) -> bool:
-    """The two joiners are ordinary parts of emoji and of several scripts."""
-    return unicodedata.category(character) == "Cf" and character not in "\u200c\u200d"
+    is_control = unicodedata.category(character) in ("Cc", "Cf", "Zl", "Zp") and character not in "\t\n"
+    return is_control or _IGNORABLE.match(character) is not None
 
 
 def gist(text: str) -> str:

@@ -38,6 +38,20 @@ def test_text_for_approval_shows_invisible_characters():
     assert exact("pay <b>\u202e01$") == "pay &lt;b&gt;⟨U+202E⟩01$"
 
 
+@pytest.mark.parametrize(
+    "hidden", ["\U000e0100\U000e0158", "\ufe01", "\u200c\u200d", "\u3164", "\u034f", "\x1b", "\r", "\u2028"]
+)
+def test_no_message_can_hide_in_text_for_approval(hidden):
+    for shown in "Deploy", "Deploy 🚀":
+        assert exact(shown + hidden) == shown + "".join(f"⟨U+{ord(each):04X}⟩" for each in hidden)
+
+
+def test_text_for_approval_keeps_emoji_scripts_and_lines():
+    for text in "❤\ufe0f\u200d🔥 ⚠\ufe0f", "می\u200cروم", "one\n\ttwo":
+        assert exact(text) == text
+    assert exact("one\r\nt\u200dwo") == "one\nt⟨U+200D⟩wo"
+
+
 def test_only_web_addresses_become_links():
     assert is_web_address("HTTPS://example.com/a?b")
     assert not any(map(is_web_address, ["javascript:alert(1)//https://x", "file:///etc", "", None, 7]))
