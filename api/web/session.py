@@ -14,6 +14,12 @@ from board.settings import Settings
 from board.transaction import Caller
 
 CSRF_HEADER = "X-CSRF-Token"
+# A browser sends a host's cookies to all of its ports. Set for these paths alone, the session does not reach
+# the callback of a client that signs in, or the front page of a development server.
+SESSION_PATHS = (
+    *("/inbox", "/board", "/tasks", "/agents", "/threads", "/trees", "/settings", "/connect"),
+    *("/live", "/push", "/signin", "/signout", "/oauth/authorize"),
+)
 
 
 def board_of(request: Request) -> Board:
@@ -36,14 +42,16 @@ def csrf_token(session: str) -> str:
 
 def set_cookie(response: Response, settings: Settings, session: str) -> None:
     """An empty session removes the cookie. Lax, so that a link in a notification opens signed in."""
-    response.set_cookie(
-        cookie_name(settings),
-        session,
-        max_age=sessions.LIFETIME_SECONDS if session else 0,
-        secure=is_https(settings),
-        httponly=True,
-        samesite="lax",
-    )
+    for path in ("/",) if is_https(settings) else SESSION_PATHS:  # `__Host-` allows no other path.
+        response.set_cookie(
+            cookie_name(settings),
+            session,
+            max_age=sessions.LIFETIME_SECONDS if session else 0,
+            path=path,
+            secure=is_https(settings),
+            httponly=True,
+            samesite="lax",
+        )
 
 
 async def visitor(request: Request) -> Caller | None:

@@ -27,25 +27,15 @@ from api.web.rendering import render
 from board.refusals import Refusal
 
 Handler = Callable[[Request, Any], Any]
+# /tasks/new must come before /tasks/{key}.
+PAGES = (
+    *(assets, live, inbox, columns, task_forms, tasks, agents, push),
+    *(signin, consent, settings, receivers, connect),
+)
 
 
 def add_pages(app: FastAPI) -> None:
-    # /tasks/new must come before /tasks/{key}.
-    for module in (
-        assets,
-        live,
-        inbox,
-        columns,
-        task_forms,
-        tasks,
-        agents,
-        push,
-        signin,
-        consent,
-        settings,
-        receivers,
-        connect,
-    ):
+    for module in PAGES:
         app.include_router(module.router, include_in_schema=False)
     for kind in (Refusal, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _for_browsers_or(app.exception_handlers[kind]))

@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from api.web import assets, site
 from api.web.session import CSRF_HEADER, cookie_name
 from board.accounts import recovery
 from tests.support.sessions import new_session
@@ -96,6 +97,18 @@ def test_a_session_is_no_token_and_a_token_is_no_session(app, person, stranger):
     assert stranger.post("/api/mcp", headers=bearer).status_code == 401
     stranger.cookies.set(cookie_name(app.settings), person.token)
     assert not is_signed_in(stranger)
+
+
+def test_the_cookie_goes_to_every_page_but_not_to_another_ports_callback(app, owner):
+    def carries_session(address):
+        return cookie_name(app.settings) in owner.build_request("GET", address).headers.get("cookie", "")
+
+    for other in "/", "/callback", "/oauth/callback", "/assets/main.js":
+        assert not carries_session(f"http://127.0.0.1:49152{other}")
+    pages = {route.path for module in site.PAGES if module is not assets for route in module.router.routes}
+    assert {page for page in pages if not carries_session(page)} == {"/", "/join/{token}"}
+    owner.post("/signout", data={"csrf": csrf(owner)})
+    assert not any(map(carries_session, pages))
 
 
 def test_the_cookie_opens_no_api(owners_browser):
@@ -218,5 +231,5 @@ def test_the_database_holds_no_secret(owner, workspace):
         [workspace.rows(f"SELECT * FROM {table} WHERE workspace_id = :workspace") for table in tables]
     )
     assert "$argon2id$" in stored
-    for secret in PASSWORD, link.rpartition("/")[2], *owner.cookies.values():
+    for secret in PASSWORD, link.rpartition("/")[2], *(cookie.value for cookie in owner.cookies.jar):
         assert secret not in stored
