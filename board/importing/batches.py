@@ -55,9 +55,6 @@ class Outcome(BaseModel):
 
 
 def apply(tx: Tx, outcome: Outcome, batch: str) -> None:
-    if tx.dialect == "postgresql":
-        # A plan that is cached while the tables are small would go on scanning them as they grow.
-        tx.run("SET LOCAL enable_seqscan = off")
     arguments = json.loads(batch)
     STEPS[arguments.pop("step")](tx, outcome, **arguments)
 
