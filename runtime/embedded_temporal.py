@@ -11,15 +11,12 @@ from pydantic import BaseModel
 
 from board.refusals import CannotStart
 from board.settings import Settings
-from runtime import temporal_binary
+from runtime import dev_server, temporal_binary
+from runtime.dev_server import LOOPBACK
 
-LOOPBACK = "127.0.0.1"
 USUAL_PORT = 7233
 UI_OFFSET = 1000
 SPARE_PORTS = range(17_233, 18_233)  # Below those that the system hands out to clients.
-# Its file can be rebuilt from the board's, so it may trade the last moment's durability for speed.
-PRAGMAS = ("journal_mode=WAL", "synchronous=NORMAL")
-GO_TUNING = {"GOGC": "400", "GOMEMLIMIT": "200MiB"}
 
 
 class Record(BaseModel):
@@ -62,25 +59,10 @@ class EmbeddedTemporal:
 
     def start(self) -> subprocess.Popen[bytes]:
         settings = self._settings
-        # It has no schema upgrades, so each program gets a file of its own; the sweeper refills a new one.
-        file = settings.data_dir / f"temporal-{self._program.stat().st_size:x}.db"
-        for other in settings.data_dir.glob("temporal-*.db*"):
-            if not other.name.startswith(file.name):
-                other.unlink()
-        command = [
-            *(str(self._program), "server", "start-dev", "--disable-config-env", "--disable-config-file"),
-            *("--ip", LOOPBACK, "--port", str(self.port), "--db-filename", str(file)),
-            *("--namespace", settings.temporal_namespace, "--log-level", "error"),
-            *(f"--sqlite-pragma={pragma}" for pragma in PRAGMAS),
-        ]
+        file = dev_server.database_file(self._program, settings.data_dir, self.port)
         with self.log_file.open("wb") as output:
-            process = subprocess.Popen(
-                command,
-                env=GO_TUNING | dict(os.environ) | {"TEMPORAL_VERSION_CHECK_DISABLED": "1"},
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                process_group=0,  # Ctrl-C goes to `serve` alone, which stops its children in order.
+            process = dev_server.start(
+                self._program, file, self.port, output, "--namespace", settings.temporal_namespace
             )
         record = Record(port=self.port, pid=process.pid, started_at=psutil.Process(process.pid).create_time())
         with suppress(OSError):  # On a full disk the last record stays, and restarts must go on.

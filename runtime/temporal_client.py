@@ -15,7 +15,7 @@ from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 from board.settings import Settings
 from runtime.embedded_temporal import temporal_address
 from runtime.temporal_security import uses_tls
-from workflows import search_attributes
+from workflows.messages import KEYWORDS
 
 RETRY_SECONDS = 0.25
 
@@ -67,9 +67,7 @@ async def register_search_attributes(client: Client) -> None:
     operator, keyword = client.operator_service, IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD
     try:
         known = await operator.list_search_attributes(ListSearchAttributesRequest(namespace=client.namespace))
-        if missing := {
-            name: keyword for name in search_attributes.NAMES if name not in known.custom_attributes
-        }:
+        if missing := {name: keyword for name in KEYWORDS if name not in known.custom_attributes}:
             request = AddSearchAttributesRequest(namespace=client.namespace, search_attributes=missing)
             await operator.add_search_attributes(request)
     except RPCError as error:
@@ -77,4 +75,4 @@ async def register_search_attributes(client: Client) -> None:
             return
         if error.status not in (RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNIMPLEMENTED):
             raise
-        log.info("this namespace must have these Keyword search attributes", names=search_attributes.NAMES)
+        log.info("this namespace must have these Keyword search attributes", names=KEYWORDS)

@@ -11,6 +11,12 @@ from pydantic import BaseModel
 TASK_QUEUE = "claimboard"
 # Calls to other people's servers have workers' slots of their own, so that they cannot keep a lease waiting.
 OUTSIDE_QUEUE = "claimboard-outside"
+KEYWORDS = (
+    "ClaimboardWorkspace",
+    "ClaimboardTask",
+    "ClaimboardAgent",
+    "ClaimboardState",
+)  # Search attributes.
 
 
 class Subject(BaseModel):

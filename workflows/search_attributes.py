@@ -2,10 +2,9 @@
 
 from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 
-from workflows.messages import State
+from workflows.messages import KEYWORDS, State
 
-NAMES = ("ClaimboardWorkspace", "ClaimboardTask", "ClaimboardAgent", "ClaimboardState")
-KEYS = {name: SearchAttributeKey.for_keyword(name) for name in NAMES}
+KEYS = {name: SearchAttributeKey.for_keyword(name) for name in KEYWORDS}
 PHASE = KEYS["ClaimboardState"]
 
 
