@@ -1,5 +1,6 @@
 """The MCP door: agents' operations as tools, over stateless Streamable HTTP."""
 
+from dataclasses import replace
 from difflib import get_close_matches
 from importlib.metadata import version
 from typing import Any
@@ -113,6 +114,9 @@ class McpDoor:
     async def _answer(self, caller: Caller, name: str, arguments: Any) -> tuple[dict[str, Any], str]:
         if name not in TOOLS:
             raise _not_a_tool(name)
+        if caller.is_person:  # A model is at the keyboard, so a person's token brings no person's rights.
+            TOOLS[name].admit(caller)
+            caller = replace(caller, is_person=False, is_owner=False)
         answer = (await self._board.call(caller, name, arguments)).model_dump(mode="json")
         text = as_text(answer)
         if len(text) < MAX_ANSWER:

@@ -137,3 +137,10 @@ def test_the_shortcut_answers_as_the_sdk_does(server, live, call_):
     by_shortcut, by_sdk = answer("application/json"), answer("application/json; charset=utf-8")
     assert by_shortcut == by_sdk
     assert by_shortcut["result"]["content"]
+
+
+def test_a_persons_token_has_no_persons_rights_over_mcp(server, live):
+    key = live.person.add(needsReview=True)
+    live.agent.complete_task(**live.agent.claim(), outcome="Done")
+    refusal = over_mcp(server, live.person, lambda client: call(client, "update_task", id=key, status="done"))
+    assert (refusal["error"], live.person.status(key)) == ("forbidden", "review")
