@@ -9,9 +9,9 @@ from pydantic.alias_generators import to_camel
 from board import comments, events, links, overrides, planning, tasks
 from board.delegation import mentions
 from board.operations import Who, operation
-from board.planning import AnyCase, Checks, Labels, ReviewMinutes, TaskIds
+from board.planning import Checks, Labels, ReviewMinutes, TaskIds
 from board.refusals import Refusal, forbidden, invalid
-from board.shapes import Id, Line, Moment, Name, Output, Text, Words, Write
+from board.shapes import AnyCase, Id, Line, Moment, Name, Output, Text, Words, Write
 from board.tables.tasks import Task
 from board.tasks import Priority, Status, TaskView
 from board.transaction import Tx

@@ -8,7 +8,7 @@ from board.operations import Who, operation
 from board.questions import QuestionView
 from board.shapes import Input, Name, Output, Time
 from board.tables.claims import IS_LIVE
-from board.tables.tasks import IS_OPEN, Task
+from board.tables.tasks import CAN_BE_DUE, Task
 from board.tasks import CARD_COLUMNS, Stub
 from board.transaction import Tx
 
@@ -104,9 +104,9 @@ def get_my_work(tx: Tx, args: GetMyWork) -> MyWork:
 def _due(tx: Tx, project: str | None, after: float, until: float) -> list[Due]:
     rows: list[Task] = tx.all(
         f"""SELECT {CARD_COLUMNS}, t.due_order FROM tasks t
-            WHERE workspace_id = :workspace AND due_at > :after AND due_at <= :until AND {IS_OPEN}
+            WHERE workspace_id = :workspace AND due_at > :after AND due_at <= :until AND {CAN_BE_DUE}
               {"AND project = :project" if project else ""}
-              AND status <> 'backlog' AND coalesce(reserved_for, :me) = :me
+              AND coalesce(reserved_for, :me) = :me
             ORDER BY due_at LIMIT {MOST_DUE + 1}""",
         project=project,
         after=after,

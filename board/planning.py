@@ -11,17 +11,11 @@ from board.delegation import tree_tasks
 from board.ids import new_uuid
 from board.operations import Who, operation
 from board.refusals import invalid
-from board.shapes import Id, Input, Line, Moment, Name, Output, Text, Write, as_list
+from board.shapes import AnyCase, Id, Input, Line, Moment, Name, Output, Text, Write, as_list
 from board.tables.tasks import Task, TaskLabel
 from board.tasks import NO_DUE_DATE, PRIORITIES, Priority
 from board.transaction import Tx
 
-
-def _lower(given: Any) -> Any:
-    return given.strip().lower() if isinstance(given, str) else given
-
-
-AnyCase = BeforeValidator(_lower)
 Labels = Annotated[
     list[Name],
     Field(max_length=50),

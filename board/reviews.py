@@ -11,11 +11,10 @@ from board.approvals import ApprovalView
 from board.attention import Attention
 from board.inbox import IS_SHOWN
 from board.operations import Who, operation
-from board.planning import AnyCase
 from board.questions import QuestionView
 from board.receipts import VERDICTS, ReceiptView
 from board.refusals import Refusal, invalid, not_found
-from board.shapes import Id, Line, Moment, Output, Page, Text, Time, Write, as_time, bad_cursor
+from board.shapes import AnyCase, Id, Line, Moment, Output, Page, Text, Time, Write, as_time, bad_cursor
 from board.tables.claims import InboxItem, Question, Receipt
 from board.tables.tasks import Task
 from board.tasks import CLOSED

@@ -2,21 +2,25 @@
 
 from typing import Annotated, Any
 
-from pydantic import StringConstraints
+from pydantic import BeforeValidator
 
 from board import members, notes, tasks
 from board.notes import NoteView
 from board.operations import Who, operation
-from board.shapes import Id, Moment, Name, Output, Page
-from board.tables.tasks import IS_OPEN, Note, Task
+from board.shapes import UNSTORABLE, AnyCase, Id, Moment, Name, Output, Page, Text
+from board.tables.tasks import CAN_BE_DUE, Note, Task
 from board.tasks import CARD_COLUMNS, Card, Status
 from board.transaction import Tx
 from board.words import MATCHING_ENTRIES, full_text_query
 
 
+def _without_unstorable(given: Any) -> Any:
+    return UNSTORABLE.sub(" ", given) if isinstance(given, str) else given
+
+
 class Search(Page):
-    query: Annotated[str, StringConstraints(max_length=2000)] = ""
-    status: Status | None = None
+    query: Annotated[Text, BeforeValidator(_without_unstorable)] = ""
+    status: Annotated[Status | None, AnyCase] = None
     project: Name | None = None
     label: Name | None = None
     assignee: Id | None = None
@@ -64,12 +68,14 @@ def _filters(tx: Tx, args: Search) -> tuple[dict[str, str], dict[str, Any]]:
         "label": "EXISTS (SELECT 1 FROM task_labels WHERE task_id = t.id AND label = :label)",
         "assignee": "t.assignee_id = :assignee",
         "parent": "t.parent_id = :parent",
-        "due_before": f"t.due_at < :due_before AND t.{IS_OPEN}",
+        "due_before": f"t.due_at < :due_before AND {CAN_BE_DUE}",
     }
     return {name: condition for name, condition in conditions.items() if values[name] is not None}, values
 
 
 def _filtered_tasks(tx: Tx, conditions: dict[str, str], values: dict[str, Any]) -> list[Task]:
+    if "due_before" in conditions:
+        return _due_tasks(tx, conditions, values)
     source, ordered = "tasks t", "t"
     if "label" in conditions:  # Walk the label's own index, so that a rare label is as quick as a common one.
         source, ordered = "task_labels l CROSS JOIN tasks t", "l"
@@ -79,6 +85,17 @@ def _filtered_tasks(tx: Tx, conditions: dict[str, str], values: dict[str, Any]) 
     )
     return tx.all(
         f"SELECT {CARD_COLUMNS} FROM {source} WHERE {where} ORDER BY {ordered}.number DESC LIMIT :limit",
+        **values,
+    )
+
+
+def _due_tasks(tx: Tx, conditions: dict[str, str], values: dict[str, Any]) -> list[Task]:
+    """The most overdue first. As in the other lists, the cursor is the number of the last task shown."""
+    last = tx.value("SELECT due_at FROM tasks WHERE workspace_id = :workspace AND number = :before", **values)
+    return tx.all(
+        f"""SELECT {CARD_COLUMNS} FROM tasks t WHERE workspace_id = :workspace AND {" AND ".join(conditions.values())}
+            AND (due_at, number) > (:last, :before) ORDER BY due_at, number LIMIT :limit""",
+        last=-1e9 if last is None else last,
         **values,
     )
 

@@ -86,6 +86,7 @@ def as_list(given: Any) -> Any:
     return [given] if isinstance(given, str) else given
 
 
+AnyCase = BeforeValidator(lambda given: given.strip().lower() if isinstance(given, str) else given)
 Text = Annotated[str, StringConstraints(max_length=MAX_TEXT)]
 HasWords = AfterValidator(_has_words)
 Words = Annotated[Text, HasWords]

@@ -6,6 +6,7 @@ from sqlmodel import Field, SQLModel
 from board.tables.columns import Owned, index, serial
 
 IS_OPEN = "status NOT IN ('done', 'dropped')"
+CAN_BE_DUE = "due_at IS NOT NULL AND status NOT IN ('backlog', 'done', 'dropped')"
 
 
 class Task(Owned, table=True):
@@ -30,7 +31,17 @@ class Task(Owned, table=True):
         index(
             "tasks_by_reservation", "reserved_for", "number", where=f"reserved_for IS NOT NULL AND {IS_OPEN}"
         ),
-        index("tasks_by_due_date", "workspace_id", "due_at", where=f"due_at IS NOT NULL AND {IS_OPEN}"),
+        index("tasks_by_assignee_status", "assignee_id", "status", "number", where="assignee_id IS NOT NULL"),
+        index(
+            "tasks_by_project_status",
+            "workspace_id",
+            "project",
+            "status",
+            "number",
+            where="project IS NOT NULL",
+        ),
+        index("tasks_by_due_date", "workspace_id", "due_at", "number", where=CAN_BE_DUE),
+        index("tasks_by_project_due_date", "workspace_id", "project", "due_at", "number", where=CAN_BE_DUE),
         index("tasks_by_parent", "parent_id", "number", where="parent_id IS NOT NULL"),
         index("open_subtasks", "parent_id", where=f"parent_id IS NOT NULL AND {IS_OPEN}"),
     )

@@ -30,7 +30,7 @@ def test_case_accents_and_punctuation_do_not_matter(person, query):
 
 
 @pytest.mark.parametrize(
-    "query", ["'; DROP TABLE tasks; --", "%", "_", '"', "\\", "a:* & !b", "NEAR(a b)", "x" * 2000]
+    "query", ["'; DROP TABLE tasks; --", "%", "_", '"', "\\", "a:* & !b", "NEAR(a b)", "x" * 20_000, "a\x00b"]
 )
 def test_a_query_is_only_ever_text(person, query):
     person.add("Plain")

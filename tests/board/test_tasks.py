@@ -221,7 +221,13 @@ def test_an_idle_agent_gets_what_is_due_within_1500_bytes(person, agent, clock):
     assert len(work["ready"]) == 5
     assert all(card["title"].startswith("éé") and card["title"].endswith("…") for card in work["ready"])
     assert len(json.dumps(work, ensure_ascii=False, separators=(",", ":")).encode()) <= 1500
-    assert keys(agent.search(dueBefore=as_time(clock.now).isoformat())["tasks"]) == ["T-3", "T-2", "T-1"]
+    overdue = {"dueBefore": as_time(clock.now).isoformat(), "limit": 2}
+    first = agent.search(**overdue)
+    assert keys(first["tasks"] + agent.search(**overdue, cursor=first["nextCursor"])["tasks"]) == [
+        "T-1",
+        "T-2",
+        "T-3",
+    ]
 
 
 def test_a_long_record_is_paged_without_loss(person):
