@@ -34,9 +34,9 @@ class Stage:
         script = Script(cast, unattended=self._unattended)
         visitor = await board.authenticate(script.person.token)
         assert visitor
-        session = await board.write(visitor, lambda tx: sessions.start(tx, visitor.id))
 
         async def enter(request: Request) -> Response:
+            session = await board.write(visitor, lambda tx: sessions.start(tx, visitor.id))
             self._visited.set()
             return with_session(request, redirect("/board"), session)
 

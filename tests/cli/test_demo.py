@@ -17,7 +17,11 @@ def test_the_demo_shows_the_whole_loop_on_a_scratch_board(tmp_path):
             entrance = next(
                 found[0] for line in demo.stdout if (found := re.search(r"http\S+demo_\w+", line))
             )
-            page = httpx2.get(entrance, follow_redirects=True)
+            with httpx2.Client(follow_redirects=True) as browser:
+                page = browser.get(entrance)
+                csrf = re.search(r'name="csrf" value="(\w+)"', page.text)[1]
+                assert browser.post(page.url.join("/signout"), data={"csrf": csrf}).url.path == "/signin"
+                page = browser.get(entrance)
             said = demo.stdout.read()
         except BaseException:
             demo.terminate()
