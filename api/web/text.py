@@ -10,6 +10,9 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from pydantic.alias_generators import to_snake
 
+# Parsing a text of the greatest length can take seconds, in the process that also serves the agents.
+MOST_PARSED = 20_000
+
 # An image becomes a link, so reading tells no other site. A link definition would be hidden text.
 _parser = MarkdownIt("gfm-like", {"html": False, "breaks": True}).disable(["image", "reference"])
 # Otherwise "setup.py" and "README.md" would link to Paraguay and Moldova.
@@ -31,9 +34,11 @@ _IGNORABLE = re.compile(
 _ORDINARY = {"\u200c", "\u200d", "\ufe0f", "\ufe0f\u200d"}
 
 
-@lru_cache(maxsize=256)
-def markdown(text: str | None) -> Markup:
-    tokens = _parser.parse(text or "")
+@lru_cache(maxsize=512)
+def markdown(text: str) -> Markup:
+    if len(text) > MOST_PARSED:
+        return Markup("<pre>{}</pre>").format(text)
+    tokens = _parser.parse(text)
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):
             token.tag = "h4"  # below every heading of the page itself

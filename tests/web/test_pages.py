@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import scene
-from tests.support.sessions import signed_in_http
+from tests.support.sessions import sign_in, signed_in_http
 
 HOSTILE = "\"'></title></textarea><img src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}" + "W" * 15
 
@@ -59,6 +59,23 @@ def test_hostile_text_stays_text(visit, page, server, live):
         assert page.evaluate("document.documentElement.scrollWidth") == page.viewport_size["width"]
     expect(visit("/tasks/T-1/edit").get_by_label("Description")).to_have_value(markdown)
     assert all(url.startswith(f"{server.url}/") for url in requests)
+
+
+def test_a_page_says_when_it_is_no_longer_live(open_page, server, live):
+    page = sign_in(open_page(), server, live.person)
+    page.route("**/live", lambda route: route.abort())
+    page.goto(f"{server.url}/board")
+    page.context.set_offline(True)
+    expect(page.locator("#offline")).to_have_text("Reconnecting…")
+    live.person.add("Made meanwhile")
+    page.unroute("**/live")
+    page.context.set_offline(False)
+    expect(page.get_by_text("Made meanwhile")).to_be_visible()
+    expect(page.locator("#offline")).to_be_empty()
+
+    page.context.clear_cookies()
+    live.person.add("Not for strangers")
+    expect(page.locator("#offline")).to_contain_text("You are signed out")
 
 
 @pytest.mark.parametrize("path", ["/", "/inbox", "/board", "/live", "/tasks/new", "/tasks/T-1"])

@@ -29,6 +29,10 @@ def test_markdown_runs_and_loads_nothing(text, absent):
     assert absent not in markdown(text)
 
 
+def test_a_very_long_text_is_shown_whole_but_plain():
+    assert markdown("**<b>" * 20_000) == f"<pre>{'**&lt;b&gt;' * 20_000}</pre>"
+
+
 def test_markdown_hides_no_text():
     assert "deleted" in markdown("All fine.\n\n[note]: /x 'I deleted the backups'")
     assert "deleted" in markdown("All fine. <!-- I deleted the backups -->")

@@ -79,6 +79,7 @@ function morph(old, fresh) {
 
 function draw(page) {
   const focused = document.activeElement.getAttribute("id");
+  $("#offline").textContent = "";
   showTimes(page);
   morph($("#app"), $("#app", page));
   document.title = page.title;
@@ -209,9 +210,10 @@ async function refresh() {
     const { response, page } = await load($("#app").dataset.live || location.href);
     if (mine !== visits) stale = true;
     else if (response.redirected) $("#offline").textContent = "You are signed out. Reload to sign in.";
-    else if (response.ok && $("#app", page) && $("#app[data-live]")) draw(page);
+    else if (response.status >= 500) $("#offline").textContent = "Reconnecting…";
+    else if (response.ok && $("#app[data-live]")) draw(page);
   } catch {
-    // The stream breaks too, and refreshes when it is back.
+    $("#offline").textContent = "Reconnecting…";
   }
   setTimeout(() => {
     refreshing = false;
@@ -225,15 +227,10 @@ function listen() {
   // A browser allows a server six connections, so hidden tabs give theirs up.
   if (document.hidden || !$("#app[data-live]")) return;
   stream = new EventSource("/live");
-  stream.onmessage = () => {
-    $("#offline").hidden = true;
-    refresh();
-  };
+  stream.onmessage = refresh;
   stream.onerror = ({ target }) => {
-    setTimeout(() => ($("#offline").hidden = stream.readyState === EventSource.OPEN || document.hidden), 3000);
-    if (target.readyState !== EventSource.CLOSED) return;
-    refresh();
-    setTimeout(listen, 5000);
+    refresh(); // It finds out why, and says so.
+    if (target.readyState === EventSource.CLOSED) setTimeout(listen, 5000);
   };
 }
 
