@@ -1,19 +1,17 @@
 """What static/push.js calls to turn this browser's notifications on and off."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Body, Response
 from fastapi.responses import JSONResponse
 
 from api.web.visit import Visiting
 from board.pages import devices
-from board.shapes import Input, Text
 
 router = APIRouter(prefix="/push")
 
 
-class Device(Input):
-    endpoint: Text
+Endpoint = Annotated[str, Body(embed=True, pattern=r"^[!-~]+$")]
 
 
 @router.get("/csrf")
@@ -28,8 +26,8 @@ async def key(visit: Visiting) -> Any:
 
 
 @router.post("/subscribed")
-async def subscribed(visit: Visiting, device: Device) -> bool:
-    return await visit.read(devices.is_subscribed, device.endpoint)
+async def subscribed(visit: Visiting, endpoint: Endpoint) -> bool:
+    return await visit.read(devices.is_subscribed, endpoint)
 
 
 @router.post("/subscribe")
@@ -38,5 +36,5 @@ async def subscribe(visit: Visiting, subscription: dict[str, Any]) -> Any:
 
 
 @router.post("/unsubscribe")
-async def unsubscribe(visit: Visiting, device: Device) -> Any:
-    return await visit.call("unsubscribe_push", endpoint=device.endpoint)
+async def unsubscribe(visit: Visiting, endpoint: Endpoint) -> Any:
+    return await visit.call("unsubscribe_push", endpoint=endpoint)

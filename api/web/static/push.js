@@ -46,9 +46,8 @@ async function switchPush(on) {
 }
 
 if (self.document?.querySelector("#app")) {
-  navigator.serviceWorker?.register("/service-worker.js");
-  // If the server cannot be asked, the page says so by itself.
-  showPushState().catch(() => {});
+  // These fail when the server is out of reach, which the page says by itself. The next page tries again.
+  Promise.allSettled([navigator.serviceWorker?.register("/service-worker.js"), showPushState()]);
   document.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-push-switch]");
     if (button) switchPush(button.dataset.pushSwitch === "on").catch((error) => toast(`That did not work: ${error.message}`, true));
