@@ -35,8 +35,8 @@ INDEXES_KEPT = {"by_workflow_id", "by_status", *(f"by_keyword_{number:02}" for n
 def start(program: Path, file: Path, port: int, output: IO[bytes], *options: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [
-            *(program, "server", "start-dev", "--disable-config-env", "--disable-config-file", *options),
-            *("--ip", LOOPBACK, "--port", str(port), "--db-filename", file, "--log-level", "error"),
+            *(str(program), "server", "start-dev", "--disable-config-env", "--disable-config-file", *options),
+            *("--ip", LOOPBACK, "--port", str(port), "--db-filename", str(file), "--log-level", "error"),
             *(f"--sqlite-pragma={pragma}" for pragma in PRAGMAS),
             *(f"--dynamic-config-value={value}" for value in DYNAMIC_CONFIG),
             *(f"--search-attribute={name}=Keyword" for name in KEYWORDS),

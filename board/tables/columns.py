@@ -27,5 +27,6 @@ def serial() -> Any:
 
 def index(name: str, *columns: str, where: str | None = None, unique: bool = False) -> Index:
     """An index that is partial on both databases or on neither."""
-    condition = text(where) if where else None
-    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+    if where is None:
+        return Index(name, *columns, unique=unique)
+    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
