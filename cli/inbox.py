@@ -27,17 +27,21 @@ def inbox(
     if as_json:
         return print_json(waiting)
     rows = (
-        (each["kind"], each["noticeId"] or each["key"], when(each["createdAt"]), each["title"], _gist(each))
+        (each["kind"], each["noticeId"] or each["key"], when(each["createdAt"]), _gist(each))
         for each in waiting["items"]
     )
-    return table(("kind", "id", "since", "task", "about"), rows, "Nothing waits for you.")
+    return table(("kind", "id", "since", "about"), rows, "Nothing waits for you.")
 
 
 def _gist(waiting: Json) -> str:
     options = waiting["question"] and waiting["question"]["options"]
     step = waiting["receipt"] and waiting["receipt"]["nextStep"]
     return prose.joined(
-        waiting["text"], options and f"[{' | '.join(options)}]", step and f"Next: {step}", by=" "
+        waiting["title"] and f"{waiting['title']}:",
+        waiting["text"],
+        options and f"[{' | '.join(options)}]",
+        step and f"Next: {step}",
+        by=" ",
     )
 
 

@@ -65,7 +65,9 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], empty: str =
         from rich.table import Column, Table
         from rich.text import Text
 
-        grid = Table(*(Column(name.upper(), overflow="fold") for name in columns), box=None, pad_edge=False)
+        # An id stays on one line, so that it can be copied.
+        headings = (Column(name.upper(), overflow="fold", no_wrap=name in ("id", "key")) for name in columns)
+        grid = Table(*headings, box=None, pad_edge=False)
         for row in cells:
             grid.add_row(*map(Text, row))
         Console().print(grid)

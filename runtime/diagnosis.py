@@ -13,6 +13,7 @@ from api.calls import authenticate
 from api.rest import PREFIX
 from board import counters
 from board.service import Board
+from board.settings import Settings
 from board.shapes import Output
 from board.transaction import Tx
 
@@ -59,7 +60,7 @@ class Examiner:
     async def findings(self) -> list[Finding]:
         async with self._one_at_a_time:
             if self._mail is None or self._mail[0] < time.monotonic():
-                self._mail = time.monotonic() + MAIL_FINDING_SECONDS, await self._try_mail()
+                self._mail = time.monotonic() + MAIL_FINDING_SECONDS, await try_mail(self._board.settings)
             return [*await self._timers(), self._mail[1]]
 
     async def _timers(self) -> list[Finding]:
@@ -82,19 +83,20 @@ class Examiner:
             return [Finding(part="temporal", state="failed", seen=seen, mend=mend)]
         return [await self._board.read(None, _relay), workers]
 
-    async def _try_mail(self) -> Finding:
-        from activities.channels import Undelivered, mail
 
-        if not self._board.settings.smtp_url:
-            mend = "Set CLAIMBOARD_SMTP_URL and CLAIMBOARD_MAIL_FROM, for the server and its workers."
-            return Finding(
-                part="mail", state="warning", seen="It is not set up, so no reminder is sent.", mend=mend
-            )
-        try:
-            await mail.check(self._board.settings)
-        except Undelivered as problem:
-            return Finding(part="mail", state="failed", seen=str(problem), mend="Check CLAIMBOARD_SMTP_URL.")
-        return Finding(part="mail", state="ok", seen="The mail server let us in. Nothing was sent.")
+async def try_mail(settings: Settings) -> Finding:
+    from activities.channels import Undelivered, mail
+
+    if not settings.smtp_url:
+        mend = "Set CLAIMBOARD_SMTP_URL and CLAIMBOARD_MAIL_FROM, for the server and its workers."
+        return Finding(
+            part="mail", state="warning", seen="It is not set up, so no reminder is sent.", mend=mend
+        )
+    try:
+        await mail.check(settings)
+    except Undelivered as problem:
+        return Finding(part="mail", state="failed", seen=str(problem), mend="Check CLAIMBOARD_SMTP_URL.")
+    return Finding(part="mail", state="ok", seen="The mail server let us in. Nothing was sent.")
 
 
 async def _workers(temporal: "Client") -> Finding:

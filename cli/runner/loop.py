@@ -50,7 +50,7 @@ class Runner:
         self._stopping = threading.Event()
         self._patient = Patient(client, self._stopping)
         self._asking = threading.Lock()
-        self._failures, self._resume_at = 0, 0.0
+        self._failures, self._failed_tasks, self._resume_at = 0, 0, 0.0
 
     def serve(self) -> None:
         """Returns after a signal, with its turns given back."""
@@ -86,7 +86,7 @@ class Runner:
                     runnerId=id,
                     running=running,
                     waitSeconds=BUSY_WAIT_SECONDS if running else IDLE_WAIT_SECONDS,
-                    tasks=self._tasks is not None and self._failures < FAILURES_UNTIL_NO_CLAIMS,
+                    tasks=self._tasks is not None,
                     **(self._tasks or {}),
                 )
         except Refused as refused:
@@ -109,25 +109,27 @@ class Runner:
             result = turn.take()
             if result["ending"] == "finished":
                 self._failures = 0
+                if turn.is_task:
+                    self._failed_tasks = 0
             elif self._stopping.is_set():
                 result["ending"] = "stopped"  # A supervisor may signal CMD too, and that is no crash.
             elif result["ending"] != "stopped":
-                self._back_off()
+                self._back_off(turn)
             note(f"{turn}: {self._spool.deliver(result, self._patient.call)}.")
         except Refused as refused:
             show_refusal(refused)
-            self._back_off()
+            self._back_off(turn)
         finally:
             del self._running[turn]
             self._free_slots.release()
 
-    def _back_off(self) -> None:
+    def _back_off(self, turn: Turn) -> None:
         self._failures += 1
         self._resume_at = time.monotonic() + min(2 ** (self._failures - 1), LONGEST_BACKOFF_SECONDS)
-        if self._tasks is not None and self._failures == FAILURES_UNTIL_NO_CLAIMS:
-            note(
-                "Three turns in a row failed. No more tasks are claimed until a turn succeeds, or a restart."
-            )
+        self._failed_tasks += turn.is_task
+        if self._tasks is not None and self._failed_tasks >= FAILURES_UNTIL_NO_CLAIMS:
+            self._tasks = None
+            note("Three tasks in a row failed. No more tasks are claimed until this runner is restarted.")
         with self._asking:  # A wait that began before this failure would take the same work straight back.
             pass
 

@@ -43,6 +43,7 @@ class Turn:
     def __init__(self, client: Client, program: Program, turn: Json, output: Path) -> None:
         self._client, self._program, self._turn = client, program, turn
         self.id: str = turn["turnId"]
+        self.is_task: bool = turn["kind"] == "task"
         self.process = Process(output, echo=program.echo)
         self.exit_code = 0
         self._over = threading.Event()
@@ -55,8 +56,7 @@ class Turn:
 
     def take(self) -> Json:
         """Runs CMD, and gives the arguments of `end_turn`."""
-        program, is_task = self._program, self._turn["kind"] == "task"
-        reflog = results.reflog() if is_task and program.names_commit else None
+        reflog = results.reflog() if self.is_task and self._program.names_commit else None
         self._run()
         output = results.text_of(self.process.output)
         if self.exit_code or self.process.stopped_for:
@@ -69,8 +69,6 @@ class Turn:
             )
             return {"turnId": self.id, "ending": ending, "output": joined(why, *last_words)}
         result: Json = {"turnId": self.id, "ending": "finished", "output": output}
-        if is_task and not output.strip():
-            result["output"] = "The command succeeded, and printed nothing."
         if reflog is not None:
             result["artifacts"] = results.commit_since(reflog)
         return result

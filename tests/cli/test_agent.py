@@ -110,12 +110,10 @@ def test_with_tasks_it_returns_for_the_answer_and_the_approval(shell, live):
 
 def test_three_failures_stop_the_claims_but_not_the_mail(shell, live):
     key = live.person.add()
-    runner = shell.runner(live.agent, f"{IS_REQUEST} && {gate()}", "--tasks", "--concurrency", "2")
+    runner = shell.runner(live.agent, f"{IS_REQUEST} && cat", "--tasks", "--concurrency", "2")
     eventually(lambda: runner.log.read_text().count("released") == 3)
-    # With a slot free and the task ready, it would be claimed before either message was sent.
-    for _ in range(2):
-        id = send(live, live.agent)
-        eventually(lambda id=id: live.person.get_thread(threadId=id)["state"] == "working")
+    for _ in range(2):  # The second would wait for a claim that the first one's success had allowed.
+        assert closed(live.person, send(live, live.agent))["state"] == "answered"
     assert [run["state"] for run in live.person.get_task(id=key)["runs"]] == ["released"] * 3
     assert "No more tasks are claimed" in runner.log.read_text()
 

@@ -1,8 +1,11 @@
+import asyncio
 import json
 
 from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Sink
 
+from board.settings import Settings
+from runtime.diagnosis import try_mail
 from tests.support.receiver import Receiver
 from tests.support.server import Server
 from tests.support.waiting import eventually, free_port
@@ -48,15 +51,14 @@ def test_no_server_and_no_database(shell):
         }
 
 
-def test_no_worker_then_no_temporal_and_no_mail(shell, tmp_path):
+def test_no_worker_and_then_no_temporal(shell, tmp_path):
     smtp = Controller(Sink(), hostname="127.0.0.1", port=free_port(), ready_timeout=60)
     settings = {"smtp_url": f"smtp://127.0.0.1:{smtp.port}", "public_url": "https://board.example.com"}
     with Server(tmp_path / "server", "--no-worker", **settings) as server:
         shell.url, person = server.url, server.workspace().person
         smtp.start()
         try:
-            eventually(lambda: "worker" in findings(shell, person, 1))
-            found = findings(shell, person, 1)
+            found = eventually(lambda: "worker" in (now := findings(shell, person, 1)) and now)
         finally:
             smtp.stop()
         assert [states(found)[part] for part in ("worker", "mail", "oauth")] == ["failed", "ok", "warning"]
@@ -65,9 +67,11 @@ def test_no_worker_then_no_temporal_and_no_mail(shell, tmp_path):
         temporal = server.child("start-dev")
         temporal.suspend()
         try:
-            found = eventually(
-                lambda: (now := findings(shell, person, 1))["mail"]["state"] == "failed" and now
-            )
-            assert states(found)["temporal"] == "failed"
+            assert states(findings(shell, person, 1))["temporal"] == "failed"
         finally:
             temporal.resume()
+
+
+def test_a_mail_server_that_is_down():
+    finding = asyncio.run(try_mail(Settings(smtp_url=f"smtp://me:secret@127.0.0.1:{free_port()}")))
+    assert (finding.state, "secret" in repr(finding)) == ("failed", False)

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from cli.runner import process
+from tests.support.receiver import Receiver
 from tests.support.shell import gate, has_ended, kill
 from tests.support.waiting import eventually
 
@@ -80,13 +82,13 @@ def test_what_the_command_settled_is_left_alone(shell, live, command, status, ou
 )
 def test_the_whole_process_group_is_ended(shell, live, how, code, status):
     key = live.person.add()
-    process = shell.start(live.agent, *run(WITH_A_CHILD))
+    wrapper = shell.start(live.agent, *run(WITH_A_CHILD))
     pids = shell.lines("pids", 2)
     if how == "drop":
         live.person.review_task(id=key, decision="drop")
     else:
-        process.send_signal(signal.SIGINT if how == "ctrl-c" else signal.SIGKILL)
-    assert process.wait(60) == code
+        wrapper.send_signal(signal.SIGINT if how == "ctrl-c" else signal.SIGKILL)
+    assert wrapper.wait(60) == code
     eventually(lambda: all(map(has_ended, pids)))
     assert live.person.status(key) == status
 
@@ -116,3 +118,27 @@ def test_a_long_output_is_cut_and_kept_whole(shell, live):
     whole = Path(re.search(r"cut here.* are in (\S+),", outcome)[1])
     assert len(whole.read_text().splitlines()) == 200_000
     assert json.loads(shell.lines("given")[0])["claim"]["task"]["key"] == key
+
+
+def test_an_endless_output_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(process, "MOST_OUTPUT_BYTES", 1000)
+    endless = process.Process(tmp_path / "output", echo=False)
+    assert endless.run(["yes"], "", {"PATH": "/usr/bin:/bin"}) == 128 + signal.SIGTERM
+    assert endless.stopped_for == "too_much_output"
+
+
+def test_a_command_does_not_outlive_a_lease_that_cannot_be_renewed(shell, live):
+    live.person.add()
+    turn = live.agent.start_turn()
+    turn["claim"]["renewEverySeconds"] = 0.01
+    with Receiver() as proxy:
+        for operation, answer in {
+            "whoami": live.agent.whoami(),
+            "start_turn": turn,
+            "end_turn": {"outcome": "lease_lost"},
+        }.items():
+            proxy.serve(f"/api/v1/{operation}", body=json.dumps(answer).encode())
+        proxy.serve("/api/v1/renew_turn", 502)
+        assert "for a whole lease" in shell.run(
+            live.agent, *run(gate("never")), code=7, CLAIMBOARD_URL=proxy.url
+        )
