@@ -16,7 +16,7 @@ from cli.patience import Patient
 from cli.prose import Json
 from cli.refusals import Refused
 from cli.runner.results import Spool
-from cli.runner.signals import on_signal
+from cli.runner.signals import LONGEST_BLOCK_SECONDS, on_signal
 from cli.runner.turn import Program, Turn
 
 IDLE_WAIT_SECONDS = 45
@@ -45,7 +45,7 @@ class Runner:
     def __init__(self, client: Client, spool: Spool, program: Program, concurrency: int, tasks: Json | None):
         """`tasks` holds the filters for claiming. With None, the runner only answers messages."""
         self._client, self._spool, self._program, self._tasks = client, spool, program, tasks
-        self._free_slots = threading.Semaphore(concurrency)
+        self._concurrency, self._turn_ended = concurrency, threading.Event()
         self._running: dict[Turn, threading.Thread] = {}
         self._stopping = threading.Event()
         self._patient = Patient(client, self._stopping)
@@ -59,10 +59,11 @@ class Runner:
                 on_signal(_interrupt)
                 self._spool.deliver_leftovers(self._patient.call)
                 while True:
-                    self._free_slots.acquire()
-                    while (handed := self._next_turn(id)) is None:
-                        pass
-                    self._begin(handed)
+                    if len(self._running) >= self._concurrency:
+                        self._turn_ended.wait(LONGEST_BLOCK_SECONDS)
+                        self._turn_ended.clear()
+                    elif handed := self._next_turn(id):
+                        self._begin(handed)
             except KeyboardInterrupt:
                 note("Stopping.")
             finally:
@@ -70,7 +71,7 @@ class Runner:
                 running = self._running.copy()
                 for turn in running:
                     turn.process.stop("interrupted")
-                for thread in running.values():
+                for thread in filter(threading.Thread.is_alive, running.values()):
                     thread.join()
                 with suppress(Refused):
                     self._client.call("stop_listening", runnerId=id)
@@ -121,7 +122,7 @@ class Runner:
             self._back_off(turn)
         finally:
             del self._running[turn]
-            self._free_slots.release()
+            self._turn_ended.set()
 
     def _back_off(self, turn: Turn) -> None:
         self._failures += 1

@@ -2,13 +2,14 @@
 
 import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from cli.client import Client
 from cli.output import note
 from cli.patience import Patient
 from cli.refusals import Exit
 from cli.runner.results import Spool
-from cli.runner.signals import on_signal
+from cli.runner.signals import LONGEST_BLOCK_SECONDS, on_signal
 from cli.runner.turn import Program, Turn
 
 CLAIMING_SECONDS = 30
@@ -26,12 +27,16 @@ def run_one_task(client: Client, spool: Spool, program: Program, **choice: str) 
     def interrupt(number: int) -> None:
         signals.append(number)
         interrupted.set()
-        # From a thread, because the code that this handler interrupted may hold the process's lock.
-        threading.Thread(target=turn.process.stop, args=["interrupted"]).start()
+        turn.process.stop("interrupted")
 
     on_signal(interrupt)
     note(f"Claimed {turn}.")
-    outcome = spool.deliver(turn.take(), Patient(client, interrupted, DELIVERING_SECONDS).call)
+    delivering = Patient(client, interrupted, DELIVERING_SECONDS)
+    with ThreadPoolExecutor(1) as pool:  # Which leaves this thread free for the handler, and holding no lock.
+        taken = pool.submit(lambda: spool.deliver(turn.take(), delivering.call))
+        while not taken.done():
+            wait([taken], LONGEST_BLOCK_SECONDS)
+    outcome = taken.result()
     note(f"{turn}: {outcome}.")
     match turn.process.stopped_for:
         case None if turn.exit_code or outcome != "lease_lost":

@@ -3,6 +3,9 @@
 import signal
 from collections.abc import Callable
 
+# Python runs handlers in the main thread, which a signal that lands on another thread does not wake.
+LONGEST_BLOCK_SECONDS = 0.2
+
 
 def on_signal(handle: Callable[[int], None]) -> None:
     """Calls `handle` for the first. A second ends this process at once, and leaves CMD to its keeper."""

@@ -1,8 +1,6 @@
 """`claimboard agent`, as real processes with scripted commands."""
 
-import signal
-
-from tests.support.shell import closed, gate, has_ended
+from tests.support.shell import closed, gate, has_ended, interrupt
 from tests.support.waiting import eventually
 
 IS_REQUEST = '[ "$CLAIMBOARD_MESSAGE_KIND" = request ]'
@@ -73,7 +71,7 @@ def test_cancel_ends_the_group_and_ctrl_c_gives_the_message_back(shell, live):
     eventually(lambda: all(map(has_ended, pids)))
 
     pids = shell.lines("pids", 4)
-    runner.send_signal(signal.SIGINT)
+    interrupt(runner)
     assert runner.wait(60) == 0
     assert all(map(has_ended, pids))
     assert not is_listening(live, live.agent)

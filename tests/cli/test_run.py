@@ -9,7 +9,7 @@ import pytest
 
 from cli.runner import process
 from tests.support.receiver import Receiver
-from tests.support.shell import gate, has_ended, kill
+from tests.support.shell import gate, has_ended, interrupt, kill
 from tests.support.waiting import eventually
 
 WITH_A_CHILD = "sleep 600 & echo $! >> pids; echo $$ >> pids; wait"
@@ -86,8 +86,10 @@ def test_the_whole_process_group_is_ended(shell, live, how, code, status):
     pids = shell.lines("pids", 2)
     if how == "drop":
         live.person.review_task(id=key, decision="drop")
+    elif how == "ctrl-c":
+        interrupt(wrapper)
     else:
-        wrapper.send_signal(signal.SIGINT if how == "ctrl-c" else signal.SIGKILL)
+        wrapper.kill()
     assert wrapper.wait(60) == code
     eventually(lambda: all(map(has_ended, pids)))
     assert live.person.status(key) == status

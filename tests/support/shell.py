@@ -110,6 +110,12 @@ def kill(pid):
     os.kill(int(pid), signal.SIGKILL)
 
 
+def interrupt(process):
+    """Ctrl-C at its most awkward: on Linux, by way of a thread that is not the main one."""
+    thread = psutil.Process(process.pid).threads()[-1].id if psutil.LINUX else process.pid
+    os.kill(thread, signal.SIGINT)
+
+
 def closed(person, thread_id):
     """Waits for a thread to close, and gives it."""
     eventually(lambda: person.get_thread(threadId=thread_id)["closedAt"], every=0.1)
