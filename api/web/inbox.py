@@ -34,7 +34,9 @@ async def show_inbox(
     tab = {name: value for name, value in (("later", int(later)), ("cursor", cursor)) if value}
     chosen = bool(item or task)
     # A redraw must never put another item under a finger that is about to accept this one.
-    pinned = {"item" if chosen else "first": page.opened.item.item_id} if page.opened else None
+    # So it stays on an item that has closed, for as long as there are others.
+    shown = page.opened.item.item_id if page.opened else page.listed.items and (item or first)
+    pinned = {"item" if chosen else "first": shown} if shown else None
     return await visit.show(
         "inbox.html",
         **vars(page),

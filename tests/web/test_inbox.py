@@ -138,6 +138,8 @@ def test_the_inbox_is_live_but_never_swaps_the_open_item(open_page, server, live
     expect(page.get_by_label("Your answer")).to_have_value("Half a thought")
     expect(page.get_by_label("Your answer")).to_be_focused()
 
+    page.get_by_label("Your answer").clear()
+    press(page, "Escape")
     live.person.review_task(id=first, decision="drop")
     expect(page.get_by_text("That one is dealt with")).to_be_visible()
     expect(page.get_by_role("button", name="Accept")).to_have_count(0)

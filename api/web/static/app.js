@@ -97,6 +97,7 @@ async function load(address, options) {
 let visits = 0;
 let loading = 0;
 let busy = false;
+let signedOut = false;
 
 async function visit(address, form, body) {
   const mine = ++visits;
@@ -106,9 +107,10 @@ async function visit(address, form, body) {
   if (!response.ok) return toast($("[data-error]", page)?.textContent ?? `The server answered ${response.status}.`, true);
   if (mine !== visits) return;
   if (!$("#app", page)) {
-    // Signed out meanwhile. Leaving would lose what was typed.
+    signedOut = true; // Leaving would lose what was typed.
     return form ? toast("You are signed out. Sign in in another tab, then try again.", true) : location.assign(response.url);
   }
+  signedOut = false;
   form?.reset();
   $("dialog[open]")?.close();
   const before = $("[data-focus]");
@@ -129,18 +131,31 @@ async function visit(address, form, body) {
 
 const unreachable = () => toast("The server cannot be reached. What you typed is still here.", true);
 
-async function submit(form, button) {
-  if (busy) return;
+// Takes no press until `work` is done, and for so many milliseconds more.
+async function ignorePresses(milliseconds, work) {
   busy = true;
   document.body.ariaBusy = "true";
-  const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
-  await visit(address, form, new URLSearchParams(new FormData(form, button))).catch(unreachable);
-  // The second half of a double tap must not land on the next item, which nobody has read yet.
+  await work;
   setTimeout(() => {
     busy = false;
     document.body.ariaBusy = null;
     if (stale) refresh();
-  }, 250);
+  }, milliseconds);
+}
+
+async function post(form, button) {
+  const body = new URLSearchParams(new FormData(form, button));
+  if (signedOut) {
+    // The form was drawn for a session that has ended, and there may be a new one.
+    const response = await fetch("/push/csrf");
+    if (!response.redirected) body.set("csrf", await response.json());
+  }
+  await visit(button?.getAttribute("formaction") ?? form.getAttribute("action"), form, body);
+}
+
+function submit(form, button) {
+  // The second half of a double tap must not land on the next item, which nobody has read yet.
+  if (!busy) ignorePresses(250, post(form, button).catch(unreachable));
 }
 
 document.addEventListener("submit", (event) => {
@@ -200,6 +215,18 @@ addEventListener("popstate", () => location.hash || location.reload());
 let stale = false;
 let refreshing = false;
 
+function redraw(page) {
+  const item = $("article[data-focus]");
+  const next = $("article[data-focus]", page);
+  if (item?.id === next?.id) return draw(page);
+  // Without its field, the text would be lost, and the rest of the sentence would run as shortcuts.
+  if (item && $$("textarea", item).some((field) => field.value || field === document.activeElement)) {
+    return ($("#offline").textContent = "This no longer waits for you. What you typed is still here.");
+  }
+  draw(page);
+  if (next) ignorePresses(1000); // Nobody has read it yet.
+}
+
 async function refresh() {
   stale = true;
   if (refreshing || loading || busy || $(".dragging")) return;
@@ -211,7 +238,7 @@ async function refresh() {
     if (mine !== visits) stale = true;
     else if (response.redirected) $("#offline").textContent = "You are signed out. Reload to sign in.";
     else if (response.status >= 500) $("#offline").textContent = "Reconnecting…";
-    else if (response.ok && $("#app[data-live]")) draw(page);
+    else if (response.ok && $("#app[data-live]")) redraw(page);
   } catch {
     $("#offline").textContent = "Reconnecting…";
   }

@@ -1,0 +1,62 @@
+"""What happens elsewhere must neither lose what a person typed nor decide for them."""
+
+import html
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.pages import done, press
+from tests.support.scene import ask, finish
+from tests.support.sessions import sign_in
+
+
+def test_no_later_redraw_opens_another_item_either(http, live):
+    first = finish(live)
+    finish(live)
+    page = http.get("/inbox").text
+    live.person.review_task(id=first, decision="drop")
+    for _ in range(2):
+        page = http.get(html.unescape(re.search('data-live="(.*?)"', page)[1]) or "/inbox").text
+        assert "That one is dealt with" in page
+
+
+def test_an_answer_outlives_its_question(open_page, server, live):
+    asked, finished = ask(live), finish(live)
+    page = sign_in(open_page(), server, live.person)
+    page.goto(f"{server.url}/inbox")
+    press(page, "m", *"I would ")
+    live.person.review_task(id=asked, decision="drop")
+    expect(page.locator("#offline")).to_contain_text("no longer waits")
+    press(page, *"just add it")  # Outside the field, J would open the next item and A accept it.
+    expect(page.get_by_label("Your answer")).to_have_value("I would just add it")
+    page.get_by_role("link", name="Next item").click()
+    expect(page.get_by_role("button", name="Accept")).to_be_visible()
+    assert live.person.status(finished) == "review"
+
+
+def test_an_item_that_has_just_arrived_takes_no_key(open_page, server, live):
+    page = sign_in(open_page(), server, live.person)
+    page.goto(f"{server.url}/inbox")
+    page.evaluate("""new MutationObserver((_, observer) => {
+        if (!document.querySelector("#accept")) return;
+        observer.disconnect();
+        document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true }));
+    }).observe(document.querySelector("#main"), { childList: true, subtree: true })""")
+    key = finish(live)
+    expect(page.get_by_role("button", name="Accept")).to_be_visible()
+    press(page)
+    assert live.person.status(key) == "review"
+    press(page, "a")
+    done(page, f"{key} accepted")
+
+
+def test_a_form_can_be_sent_after_signing_in_again(open_page, server, live):
+    page = sign_in(open_page(), server, live.person)
+    page.goto(f"{server.url}/tasks/new")
+    page.get_by_label("Title").fill("Typed at length")
+    page.context.clear_cookies()
+    press(page, "Control+Enter")
+    done(page, "You are signed out")
+    sign_in(page, server, live.person)
+    press(page, "Control+Enter")
+    done(page, "T-1 created")
