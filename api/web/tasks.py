@@ -1,8 +1,8 @@
 """A task's page, and what a person does there or by dragging a card: comment, take, finish, move."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Form, Response
 
 from api.web.forms import Posted
 from api.web.rendering import redirect
@@ -49,7 +49,7 @@ async def move(
     seen: Posted,
     status: Posted = "",
     side: Posted = "",
-    neighbour: Posted = "",
+    neighbour: Annotated[str, Form(pattern=r"^[\w-]*$")] = "",
     board: Posted = "",
 ) -> Response:
     """`side` is above or below `neighbour`, or top. `board` is the query of the Board to return to."""

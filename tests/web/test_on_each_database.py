@@ -31,6 +31,8 @@ def test_every_page_reads_what_it_shows(board, workspace, person, rival, clock):
     }.items():
         assert words in browser.get(path).text, path
     assert browser.post("/tasks/T-7/move", data={"seen": "todo", "side": "top"}).is_success
+    unstorable = {"seen": "todo", "side": "above", "neighbour": "\0"}
+    assert browser.post("/tasks/T-7/move", data=unstorable).status_code == 422
     assert browser.post("/push/subscribed", json={"endpoint": "https://push.test/1"}).json() is False
 
     clock.advance(hours=25)
