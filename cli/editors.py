@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shlex
 import sys
+import tomllib
 from collections.abc import Iterator, MutableMapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +28,10 @@ TABLES = {
     "codex": ("mcp_servers", "http_headers"),
 }
 Table = MutableMapping[str, Any]
+# One of this server's TOML tables, up to the comments that lead the next table.
+OWN_TOML_TABLE = re.compile(
+    rf"(?m)^\[mcp_servers\.{SERVER_NAME}[.\]].*(?:(?:\n[ \t]*(?:#.*)?)*\n[^\[#\n].*)*\n*"
+)
 
 
 def _home(variable: str, usual: str) -> Path:
@@ -44,12 +50,14 @@ def hooks_file() -> Path:
     return _home("CLAUDE_CONFIG_DIR", ".claude") / "settings.json"
 
 
-def read(file: Path) -> Table:
-    import tomlkit
+def _text(file: Path) -> str:
+    return file.read_text(encoding="utf-8-sig") if file.exists() else ""
 
+
+def read(file: Path) -> Table:
     try:
-        text = file.read_text(encoding="utf-8-sig") if file.exists() else ""
-        document = tomlkit.parse(text) if file.suffix == ".toml" else json.loads(text.strip() or "{}")
+        text = _text(file)
+        document = tomllib.loads(text) if file.suffix == ".toml" else json.loads(text.strip() or "{}")
     except ValueError as error:
         raise _unreadable(file, str(error)) from None
     if not isinstance(document, dict):
@@ -60,10 +68,8 @@ def read(file: Path) -> Table:
 @contextmanager
 def _editing(file: Path, name: str) -> Iterator[Table]:
     """One table of a file, which is written back if that changed."""
-    import tomlkit
-
-    document, is_toml = read(file), file.suffix == ".toml"
-    table = document.setdefault(name, tomlkit.table(is_super_table=True) if is_toml else {})
+    document = read(file)
+    table = document.setdefault(name, {})
     before = repr(table)
     try:
         yield table
@@ -72,10 +78,35 @@ def _editing(file: Path, name: str) -> Iterator[Table]:
     if repr(table) != before:
         if not table:
             del document[name]
-        text = (
-            tomlkit.dumps(document) if is_toml else json.dumps(document, indent=2, ensure_ascii=False) + "\n"
-        )
+        if file.suffix == ".toml":
+            text = _as_toml(file, document, name)
+        else:
+            text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
         write_private(file, text.encode(errors="backslashreplace").decode())
+
+
+def _as_toml(file: Path, document: Table, name: str) -> str:
+    """The file's text with this server's entry changed. Only a text that reads back as `document` will do."""
+    for text in _toml_drafts(_text(file), name, document.get(name, {}).get(SERVER_NAME)):
+        with suppress(ValueError):
+            if {name: {}, **tomllib.loads(text)} == {name: {}, **document}:
+                return text
+    hint = f"It was left as it is. Give each server a [{name}.NAME] table of its own, and try again."
+    raise refusal("file_error", f"Cannot change {file} without changing your other settings.", hint)
+
+
+def _toml_drafts(text: str, name: str, entry: Table | None) -> Iterator[str]:
+    """tomlkit comes second, for inline tables: it misplaces keys in tables that are dotted or split."""
+    import tomlkit
+
+    own = tomlkit.dumps({name: {SERVER_NAME: entry}}) if entry else ""
+    yield f"{OWN_TOML_TABLE.sub('', text).rstrip()}\n\n{own}".strip("\n") + "\n"
+    document = tomlkit.parse(text)
+    servers = document.setdefault(name, {})
+    servers.pop(SERVER_NAME, None)
+    yield f"{tomlkit.dumps(document)}\n{own}"
+    servers[SERVER_NAME] = entry or {}
+    yield tomlkit.dumps(document)
 
 
 def _unreadable(file: Path, why: str) -> Refused:

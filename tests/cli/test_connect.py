@@ -7,6 +7,7 @@ import tomllib
 
 import pytest
 
+from cli import editors
 from tests.support.waiting import eventually
 
 FILES = {"claude": ".claude.json", "cursor": ".cursor/mcp.json", "codex": ".codex/config.toml"}
@@ -58,6 +59,32 @@ def test_an_editor_gets_an_agents_token_and_keeps_its_settings(shell, live, edit
     shell(None, "connect", editor, "--remove")
     assert load(file) == theirs
     assert editor != "codex" or 'model = "m"  # keep' in file.read_text()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[mcp_servers.a]\ncommand = "x"\n[tui]\nk = 1 # mine\n[mcp_servers.b]\ncommand = "y"',
+        'mcp_servers.a.command = "x"\nmcp_servers.a.args = []\nmodel = "m" # mine\n[tui]\nk = 1\n',
+        'mcp_servers = { a = { command = "x" } }\nmodel = "m" # mine\n',
+        '[mcp_servers]\nclaimboard.url = "http://here/api/mcp"\na.command = "x" # mine\n',
+        '[mcp_servers.claimboard]\nurl = "http://old"\n\n# mine\n[mcp_servers.a]\ncommand = "x"\n'
+        "[tui]\nk = 1\n[mcp_servers.claimboard.tools.search]\nk = 2\n",
+    ],
+    ids=["split", "dotted", "inline", "own entry dotted", "own entry split"],
+)
+def test_codex_settings_survive_however_they_are_laid_out(tmp_path, monkeypatch, text):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    file = editors.servers_file("codex")
+    file.write_text(text)
+    theirs = load(file)
+    theirs["mcp_servers"].pop("claimboard", None)
+    for token in ("first", "second"):
+        editors.set_server("codex", "http://here", token)
+        own = {"url": "http://here/api/mcp", "http_headers": {"Authorization": f"Bearer {token}"}}
+        assert load(file) == theirs | {"mcp_servers": theirs["mcp_servers"] | {"claimboard": own}}
+    editors.remove_server("codex")
+    assert (load(file), "# mine" in file.read_text()) == (theirs, True)
 
 
 @pytest.mark.parametrize("editor", FILES)
