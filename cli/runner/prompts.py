@@ -10,7 +10,10 @@ from cli.prose import Json, joined, section
 # An outer turn's or lease's variables would mislead CMD, and the server's hold passwords.
 WITHHELD = {
     f"CLAIMBOARD_{name}"
-    for name in ("THREAD_ID", "FROM", "OUTCOME", "RUN_ID", "LEASE_TOKEN", "TASK", "DATABASE_URL", "SMTP_URL")
+    for name in (
+        *("THREAD_ID", "FROM", "OUTCOME", "RUN_ID", "LEASE_TOKEN", "TASK"),
+        *("DATABASE_URL", "SMTP_URL", "TEMPORAL_API_KEY"),
+    )
 }
 
 

@@ -16,26 +16,28 @@ from cli.patience import PASSING
 from cli.prose import Json
 from cli.refusals import Refused
 
-# Under the server's 100,000, to leave room for the rest of a receipt.
-MOST_CHARACTERS = 99_000
+MOST_CHARACTERS = 100_000
+REST_OF_A_RECEIPT = 1000
 KEPT_AT_EACH_END = 49_000
 WIDEST_CHARACTER = 4
+READ_BYTES = (MOST_CHARACTERS + 1) * WIDEST_CHARACTER
 # The entries of git's reflog that make a commit, as opposed to moving to one.
 MADE_A_COMMIT = re.compile(r"(\w+) \S+ (commit|cherry-pick|revert|am:|rebase \((pick|squash)|.*: Merge made)")
 
 
-def text_of(output: Path) -> str:
+def text_of(output: Path, *, for_receipt: bool) -> str:
     """The file is removed, unless the text had to be cut."""
     if not output.exists():
         return ""
     with output.open("rb") as file:
-        head = file.read((MOST_CHARACTERS + 1) * WIDEST_CHARACTER).decode(errors="replace")
+        head = file.read(READ_BYTES).decode(errors="replace")
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - KEPT_AT_EACH_END * WIDEST_CHARACTER, 0))
         tail = file.read().decode(errors="replace")
-    if len(head) <= MOST_CHARACTERS:
+    text, most = head.rstrip("\r\n"), MOST_CHARACTERS - (REST_OF_A_RECEIPT if for_receipt else 0)
+    if size <= READ_BYTES and len(text) <= most:
         output.unlink()
-        return head.rstrip("\r\n")
+        return text
     cut = (
         f"[The output was cut here. All {size:,} bytes are in {output}, on the machine that ran the command.]"
     )

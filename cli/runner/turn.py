@@ -58,7 +58,7 @@ class Turn:
         """Runs CMD, and gives the arguments of `end_turn`."""
         reflog = results.reflog() if self.is_task and self._program.names_commit else None
         self._run()
-        output = results.text_of(self.process.output)
+        output = results.text_of(self.process.output, for_receipt=self.is_task)
         if self.exit_code or self.process.stopped_for:
             ending, why = self._failure()
             note(f"claimboard: {why}")

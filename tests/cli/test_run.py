@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from cli.runner import process
+from board.settings import Settings
+from cli.runner import process, prompts, results
 from tests.support.receiver import Receiver
 from tests.support.shell import gate, has_ended, interrupt, kill
 from tests.support.waiting import eventually
@@ -120,6 +121,24 @@ def test_a_long_output_is_cut_and_kept_whole(shell, live):
     whole = Path(re.search(r"cut here.* are in (\S+),", outcome)[1])
     assert len(whole.read_text().splitlines()) == 200_000
     assert json.loads(shell.lines("given")[0])["claim"]["task"]["key"] == key
+
+
+@pytest.mark.parametrize(("length", "for_receipt"), [(100_000, False), (99_000, True)])
+def test_an_output_is_cut_only_past_the_limit(tmp_path, length, for_receipt):
+    output = tmp_path / "output"
+    output.write_text("é" * length + "\n")
+    assert results.text_of(output, for_receipt=for_receipt) == "é" * length
+    output.write_text("é" * (length + 1))
+    assert "was cut here" in results.text_of(output, for_receipt=for_receipt)
+
+
+def test_the_command_gets_none_of_the_servers_secrets(monkeypatch):
+    secrets = [name for name, field in Settings.model_fields.items() if not field.repr]
+    for name in secrets:
+        monkeypatch.setenv(f"CLAIMBOARD_{name.upper()}", "hush")
+    turn = {"token": "t", "kind": "request", "threadId": "thr", "claim": None, "request": {"from": "agt"}}
+    assert secrets
+    assert "hush" not in prompts.environment(turn | {"messages": [{}]}, "http://here", "own").values()
 
 
 def test_an_endless_output_is_stopped(tmp_path, monkeypatch):
