@@ -11,7 +11,7 @@ ID_PREFIX = "msg_"
 MEANING = {
     "answered": "",
     "failed": "The recipient says that it could not do this. ",
-    "empty": "The recipient's result was blank. ",
+    "empty": "The recipient's result was blank or unreadable. ",
     "crashed": "The recipient's process ended in error. ",
     "timed_out": "The recipient ran out of time, and may have done part of it. ",
     "undelivered": "Nobody picked it up in time, or the recipient was removed. ",

@@ -3,6 +3,7 @@
 As with a lease, a deadline in the database decides, and whoever notices first calls `expire_if_due`.
 """
 
+import re
 from typing import Any, Literal
 
 from board import comments, events, outbox
@@ -16,6 +17,8 @@ from board.transaction import Tx
 
 Outcome = Literal["answered", "failed", "empty", "crashed", "timed_out", "undelivered", "cancelled"]
 MOST_EXPIRED_AT_ONCE = 100
+# Anything but space, controls, invisible marks, and what stands in for bytes that were not text.
+READABLE = re.compile(r"[^\s\x00-\x1f\x7f-\x9f\u200b-\u200f\ufeff\ufffd]")
 
 
 def send(tx: Tx, pickup_seconds: float, **fields: Any) -> Thread:
@@ -90,7 +93,7 @@ def expire_overdue(tx: Tx) -> None:
 
 
 def answer(tx: Tx, thread: Thread, result: str, *, failed: bool = False) -> None:
-    close(tx, thread, "failed" if failed else "answered" if result.strip() else "empty", result)
+    close(tx, thread, "failed" if failed else "answered" if READABLE.search(result) else "empty", result)
 
 
 def keep_late_result(tx: Tx, thread: Thread, result: str) -> bool:

@@ -24,6 +24,7 @@ def successor(workspace, rival):
     [
         ("finished", "a\0b", "answered", "a\N{REPLACEMENT CHARACTER}b"),
         ("finished", "", "empty", ""),
+        ("finished", "\ufffd\0\x01\n", "empty", "\ufffd\ufffd\x01\n"),
         ("crashed", "Exit 3", "crashed", "Exit 3"),
         ("overran", "", "timed_out", ""),
     ],
