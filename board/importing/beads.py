@@ -47,7 +47,8 @@ def _draft(record: Record, reading: Reading) -> Draft:
     draft = Draft(
         place=record.place,
         ref=ref,
-        global_id=ref and reading.id_prefix + ref,
+        # Beads never has a bare number for an id, and any other JSON with ids has a task 1.
+        global_id=reading.id_prefix + ref if ref and not ref.isdigit() else "",
         title=record.text("title"),
         description=describe(record.text("description"), sections),
         status="backlog" if pinned else status,

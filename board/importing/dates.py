@@ -12,7 +12,9 @@ from board.shapes import DUE_YEARS
 
 DateOrder = Literal["day-first", "month-first"]
 
-_DAY_AND_MONTH = re.compile(r"(\d\d?)([/. -])(\d\d?)\2\d{2,4}\b")
+_DAY_AND_MONTH = re.compile(
+    r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* +)?(\d\d?)([/. -])(\d\d?)\2\d{2,4}\b"
+)
 _SERIAL = re.compile(r"[3-7]\d{4}(\.\d+)?")
 _SERIAL_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
 # JavaScript's "GMT+0200 (Central European Summer Time)", whose sign dateutil would reverse.

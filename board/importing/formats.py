@@ -8,7 +8,7 @@ from board.importing.beads import read_beads
 from board.importing.dates import DateOrder, read_dates
 from board.importing.drafts import BadFile, Reading, too_large
 from board.importing.github import read_github
-from board.importing.lists import read_list
+from board.importing.lists import read_list, starts_an_item
 from board.importing.records import Record, parse_json
 from board.importing.tables import looks_like_table, read_table
 from board.importing.taskmaster import read_taskmaster, tags_of
@@ -17,8 +17,6 @@ Format = Literal["list", "csv", "json"]
 
 _MAX_LINES = 1_000_000
 _BY_SUFFIX: dict[str, Format] = {
-    ".md": "list",
-    ".markdown": "list",
     ".csv": "csv",
     ".tsv": "csv",
     ".json": "json",
@@ -27,6 +25,7 @@ _BY_SUFFIX: dict[str, Format] = {
 }
 # "[ ] Buy milk" and "[bug] Crash" open with a bracket too.
 _OPENS_AS_JSON = re.compile(r'\s*(?://.*\n\s*){0,9}(?:\{\s*["}]|\[\s*\{|\[\s*\]\s*\Z)')
+_TABLE_RULE = re.compile(r"(?m)^\| ?:?-+:? ?\|")
 _BEADS_FIELDS = {"issue_type", "_type", "dependencies", "acceptance_criteria"}
 
 
@@ -36,7 +35,7 @@ def read(
     text = _without_fence(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
     if not text.strip():
         raise BadFile("There is nothing to import: the text is empty.", "Check the file, or what wrote it.")
-    format = format or _BY_SUFFIX.get(PurePath(filename).suffix.lower()) or _guess(text)
+    format = format or _guess(text, PurePath(filename).suffix.lower())
     if format != "json" and text.count("\n") > _MAX_LINES:
         raise too_large(f"{_MAX_LINES:,} lines of a list or a table")
     if format == "list" and "\0" in text:
@@ -56,7 +55,12 @@ def _without_fence(text: str) -> str:
     return text
 
 
-def _guess(text: str) -> Format:
+def _guess(text: str, suffix: str) -> Format:
+    if suffix in (".md", ".markdown"):
+        is_table = _TABLE_RULE.search(text) and not any(map(starts_an_item, text.split("\n", _MAX_LINES)))
+        return "csv" if is_table else "list"
+    if suffix in _BY_SUFFIX:
+        return _BY_SUFFIX[suffix]
     return "json" if _OPENS_AS_JSON.match(text) else "csv" if looks_like_table(text) else "list"
 
 

@@ -18,6 +18,19 @@ _ITEM = re.compile(
     r"(?:\[(?P<box>[ xX✓/~-]?)\](?![(:\[])\s*|(?P<glyph>[☐⬜☑☒✅✓✔])\ufe0f?\s*)?"
 )
 _BOXES = {"": "todo", " ": "todo", "☐": "todo", "⬜": "todo", "/": "doing", "~": "doing", "-": "dropped"}
+# A first line that only says what follows, as the header of a column that was pasted does.
+_NAMES_OF_A_LIST = {
+    "title",
+    "summary",
+    "name",
+    "task",
+    "tasks",
+    "taskname",
+    "tasklist",
+    "todo",
+    "todos",
+    "todolist",
+}
 _HEADING = re.compile(r"#{1,6}(?:\s+(.*)|$)")
 _RULE = re.compile(r"([-*_=])(?: ?\1){2,}")
 _FENCE = re.compile(r"```(?!.*`)|~~~")
@@ -138,9 +151,12 @@ def _settle_plain_lines(lines: list[_Line]) -> Iterator[_Line]:
         line.kind == "plain" and line.indent == margin and line.text[-1] not in ".:" for line in lines
     )
     bulleted = items > 0 and (items >= plain or any(line.kind == "heading" for line in lines))
+    first = next((line for line in lines if line.kind != "blank"), None)
     for line, below in zip(lines, [*lines[1:], _Line(0, 0, "", "blank")], strict=True):
         if line.kind != "plain":
             yield line
+        elif line is first and words.fold(line.text) in _NAMES_OF_A_LIST:
+            yield replace(line, kind="heading", text="", level=7)
         elif line.indent == margin and _reads_as_heading(line, below):
             yield replace(line, kind="heading", text=line.text.strip("*_: "), level=7)
         elif not bulleted or (line.indent == margin and below.kind == "item" and below.indent > margin + 1):

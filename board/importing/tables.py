@@ -37,6 +37,7 @@ _COLUMNS = words.vocabulary(
     }
 )
 _RANK = {name: rank for rank, name in enumerate(_COLUMNS)}
+_ALSO_VALUES = {"task", "item", "note", "todo", "done", "complete", "completed", "finished", "no", "blocking"}
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _REPEATABLE = {"description", "id", "labels", "parent", "depends_on", "blocks"}
 # The apostrophe with which careful exporters keep a spreadsheet from running a cell as a formula.
@@ -52,6 +53,10 @@ class Header:
     @property
     def roles(self) -> set[str]:
         return {_COLUMNS[name] for name in map(words.fold, self.names) if name in _COLUMNS}
+
+    @property
+    def may_be_a_row(self) -> bool:
+        return _ALSO_VALUES.issuperset(_COLUMNS.keys() & map(words.fold, self.names))
 
 
 def looks_like_table(text: str) -> bool:
@@ -108,7 +113,7 @@ def _first_lines(text: str) -> list[str]:
 def _find_header(text: str) -> Header | None:
     """The first line that, cut at one of the separators, names the most columns that are known."""
     lines = _first_lines(text)
-    candidates = []
+    candidates: list[Header] = []
     for separator in _SEPARATORS:
         widest = 0
         for number, line in enumerate(lines, 1):
@@ -116,7 +121,9 @@ def _find_header(text: str) -> Header | None:
             header = Header(number, separator, [name.strip() for name in cells])
             width = sum(map(bool, header.names))
             # A row may hold "Task" or "Done" too. But titles are narrower than their table, and headers are not.
-            if header.roles and (width > widest or len(header.roles) > 2):
+            could_be_header = header.roles and (width > widest or len(header.roles) > 2)
+            has_rival = width <= widest or any(len(earlier.roles) > 1 for earlier in candidates)
+            if could_be_header and not (has_rival and header.may_be_a_row):
                 candidates.append(header)
             widest = max(widest, width)
     return max(

@@ -320,6 +320,30 @@ def test_a_row_is_not_taken_for_the_header():
         read("Titel;Typ;Zustand\nStreichen;Task;Done\nPutzen;Task;Done", filename="Plan.CSV")
 
 
+@pytest.mark.parametrize("index", [("", "", ""), (",", "0,", "1,")])
+def test_a_row_of_words_that_also_name_columns_stays_a_row(index):
+    text = "{}Summary,Type,Status,Billable\n{}One,Task,Done,No\n{}Two,Bug,Open,Yes\n".format(*index)
+    assert tasks(text) == {"One": {"status": "done"}, "Two": {}}
+
+
+def test_a_weekday_does_not_hide_the_order_of_a_date():
+    text = "Title,Due\nA,Mon 01/02/2027"
+    with pytest.raises(BadFile, match="day or its month first"):
+        read(text)
+    assert tasks(text, date_order="day-first") == {"A": {"due": "2027-02-01 23:59"}}
+
+
+def test_a_markdown_file_may_be_a_table():
+    table = "# Plan\n\n| Task | Status |\n|:--|---|\n| One | Done |\n| Two | |\n"
+    assert tasks(table, filename="plan.md") == {"One": {"status": "done"}, "Two": {}}
+    assert list(tasks(f"{table}\n- Three", filename="plan.md")) == ["Three"]
+
+
+@pytest.mark.parametrize("first", ["Title", "TODO\n", "Task name"])
+def test_the_header_of_a_pasted_column_is_not_a_task(first):
+    assert tasks(f"{first}\nOne\nSummary") == {"One": {}, "Summary": {}}
+
+
 def origins(text):
     return [task.origin for task in link(read(text))]
 
@@ -331,6 +355,8 @@ def test_a_task_keeps_its_origin_when_its_file_moves_on():
 
 def test_different_tasks_have_different_origins():
     assert origins("ID,Title\n1,Ours") != origins("ID,Title\n1,Theirs")
+    ours, theirs = (jsonl({"id": 1, "title": title, "status": "open"}) for title in ("Ours", "Theirs"))
+    assert origins(ours) != origins(theirs)
     assert len(set(origins("- A\n  - Test\n- B\n  - Test\n  - Test"))) == 5
 
 
