@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic_core import to_json
 from sqlalchemy import Connection, text
 
-from board import tasks
+from board import formulas, tasks
 from board.exporting.layout import RECORD, VERSION
 from board.shapes import as_time
 from board.transaction import Caller
@@ -24,8 +23,6 @@ if TYPE_CHECKING:
 Format = Literal["jsonl", "csv"]
 
 CSV_HEADER = "key,title,status,priority,project,labels,due,parent,depends on,assignee,created,description,id"
-# Text that a spreadsheet would run. Text that opens with the guard itself gets another, so that reading undoes it.
-FORMULA = re.compile(r"'*\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
 
 def write_export(board: "Board", caller: Caller, format: Format, path: Path) -> None:
@@ -93,7 +90,7 @@ def _write_csv(snapshot: Connection, workspace_id: str, path: Path) -> None:
                 task.description,
                 task.id,
             ]
-            writer.writerow(f"'{cell}" if cell and FORMULA.match(cell) else cell for cell in cells)
+            writer.writerow(formulas.guarded(cell or "") for cell in cells)
 
 
 def _time(seconds: float | None) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 
+from board import formulas
 from board.importing import words
 from board.importing.drafts import BadFile, Draft, Reading, describe, excerpt
 from board.importing.lists import starts_an_item
@@ -40,8 +41,6 @@ _RANK = {name: rank for rank, name in enumerate(_COLUMNS)}
 _ALSO_VALUES = {"task", "item", "note", "todo", "done", "complete", "completed", "finished", "no", "blocking"}
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _REPEATABLE = {"description", "id", "labels", "parent", "depends_on", "blocks"}
-# The apostrophe with which careful exporters keep a spreadsheet from running a cell as a formula.
-_FORMULA_GUARD = re.compile(r"'(?='*\s*[=+\-@>\uff1d\uff0b\uff0d\uff20])")
 
 
 @dataclass(frozen=True)
@@ -148,7 +147,7 @@ def _rows(text: str, header: Header) -> Iterator[tuple[str, dict[int, str]]]:
     place = f"line {header.line + 1}"
     try:
         for raw in reader:
-            cells = [(cell[1:] if _FORMULA_GUARD.match(cell) else cell).strip() for cell in raw]
+            cells = [formulas.unguarded(cell).strip() for cell in raw]
             if any(cells[width:]):
                 raise csv.Error(f"it has {len(cells)} cells, and the header has {width}")
             if any(cell.strip("-:") for cell in cells):

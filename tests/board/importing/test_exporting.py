@@ -180,7 +180,7 @@ def test_an_edited_export_cannot_reach_another_workspace(board, person, files):
 
 
 def test_csv_runs_no_formula_and_reads_back(board, workspace, person, files):
-    titles = ["=1+1", "+1", "-1", "@SUM(A1)", "'=guarded", 'plain, "é"']
+    titles = ["=1+1", "+1", "-1", "@SUM(A1)", "'=guarded", "a;=SUM(A1);'=B(2); - é"]
     for title in titles:
         person.add(title, description="\t=2", labels=["=a", "b"], project="@p", dueAt="2031-01-01T00:00:00Z")
     person.update_task(id="T-2", parent="T-1", dependsOn=["T-3", "T-4"], priority="low")
@@ -188,6 +188,8 @@ def test_csv_runs_no_formula_and_reads_back(board, workspace, person, files):
     rows = list(csv.reader(io.StringIO(export.decode("utf-8-sig"), newline="")))
     assert len(rows) == 7
     assert [cell for row in rows for cell in row if cell.lstrip().startswith(tuple("=+-@"))] == []
+    by_semicolons = csv.reader(io.StringIO(export.decode("utf-8-sig"), newline=""), delimiter=";")
+    assert [cell for row in by_semicolons for cell in row if cell.startswith("=") and "(" in cell] == []
     assert files.bring(workspace, export)["created"] == 0
     copy = Workspace(board)
     files.bring(copy, export)
