@@ -1,11 +1,12 @@
 """Carries the outbox to Temporal. Any number of relays may run; a send may be repeated, but is never lost."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
 import structlog
-from temporalio.client import Client
+from temporalio.client import AsyncActivityHandle, Client
 from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
 from temporalio.service import RPCError, RPCStatusCode
 
@@ -87,12 +88,13 @@ async def _deliver(temporal: Client, send: Send) -> None:
     state = send.state
     if state is None:
         return
+
+    def activity(id: str) -> AsyncActivityHandle:
+        return temporal.get_async_activity_handle(workflow_id=state.workflow_id, run_id=None, activity_id=id)
+
     if send.heartbeat and state.heartbeat_id:
-        activity = temporal.get_async_activity_handle(
-            workflow_id=state.workflow_id, run_id=None, activity_id=state.heartbeat_id
-        )
         try:
-            await activity.heartbeat(rpc_timeout=SEND_TIMEOUT)
+            await activity(state.heartbeat_id).heartbeat(rpc_timeout=SEND_TIMEOUT)
         except RPCError as error:
             if error.status != RPCStatusCode.NOT_FOUND:  # Not armed yet, or timed out and about to be again.
                 raise
@@ -109,3 +111,8 @@ async def _deliver(temporal: Client, send: Send) -> None:
         search_attributes=search_attributes.of(state),
         rpc_timeout=SEND_TIMEOUT,
     )
+    if state.finished_heartbeat_id:
+        with suppress(
+            RPCError
+        ):  # Only so that the Temporal UI does not show it as pending until it times out.
+            await activity(state.finished_heartbeat_id).complete(rpc_timeout=SEND_TIMEOUT)

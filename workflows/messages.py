@@ -73,6 +73,11 @@ class State(BaseModel):
         """The activity that must be heartbeated while the subject is being worked on."""
         return None
 
+    @property
+    def finished_heartbeat_id(self) -> str | None:
+        """The activity that the latest steps have made needless, in a workflow that goes on."""
+        return None
+
 
 class ClaimState(State):
     KIND = "claim"
@@ -121,6 +126,14 @@ class ClaimState(State):
     @property
     def heartbeat_id(self) -> str | None:
         return f"lease-{self.lease_term + 1}" if self.lease_expires_at else None
+
+    @property
+    def finished_heartbeat_id(self) -> str | None:
+        if "question" in self.steps:
+            return f"lease-{self.lease_term}"
+        if self.is_open and {"completion", "release"} & {*self.steps}:
+            return f"lease-{self.lease_term + 1}"
+        return None
 
 
 class ThreadState(State):

@@ -143,6 +143,8 @@ def test_one_history_tells_the_whole_story_with_the_real_durations_and_no_text(s
     person.review_task(id=key, receiptId=receipt, decision="accept")
     assert 259_150 < eventually(lambda: timers(server, run_id).get("Approval lapses")) <= 259_200
     assert 1150 < timers(server, run_id)["Remind people"] <= 1200
+    waiting = server.temporal(lambda temporal: claim_of(temporal, run_id).describe())
+    assert "lease-1" not in [one.activity_id for one in waiting.raw_description.pending_activities]
     agent.complete_task(**agent.claim(), outcome="Shipped")
 
     assert result(server, run_id) == "completed"
