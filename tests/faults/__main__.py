@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from board.settings import Settings
+from runtime import logs
 from tests.faults.run import run
 from tests.faults.topologies import TOPOLOGIES
 
@@ -22,6 +24,7 @@ def main(
     seed: int = 1,
 ):
     """Prints a report for each topology, as JSON."""
+    logs.configure(Settings(log_level="error"))  # This process meets the outages too.
     broken = False
     for name in topology:
         folder = Path(tempfile.mkdtemp(prefix=f"claimboard-faults-{name}-"))
