@@ -80,7 +80,7 @@ class Claimboard(Product):
     async def connect(self, member: Member) -> Agent:
         self._agents += 1
         url = self.urls[self._agents % len(self.urls)]
-        mcp = await HttpMcp(self.http, f"{url}/api/mcp", member.token).initialize()
+        mcp = await HttpMcp(f"{url}/api/mcp", member.token).initialize()
         return Agent(member.id, mcp, Rest(self.http, f"{url}/api/v1", member.token))
 
     async def new_agent(self) -> Agent:

@@ -6,6 +6,7 @@ import json
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 import aiohttp
 
@@ -50,19 +51,31 @@ class Mcp(ABC):
 
 
 class HttpMcp(Mcp):
-    def __init__(self, http: aiohttp.ClientSession, url: str, token: str) -> None:
+    """As bare as the pipe to a peer: an HTTP library would take a tenth of the cores that the server needs."""
+
+    def __init__(self, url: str, token: str) -> None:
         super().__init__()
-        self._http = http
-        self._url = url
-        self._headers = {
-            "Authorization": f"Bearer {token}",
-            "Accept": "application/json, text/event-stream",
-            "MCP-Protocol-Version": PROTOCOL,
-        }
+        self._address = urlsplit(url)
+        self._head = (
+            f"POST {self._address.path} HTTP/1.1\r\nHost: {self._address.netloc}\r\n"
+            f"Authorization: Bearer {token}\r\nMCP-Protocol-Version: {PROTOCOL}\r\n"
+            "Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\n"
+        ).encode()
+        self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
 
     async def _exchange(self, message: dict[str, Any]) -> Any:
-        async with self._http.post(self._url, json=message, headers=self._headers) as response:
-            return await response.json(content_type=None)
+        while self._idle and self._idle[-1][0].at_eof():
+            self._idle.pop()[1].close()
+        address = self._address
+        reader, writer = (
+            self._idle.pop() if self._idle else await asyncio.open_connection(address.hostname, address.port)
+        )
+        body = json.dumps(message).encode()
+        writer.write(b"%bContent-Length: %d\r\n\r\n%b" % (self._head, len(body), body))
+        head = await reader.readuntil(b"\r\n\r\n")
+        answer = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
+        self._idle.append((reader, writer))
+        return json.loads(answer) if answer else None
 
 
 class StdioMcp(Mcp):
