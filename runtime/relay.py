@@ -20,6 +20,7 @@ from workflows import search_attributes
 from workflows.messages import TASK_QUEUE, State
 
 IDLE_SECONDS = 0.1
+BUSY_SECONDS = 0.05
 ENTRIES_PER_PASS = 200
 SENDS_AT_ONCE = 8
 SEND_TIMEOUT = timedelta(seconds=5)
@@ -68,7 +69,7 @@ async def relay_once(board: Board, temporal: Client) -> float:
     await asyncio.gather(*(send_in_turn() for _ in range(SENDS_AT_ONCE)))
     failed.extend(entry for send in waiting for entry in send.entries)
     await board.write(None, lambda tx: outbox.finish(tx, sent, failed))
-    return 0 if len(sent) >= ENTRIES_PER_PASS else IDLE_SECONDS
+    return 0 if len(sent) >= ENTRIES_PER_PASS else BUSY_SECONDS
 
 
 def _merge(tx: Tx, entries: list[OutboxEntry]) -> Send:
