@@ -44,18 +44,27 @@ async def run(options: Options) -> AsyncIterator[Table]:
     timings: dict[str, dict[int, Timings]] = {door: defaultdict(Timings) for door in DOORS}
     async with AsyncExitStack() as running:
         receiver = running.enter_context(Receiver())
-        board = await running.enter_async_context(Claimboard.start(fetch_allow="127.0.0.1"))
-        await board.prove_worker()
-        board.new_workspace()
-        agent, rival = await board.connect(board.workspace.agent), await board.connect(board.workspace.rival)
+        stages = {}
         for size in sorted(options.sizes or [100, 1_000, 10_000, 100_000]):
-            progress(f"Growing the board to {size:,} tasks")
+            progress(f"Growing a board to {size:,} tasks")
+            board = await running.enter_async_context(Claimboard.start(fetch_allow="127.0.0.1"))
+            await board.prove_worker()
+            board.new_workspace()
             await board.grow(size)
-            progress("Timing")
-            for sample in range(options.samples + 1):
+            stages[size] = (
+                board,
+                await board.connect(board.workspace.agent),
+                await board.connect(board.workspace.rival),
+            )
+        progress("Timing")
+        for sample in range(options.samples + 1):
+            for size, (
+                board,
+                agent,
+                rival,
+            ) in stages.items():  # In turn, so that the machine's drift cancels out.
                 for door in DOORS:
                     kept = timings[door][size] if sample else Timings()  # The first round warms up.
                     await _play_all(Scene(board, agent, rival, receiver.url, door, size, kept))
-            await board.drain_outbox()
     for door in DOORS:
         yield _table(door, timings[door])
