@@ -43,7 +43,7 @@ async def _waiting_cpu(board: Claimboard, count: int, seconds: float) -> float:
         waits = [
             group.create_task(_wait_for_ever(agent, 1 + n % WAIT_SECONDS)) for n, agent in enumerate(agents)
         ]
-        await asyncio.sleep(seconds)
+        await asyncio.sleep(2 * WAIT_SECONDS - 20)  # Until their calls also update when they were last seen.
         percent = await cpu_percent(board.pid, seconds * 3)
         for wait in waits:
             wait.cancel()

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -43,8 +43,10 @@ class Board:
     async def call(self, caller: Caller, name: str, arguments: Any) -> Any:
         """Carries out an operation and returns its Output, or raises a Refusal."""
         operation, args = self._admit(caller, name, arguments)
-        if self._is_sighting(caller):  # Not awaited, since a read must never wait for the writer.
-            self._writers.submit(self._run, caller, presence.record_sighting, True)
+        if self._is_first_sighting(caller):  # Not awaited, since a read must never wait for the writer.
+            asyncio.get_running_loop().call_later(
+                presence.GATHER_SECONDS, self._write_sightings, caller.workspace_id
+            )
         run = self.write if operation.writes else self.read
         attempt = partial(run, caller, lambda tx: _apply(tx, operation, args))
         if isinstance(args, Waits) and args.wait_seconds:
@@ -54,8 +56,8 @@ class Board:
     def perform(self, caller: Caller, name: str, arguments: Any) -> Any:
         """`call`, for code that has no event loop. It never waits."""
         operation, args = self._admit(caller, name, arguments)
-        if self._is_sighting(caller):
-            self._run(caller, presence.record_sighting, True)
+        if self._is_first_sighting(caller):
+            self._write_sightings(caller.workspace_id).result()
         return self._run(caller, lambda tx: _apply(tx, operation, args), operation.writes)
 
     async def authenticate(self, token: str, kinds: tuple[str, ...] | None = None) -> Caller | None:
@@ -104,8 +106,11 @@ class Board:
         operation.admit(caller)
         return operation, parse(operation.takes, arguments)
 
-    def _is_sighting(self, caller: Caller) -> bool:
-        return self._sightings.is_news(caller, (self._clock or time.time)())
+    def _is_first_sighting(self, caller: Caller) -> bool:
+        return self._sightings.note(caller, (self._clock or time.time)())
+
+    def _write_sightings(self, workspace_id: str) -> Future[None]:
+        return self._writers.submit(self._run, workspace_id, self._sightings.take(workspace_id), True)
 
     def _run(self, scope: Scope, rule: Callable[[Tx], ResultT], write: bool) -> ResultT:
         with self.transaction(scope, write=write) as tx:

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import Field, PrivateAttr
 
@@ -30,9 +30,10 @@ hung_up: ContextVar[Callable[[], Awaitable[bool]] | None] = ContextVar("hung_up"
 class NotYet(Refusal):
     """Ends one try. As a refusal it is not stored under an idempotency key; it never reaches a caller."""
 
-    def __init__(self, at_most: float) -> None:
+    def __init__(self, at_most: float, if_unwoken: Any) -> None:
         super().__init__("not_yet", "There is nothing new.", "Wait.")
         self.at_most = at_most
+        self.if_unwoken = if_unwoken
 
 
 class Waits(Write):
@@ -47,12 +48,15 @@ class Waits(Write):
     def topic(self, caller: Caller) -> str:
         return caller.id
 
-    def wait(self, tx: Tx, at_most: float = LONGEST_WAIT) -> None:
-        """Commits what the rule has done and has it run again later. Returns only if the time is up."""
+    def wait(self, tx: Tx, at_most: float = LONGEST_WAIT, if_unwoken: Any = None) -> None:
+        """Commits what the rule has done and has it run again later. Returns only if the time is up.
+
+        `if_unwoken` is the result if nothing wakes the call before then, which saves running the rule again.
+        """
         if self._has_time:
             self._has_waited = True
             tx.keep_work_so_far()
-            raise NotYet(at_most)
+            raise NotYet(at_most, None if self.idempotency_key else if_unwoken)
 
 
 async def until_done(
@@ -71,10 +75,13 @@ async def until_done(
                 return await attempt()
             except NotYet as not_yet:
                 until = min(deadline, clock() + not_yet.at_most)
+                if_unwoken: ResultT | None = not_yet.if_unwoken
             if args.topic(caller) == caller.workspace_id:
                 await asyncio.sleep(SHORTEST_NAP)
             with suppress(TimeoutError):
                 async with asyncio.timeout_at(until):
                     await woken.wait()
+            if if_unwoken is not None and until == deadline and not woken.is_set():
+                return if_unwoken
             if (has_gone := hung_up.get()) and await has_gone():
                 raise Refusal("hung_up", "The caller has gone, so nothing was handed out.", "Call again.")

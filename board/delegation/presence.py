@@ -1,11 +1,14 @@
 """When an agent was last seen, and whether a runner is listening for it."""
 
+import threading
+from collections.abc import Callable
 from typing import Any
 
 from board.transaction import Caller, Tx
 from board.waiting import LONGEST_WAIT
 
 SEEN_EVERY_SECONDS = 60
+GATHER_SECONDS = 0.5
 LISTENING_SECONDS = LONGEST_WAIT + 15
 
 
@@ -21,20 +24,33 @@ def set_profile(tx: Tx, agent_id: str, **values: Any) -> None:
 
 
 class Sightings:
-    """Keeps a process from writing down more than one call a minute for each agent."""
+    """Notes one call a minute for each agent, and gathers a workspace's so that one commit serves many."""
 
     def __init__(self) -> None:
-        self._written_at: dict[str, float] = {}
+        self._noted_at: dict[str, float] = {}
+        self._unwritten: dict[str, list[str]] = {}
+        self._changing = threading.Lock()
 
-    def is_news(self, caller: Caller, now: float) -> bool:
-        if caller.is_person or now - self._written_at.get(caller.id, 0) < SEEN_EVERY_SECONDS:
+    def note(self, caller: Caller, now: float) -> bool:
+        """True if this starts a batch, which the caller must then `take`."""
+        if caller.is_person or now - self._noted_at.get(caller.id, 0) < SEEN_EVERY_SECONDS:
             return False
-        self._written_at[caller.id] = now
-        return True
+        self._noted_at[caller.id] = now
+        with self._changing:
+            batch = self._unwritten.setdefault(caller.workspace_id, [])
+            batch.append(caller.id)
+            return len(batch) == 1
 
+    def take(self, workspace_id: str) -> Callable[[Tx], None]:
+        """Ends a batch, and gives the rule that writes it down."""
+        with self._changing:
+            batch = self._unwritten.pop(workspace_id)
 
-def record_sighting(tx: Tx) -> None:
-    set_profile(tx, tx.caller.id, last_seen_at=tx.now)
+        def write(tx: Tx) -> None:
+            for agent_id in batch:
+                set_profile(tx, agent_id, last_seen_at=tx.now)
+
+        return write
 
 
 def listen(tx: Tx, runner_id: str) -> None:

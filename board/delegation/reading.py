@@ -40,9 +40,9 @@ def agent_inbox(tx: Tx, args: AgentInbox) -> Mail:
     if args.ack:
         _acknowledge(tx, [int(id.removeprefix(ID_PREFIX)) for id in args.ack])
     waiting = mailboxes.oldest(tx, ("new",), args.limit + 1)
-    if not waiting:
-        args.wait(tx)
     unfinished = mailboxes.oldest(tx, ("pending", "retry"), args.limit + 1, after)
+    if not waiting:
+        args.wait(tx, if_unwoken=None if unfinished else Mail(messages=[], pending=[]))
     page, cursor = args.cut(unfinished, lambda message: message.id)
     pending = _views(tx, page)
     new = mailboxes.with_the_rest_gathered(tx, waiting[: args.limit], ("new",))
