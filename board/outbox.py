@@ -50,9 +50,12 @@ def entries_of(tx: Tx, subjects: list[str]) -> list[list[OutboxEntry]]:
 
 def finish(tx: Tx, sent: list[OutboxEntry], failed: list[OutboxEntry]) -> None:
     tx.run("DELETE FROM outbox WHERE id IN :ids", ids=[entry.id for entry in sent])
-    for entry in failed:
-        wait = min(0.25 * 2 ** min(entry.attempts, 10), MAX_BACKOFF_SECONDS)
-        tx.update(OutboxEntry, entry, attempts=entry.attempts + 1, due_at=tx.now + wait)
+    for attempts in {entry.attempts for entry in failed}:
+        tx.run(
+            "UPDATE outbox SET attempts = attempts + 1, due_at = :due WHERE id IN :ids",
+            due=tx.now + min(0.25 * 2 ** min(attempts, 10), MAX_BACKOFF_SECONDS),
+            ids=[entry.id for entry in failed if entry.attempts == attempts],
+        )
 
 
 def pending(tx: Tx) -> int:

@@ -78,6 +78,23 @@ class Board:
     async def write(self, scope: Scope, rule: Callable[[Tx], ResultT]) -> ResultT:
         return await asyncio.get_running_loop().run_in_executor(self._writers, self._run, scope, rule, True)
 
+    async def tidy(self, rule: Callable[[Tx], ResultT]) -> ResultT:
+        """Housekeeping whose statements need not commit together.
+
+        On SQLite each commits by itself. A thread that waited for Python's lock between two of them, in a
+        process busy with workflows, would keep the write lock from every agent meanwhile.
+        """
+
+        def statement_by_statement(tx: Tx) -> ResultT:
+            tx.run("COMMIT")
+            result = rule(tx)
+            tx.run("BEGIN")
+            return result
+
+        return await (
+            self.read(None, statement_by_statement) if self.database.file else self.write(None, rule)
+        )
+
     @contextmanager
     def transaction(self, scope: Scope, *, write: bool = True) -> Iterator[Tx]:
         """Commits when the block ends. A refusal undoes all that the rule did not ask to keep."""

@@ -44,7 +44,7 @@ async def relay_once(board: Board, temporal: Client) -> float:
     """Sends what is due, and returns how long to wait before the next pass."""
     if not await board.read(None, outbox.any_due):
         return IDLE_SECONDS
-    subjects = await board.write(None, lambda tx: outbox.take(tx, ENTRIES_PER_PASS))
+    subjects = await board.tidy(lambda tx: outbox.take(tx, ENTRIES_PER_PASS))
     waiting = await board.read(
         None, lambda tx: [_merge(tx, group) for group in outbox.entries_of(tx, subjects)]
     )
@@ -68,7 +68,7 @@ async def relay_once(board: Board, temporal: Client) -> float:
 
     await asyncio.gather(*(send_in_turn() for _ in range(SENDS_AT_ONCE)))
     failed.extend(entry for send in waiting for entry in send.entries)
-    await board.write(None, lambda tx: outbox.finish(tx, sent, failed))
+    await board.tidy(lambda tx: outbox.finish(tx, sent, failed))
     return 0 if len(sent) >= ENTRIES_PER_PASS else BUSY_SECONDS
 
 

@@ -39,6 +39,7 @@ async def work(board: Board, temporal: Client, working: asyncio.Event | None = N
         # The relay sends in bursts, and a task that finds no poller waiting is written to Temporal's database.
         max_concurrent_workflow_task_polls=16,
         nonsticky_to_sticky_poll_ratio=0.75,
+        max_cached_workflows=300,  # Histories are short, so replaying one is cheaper than keeping many.
         deployment_config=deployment,
         # A history that this release cannot follow would block for ever. Failed, it is restarted from its row.
         workflow_failure_exception_types=[NondeterminismError],
