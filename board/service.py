@@ -50,7 +50,8 @@ class Board:
         run = self.write if operation.writes else self.read
         attempt = partial(run, caller, lambda tx: _apply(tx, operation, args))
         if isinstance(args, Waits) and args.wait_seconds:
-            return await waiting.until_done(self.wakeups, caller, args, attempt)
+            glance = partial(self._glance, partial(self._run, caller, args.if_idle, False))
+            return await waiting.until_done(self.wakeups, caller, args, attempt, glance)
         return await attempt()
 
     def perform(self, caller: Caller, name: str, arguments: Any) -> Any:
@@ -66,11 +67,7 @@ class Board:
                 sql = Sql(cursor, self.database.dialect)
                 return members.identify(sql, token, (self._clock or time.time)(), kinds)
 
-        if self.database.file:
-            return (
-                identify()
-            )  # One indexed read, which never waits in WAL mode, costs less than a thread hop.
-        return await asyncio.get_running_loop().run_in_executor(self._readers, identify)
+        return await self._glance(identify)
 
     async def read(self, scope: Scope, rule: Callable[[Tx], ResultT]) -> ResultT:
         return await asyncio.get_running_loop().run_in_executor(self._readers, self._run, scope, rule, False)
@@ -116,6 +113,12 @@ class Board:
         self._writers.shutdown()
         self._readers.shutdown()
         self.database.close()
+
+    async def _glance(self, look: Callable[[], ResultT]) -> ResultT:
+        """For one indexed read. On SQLite that never waits, and costs less than passing it to a thread."""
+        if self.database.file:
+            return look()
+        return await asyncio.get_running_loop().run_in_executor(self._readers, look)
 
     def _admit(self, caller: Caller, name: str, arguments: Any) -> tuple[Operation, Input]:
         operation = OPERATIONS[name]

@@ -30,10 +30,9 @@ hung_up: ContextVar[Callable[[], Awaitable[bool]] | None] = ContextVar("hung_up"
 class NotYet(Refusal):
     """Ends one try. As a refusal it is not stored under an idempotency key; it never reaches a caller."""
 
-    def __init__(self, at_most: float, if_unwoken: Any) -> None:
+    def __init__(self, at_most: float) -> None:
         super().__init__("not_yet", "There is nothing new.", "Wait.")
         self.at_most = at_most
-        self.if_unwoken = if_unwoken
 
 
 class Waits(Write):
@@ -48,15 +47,16 @@ class Waits(Write):
     def topic(self, caller: Caller) -> str:
         return caller.id
 
-    def wait(self, tx: Tx, at_most: float = LONGEST_WAIT, if_unwoken: Any = None) -> None:
-        """Commits what the rule has done and has it run again later. Returns only if the time is up.
+    def if_idle(self, tx: Tx) -> Any:
+        """The result, if one quick read shows that the rule has nothing to do until its topic is woken."""
+        return None
 
-        `if_unwoken` is the result if nothing wakes the call before then, which saves running the rule again.
-        """
+    def wait(self, tx: Tx, at_most: float = LONGEST_WAIT) -> None:
+        """Commits what the rule has done and has it run again later. Returns only if the time is up."""
         if self._has_time:
             self._has_waited = True
             tx.keep_work_so_far()
-            raise NotYet(at_most, None if self.idempotency_key else if_unwoken)
+            raise NotYet(at_most)
 
 
 async def until_done(
@@ -64,10 +64,14 @@ async def until_done(
     caller: Caller,
     args: Waits,
     attempt: Callable[[], Awaitable[ResultT]],
+    glance: Callable[[], Awaitable[ResultT | None]],
 ) -> ResultT:
     clock = asyncio.get_running_loop().time
     deadline = clock() + args.wait_seconds
     with wakeups.listen(args.topic(caller)) as woken:
+        idle = None if args.idempotency_key or wakeups.closed else await glance()
+        if idle is not None and not await _is_woken(woken, deadline):
+            return idle
         while True:
             woken.clear()
             args._has_time = clock() < deadline and not wakeups.closed
@@ -75,13 +79,15 @@ async def until_done(
                 return await attempt()
             except NotYet as not_yet:
                 until = min(deadline, clock() + not_yet.at_most)
-                if_unwoken: ResultT | None = not_yet.if_unwoken
             if args.topic(caller) == caller.workspace_id:
                 await asyncio.sleep(SHORTEST_NAP)
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(until):
-                    await woken.wait()
-            if if_unwoken is not None and until == deadline and not woken.is_set():
-                return if_unwoken
-            if (has_gone := hung_up.get()) and await has_gone():
-                raise Refusal("hung_up", "The caller has gone, so nothing was handed out.", "Call again.")
+            await _is_woken(woken, until)
+
+
+async def _is_woken(woken: asyncio.Event, until: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout_at(until):
+            await woken.wait()
+    if (has_gone := hung_up.get()) and await has_gone():
+        raise Refusal("hung_up", "The caller has gone, so nothing was handed out.", "Call again.")
+    return woken.is_set()

@@ -19,6 +19,15 @@ class AgentInbox(Waits, Page):
     limit: int = Field(10, ge=1, le=200)
     ack: Annotated[list[MessageId], Field(max_length=500), BeforeValidator(as_list)] = []
 
+    def if_idle(self, tx: Tx) -> "Mail | None":
+        if self.ack or self.cursor or turns.is_turn(tx.caller):
+            return None
+        has_work = tx.value(
+            """SELECT 1 FROM messages WHERE recipient_id = :me
+               UNION ALL SELECT 1 FROM threads WHERE workspace_id = :workspace AND expires_at <= :now LIMIT 1"""
+        )
+        return None if has_work else Mail(messages=[], pending=[])
+
 
 class Mail(Output):
     messages: list[MessageView]
@@ -40,9 +49,9 @@ def agent_inbox(tx: Tx, args: AgentInbox) -> Mail:
     if args.ack:
         _acknowledge(tx, [int(id.removeprefix(ID_PREFIX)) for id in args.ack])
     waiting = mailboxes.oldest(tx, ("new",), args.limit + 1)
-    unfinished = mailboxes.oldest(tx, ("pending", "retry"), args.limit + 1, after)
     if not waiting:
-        args.wait(tx, if_unwoken=None if unfinished else Mail(messages=[], pending=[]))
+        args.wait(tx)
+    unfinished = mailboxes.oldest(tx, ("pending", "retry"), args.limit + 1, after)
     page, cursor = args.cut(unfinished, lambda message: message.id)
     pending = _views(tx, page)
     new = mailboxes.with_the_rest_gathered(tx, waiting[: args.limit], ("new",))

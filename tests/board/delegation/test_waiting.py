@@ -34,6 +34,11 @@ class Waiter(Board):
         finally:
             self.tries += 1
 
+    async def _glance(self, look):
+        seen = await super()._glance(look)
+        self.tries += seen is not None
+        return seen
+
     async def start(self, member, operation, **arguments):
         before = self.tries
         call = asyncio.create_task(self.call(member.caller, operation, {"waitSeconds": 45, **arguments}))
