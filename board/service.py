@@ -44,9 +44,11 @@ class Board:
         """Carries out an operation and returns its Output, or raises a Refusal."""
         operation, args = self._admit(caller, name, arguments)
         if self._is_first_sighting(caller):  # Not awaited, since a read must never wait for the writer.
-            asyncio.get_running_loop().call_later(
-                presence.GATHER_SECONDS, self._write_sightings, caller.workspace_id
-            )
+            write = partial(self._write_sightings, caller.workspace_id)
+            if self._sightings.is_crowded(caller.workspace_id):
+                asyncio.get_running_loop().call_later(presence.GATHER_SECONDS, write)
+            else:
+                write()
         run = self.write if operation.writes else self.read
         attempt = partial(run, caller, lambda tx: _apply(tx, operation, args))
         if isinstance(args, Waits) and args.wait_seconds:

@@ -1,6 +1,7 @@
 """When an agent was last seen, and whether a runner is listening for it."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from board.waiting import LONGEST_WAIT
 
 SEEN_EVERY_SECONDS = 60
 GATHER_SECONDS = 0.5
+CROWD = 50
 LISTENING_SECONDS = LONGEST_WAIT + 15
 
 
@@ -27,19 +29,24 @@ class Sightings:
     """Notes one call a minute for each agent, and gathers a workspace's so that one commit serves many."""
 
     def __init__(self) -> None:
-        self._noted_at: dict[str, float] = {}
+        self._noted_at: dict[str, dict[str, float]] = defaultdict(dict)
         self._unwritten: dict[str, list[str]] = {}
         self._changing = threading.Lock()
 
     def note(self, caller: Caller, now: float) -> bool:
         """True if this starts a batch, which the caller must then `take`."""
-        if caller.is_person or now - self._noted_at.get(caller.id, 0) < SEEN_EVERY_SECONDS:
+        noted_at = self._noted_at[caller.workspace_id]
+        if caller.is_person or now - noted_at.get(caller.id, 0) < SEEN_EVERY_SECONDS:
             return False
-        self._noted_at[caller.id] = now
+        noted_at[caller.id] = now
         with self._changing:
             batch = self._unwritten.setdefault(caller.workspace_id, [])
             batch.append(caller.id)
             return len(batch) == 1
+
+    def is_crowded(self, workspace_id: str) -> bool:
+        """Only then is it worth keeping a batch open."""
+        return len(self._noted_at[workspace_id]) > CROWD
 
     def take(self, workspace_id: str) -> Callable[[Tx], None]:
         """Ends a batch, and gives the rule that writes it down."""
