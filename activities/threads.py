@@ -1,7 +1,7 @@
 """Ties the thread workflow to its rows."""
 
 from activities.timekeeping import Timeline
-from board.delegation import timers
+from board.delegation.mail import timers
 from workflows.messages import ThreadState
 from workflows.thread import ThreadWorkflow
 

@@ -5,7 +5,9 @@ import math
 from board import approvals, attention, briefing, comments, events, leases, questions, readiness, tasks
 from board.briefing import Claim
 from board.comments import CommentView
-from board.delegation import mailboxes, tree_tasks, turns
+from board.delegation.limits import task_costs
+from board.delegation.mail import mailboxes
+from board.delegation.runners import turns
 from board.ids import digest, new_secret
 from board.leases import AsHolder
 from board.operations import Who, operation
@@ -65,7 +67,7 @@ def _start_named(tx: Tx, task: Task, args: StartTask, by_runner: bool) -> Claim:
 
 
 def _claim(tx: Tx, task: Task, by_runner: bool) -> Claim:
-    tree_tasks.on_claim(tx, task, by_runner=by_runner)
+    task_costs.on_claim(tx, task, by_runner=by_runner)
     run, token = leases.grant(tx, task)
     return briefing.of(tx, task, run, token)
 
@@ -96,12 +98,12 @@ def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
     if (load := attention.measure(tx)).full:
         for task, _ in approvals.unexpired(tx, MOST_APPROVED_TRIED):
             if readiness.is_ready_in(tx, task, args.project, args.label) and (
-                not by_runner or tree_tasks.is_affordable(tx, task)
+                not by_runner or task_costs.is_affordable(tx, task)
             ):
                 return task
         raise attention.refusal(load)
     while best := (
-        tree_tasks.best_affordable(tx, args.project, args.label)
+        task_costs.best_affordable(tx, args.project, args.label)
         if by_runner
         else readiness.best(tx, "t.*", 1, args.project, args.label)
     ):
@@ -143,7 +145,7 @@ def _resume(tx: Tx, task: Task, run: Run) -> str:
     wait = run.last_heard_at + tx.settings.lease_seconds / 2 - tx.now
     if wait > 0 and not run.silent_since_asking:
         raise _already_claimed(tx, task, run, retry_after_seconds=math.ceil(wait))
-    tree_tasks.on_resume(tx, run)
+    turns.lose_run(tx, run.id)
     return reissue(tx, task, run)
 
 

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 from pydantic.alias_generators import to_camel
 
 from board import comments, events, links, overrides, planning, tasks
-from board.delegation import mentions
+from board.delegation.mail import mentions
 from board.operations import Who, operation
 from board.planning import Checks, Labels, ReviewMinutes, TaskIds
 from board.refusals import Refusal, forbidden, invalid

@@ -3,7 +3,7 @@
 from board import approvals, attention, questions, readiness, tasks
 from board.approvals import ApprovalView
 from board.attention import Attention
-from board.delegation import mailboxes
+from board.delegation.mail import mailboxes
 from board.operations import Who, operation
 from board.questions import QuestionView
 from board.shapes import Input, Name, Output, Time

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from board import events, links, members, readiness, tasks, words
 from board.checks import Check
-from board.delegation import tree_tasks
+from board.delegation.limits import task_costs
 from board.ids import new_uuid
 from board.operations import Who, operation
 from board.refusals import invalid
@@ -83,7 +83,7 @@ def create_tasks(tx: Tx, args: CreateTasks) -> Created:
         tasks.count(tx, task.project, task.status, 1)
         index(tx, task)
         events.log(tx, "task.created", task.id, key=tasks.key(task), title=task.title)
-    tree_tasks.on_creation(tx, created)
+    task_costs.on_creation(tx, created)
     return Created(tasks=[CreatedTask(id=task.id, key=tasks.key(task)) for task in created])
 
 

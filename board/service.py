@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 
 from board import idempotency, members, waiting
 from board.catalog import OPERATIONS
-from board.delegation import presence, turns
+from board.delegation import presence
+from board.delegation.runners import turns
 from board.operations import Operation
 from board.rate_limit import RateLimit
 from board.refusals import Refusal

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from board import claim_timers, counters, outbox
-from board.delegation import timers
+from board.delegation.mail import timers
 from board.tables.claims import IS_LIVE
 from board.transaction import Tx
 

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 from pydantic import Field, StringConstraints
 
 from board import events, inbox, leases, members
-from board.delegation import mailboxes, presence, threads, turns
+from board.delegation import presence
+from board.delegation.mail import mailboxes, threads
+from board.delegation.runners import turns
 from board.operations import Who, operation
 from board.refusals import not_found
 from board.shapes import Id, Name, Output, Page, Time, Write

@@ -3,8 +3,10 @@
 from pydantic import Field
 
 from board import events, leases, members, tasks
-from board.delegation import notices, replies, threads, trees, turns
-from board.delegation.replies import ThreadView
+from board.delegation.limits import budget
+from board.delegation.mail import notices, threads, viewing
+from board.delegation.mail.viewing import ThreadView
+from board.delegation.runners import turns
 from board.operations import Who, operation
 from board.refusals import not_found
 from board.shapes import Id, Output, Page, Time, Write
@@ -58,7 +60,7 @@ def list_threads(tx: Tx, args: ListThreads) -> Threads:
 
 def _page(tx: Tx, args: Page, ids: list[str]) -> Threads:
     page, cursor = args.cut(ids, str)
-    views = [replies.view(tx, tx.get(Thread, id)) for id in page]
+    views = [viewing.view(tx, tx.get(Thread, id)) for id in page]
     for view in views:
         for name in ("text", "result", "late_result"):
             if text := getattr(view, name):
@@ -88,7 +90,7 @@ def _view(tx: Tx, tree: Tree) -> TreeView:
         task_id=tree.task_id,
         budget=tree.budget,
         spent=tree.spent,
-        budget_left=trees.left(tree),
+        budget_left=budget.left(tree),
         open_threads=len(_open_threads(tx, tree)),
         cancelled=tree.cancelled_at is not None,
         notice_id=tree.notice_id,
@@ -186,9 +188,9 @@ def add_budget(tx: Tx, args: AddBudget) -> TreeView:
     """Let a tree spend more runs, even one that was cancelled. A trigger costs two, and a runner's claim one."""
     tree = _tree(tx, args.tree_id)
     notices.dismiss(tx, tree.notice_id)
-    budget = tree.spent + trees.left(tree) + args.runs
-    tx.update(Tree, tree, budget=budget, notice_id=None, refused_id=None, cancelled_at=None)
-    events.log(tx, "tree.extended", tree.task_id, tree_id=tree.id, budget=budget)
+    total = tree.spent + budget.left(tree) + args.runs
+    tx.update(Tree, tree, budget=total, notice_id=None, refused_id=None, cancelled_at=None)
+    events.log(tx, "tree.extended", tree.task_id, tree_id=tree.id, budget=total)
     return _view(tx, tree)
 
 

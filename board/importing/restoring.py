@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from board import claim_timers, members
-from board.delegation import timers
+from board.delegation.mail import timers
 from board.exporting.layout import RECORD, VERSION
 from board.importing import batches
 from board.importing.drafts import BadFile

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from board import inbox, reviews, tasks
 from board.briefing import RunView, run_view
-from board.delegation import oversight, replies, threads
-from board.delegation.replies import ThreadView
+from board.delegation import oversight
+from board.delegation.mail import threads, viewing
+from board.delegation.mail.viewing import ThreadView
 from board.inbox import IS_SHOWN
 from board.reviews import GetInbox, Inbox, ItemView
 from board.tables.claims import InboxItem
@@ -62,7 +63,7 @@ def _open(tx: Tx, item: InboxItem) -> OpenItem:
     view = reviews.item_view(tx, item)
     subject = oversight.subject_of_notice(tx, item.id)
     spent = subject if "treeId" in subject else {}
-    reply = replies.view(tx, threads.find(tx, subject["threadId"])) if "threadId" in subject else None
+    reply = viewing.view(tx, threads.find(tx, subject["threadId"])) if "threadId" in subject else None
     if item.task_id is None:
         return OpenItem(view, None, None, [], spent, reply)
     task = tx.get(Task, item.task_id)

@@ -12,7 +12,8 @@ from sqlalchemy import event
 
 from activities.registry import TIMELINES
 from board import approvals, claims, idempotency, leases
-from board.delegation import replies, threads, trees
+from board.delegation.limits import budget
+from board.delegation.mail import replying, threads
 from board.service import Board
 from board.settings import Settings
 from board.storage.migrate import migrate
@@ -92,7 +93,7 @@ def ignore_the_lease_token(patch, board):
 
 def accept_a_second_reply(patch, board):
     drop_index(board, "one_message_each_way")
-    patch(replies, "_require_right_to_reply", lambda tx, thread, result: setattr(thread, "closed_at", None))
+    patch(replying, "_require_right_to_reply", lambda tx, thread, result: setattr(thread, "closed_at", None))
 
 
 def keep_an_approval_after_use(patch, board):
@@ -106,7 +107,7 @@ def keep_an_approval_after_use(patch, board):
 
 
 def ignore_the_budget(patch, board):
-    patch(trees, "can_afford", lambda *_: True)
+    patch(budget, "can_afford", lambda *_: True)
 
 
 def let_no_thread_time_out(patch, board):

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from board.delegation import timers
+from board.delegation.mail import timers
 from board.service import Board
 from cli.client import Refused
 from tests.support.delegation import Runner, trigger

@@ -1,6 +1,6 @@
 import pytest
 
-from board.delegation import timers
+from board.delegation.mail import timers
 from tests.support.delegation import notices, outcomes, trigger
 from tests.support.workspace import Workspace, refused
 

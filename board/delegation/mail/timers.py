@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from board.delegation import threads
+from board.delegation.mail import threads
 from board.tables.delegation import Thread
 from board.transaction import Tx
 

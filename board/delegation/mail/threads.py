@@ -7,7 +7,8 @@ import re
 from typing import Any, Literal
 
 from board import comments, events, outbox
-from board.delegation import mailboxes, notices, turns
+from board.delegation.mail import mailboxes, notices
+from board.delegation.runners import turns
 from board.ids import new_id
 from board.refusals import not_found
 from board.tables.delegation import Thread, Turn

@@ -3,7 +3,7 @@
 import re
 
 from board import members
-from board.delegation import triggers
+from board.delegation.mail import sending
 from board.tables.members import Member
 from board.tables.tasks import Task
 from board.transaction import Tx
@@ -15,7 +15,7 @@ def notify(tx: Tx, task: Task, comment: str) -> None:
     """An agent's own comment wakes nobody, or comments would be a way round the budget."""
     if tx.caller.is_person and "@" in comment:
         for agent_id in _agents_named(tx, comment):
-            triggers.from_person(tx, agent_id, comment, task.id, mentioned=True)
+            sending.from_person(tx, agent_id, comment, task.id, mentioned=True)
 
 
 def _agents_named(tx: Tx, comment: str) -> list[str]:

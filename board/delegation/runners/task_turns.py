@@ -7,7 +7,7 @@ from typing import Any
 from board import approvals, briefing, claims, leases, receipts, tasks
 from board.briefing import Claim
 from board.claims import StartTask
-from board.delegation import turns
+from board.delegation.runners import turns
 from board.ids import digest, new_secret
 from board.receipts import CompleteTask
 from board.refusals import Refusal

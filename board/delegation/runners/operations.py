@@ -6,9 +6,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from board.briefing import Claim
-from board.delegation import mail_turns, presence, replies, task_turns, threads, turns
-from board.delegation.mailboxes import MessageView
-from board.delegation.replies import ThreadView
+from board.delegation import presence
+from board.delegation.mail import threads, viewing
+from board.delegation.mail.mailboxes import MessageView
+from board.delegation.mail.viewing import ThreadView
+from board.delegation.runners import mail_turns, task_turns, turns
 from board.operations import Who, operation
 from board.refusals import Refusal, not_found
 from board.shapes import UNSTORABLE, Id, Name, Output, Text, Write
@@ -43,7 +45,7 @@ def _view(
         attempt=turn.attempt,
         renew_every_seconds=turns.patience(tx) * 2 / 3,
         messages=messages,
-        request=replies.view(tx, tx.get(Thread, turn.thread_id)) if gathers else None,
+        request=viewing.view(tx, tx.get(Thread, turn.thread_id)) if gathers else None,
         claim=claim,
     )
 

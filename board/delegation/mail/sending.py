@@ -5,8 +5,10 @@ from difflib import get_close_matches
 from pydantic import Field
 
 from board import members, tasks
-from board.delegation import places, threads, trees, turns
-from board.delegation.places import Place
+from board.delegation.limits import budget, placement
+from board.delegation.limits.placement import Place
+from board.delegation.mail import threads
+from board.delegation.runners import turns
 from board.operations import Who, operation
 from board.refusals import Refusal, forbidden
 from board.settings import TEN_YEARS
@@ -50,7 +52,7 @@ def agent_trigger(tx: Tx, args: AgentTrigger) -> Triggered:
     parent = tx.get(Thread, place.parent_id) if place.parent_id else None
     _require_room(tx, place, parent)
     tree = tx.get(Tree, place.tree_id)
-    trees.spend(tx, tree, trees.RUNS_PER_THREAD)
+    budget.spend(tx, tree, budget.RUNS_PER_THREAD)
     deferred = parent if args.defer_reply and parent and parent.closed_at is None else None
     thread = threads.send(
         tx,
@@ -71,7 +73,7 @@ def agent_trigger(tx: Tx, args: AgentTrigger) -> Triggered:
         thread_id=thread.id,
         state=thread.state,
         depth=thread.depth,
-        budget_left=trees.left(tree),
+        budget_left=budget.left(tree),
         tree_id=tree.id,
         parent_thread_id=thread.parent_id,
         hint=hint,
@@ -80,7 +82,7 @@ def agent_trigger(tx: Tx, args: AgentTrigger) -> Triggered:
 
 def _place(tx: Tx, args: AgentTrigger, task_id: str | None) -> Place:
     if not args.new_tree:
-        if place := places.of_caller(tx, args.parent_thread_id):
+        if place := placement.of_caller(tx, args.parent_thread_id):
             return place
     elif turns.is_turn(tx.caller):
         raise forbidden("A runner's turn cannot start a new tree.", "Leave newTree out.")
@@ -89,7 +91,7 @@ def _place(tx: Tx, args: AgentTrigger, task_id: str | None) -> Place:
             "Only an agent that a person has marked as attended may pass newTree.",
             "Leave newTree out, or ask your user to mark you as attended.",
         )
-    return Place(trees.start(tx, task_id, from_person=False).id, None, 1)
+    return Place(budget.start(tx, task_id, from_person=False).id, None, 1)
 
 
 def _require_room(tx: Tx, place: Place, parent: Thread | None) -> None:
@@ -152,8 +154,8 @@ def send_message(tx: Tx, args: SendMessage) -> Sent:
 
 
 def from_person(tx: Tx, agent_id: str, text: str, task_id: str | None, *, mentioned: bool = False) -> Thread:
-    tree = trees.start(tx, task_id, from_person=True)
-    trees.spend(tx, tree, trees.RUNS_PER_THREAD)
+    tree = budget.start(tx, task_id, from_person=True)
+    budget.spend(tx, tree, budget.RUNS_PER_THREAD)
     return threads.send(
         tx,
         tx.settings.pickup_seconds,

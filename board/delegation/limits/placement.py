@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from board.delegation import presence, trees, turns
+from board.delegation import presence
+from board.delegation.limits import budget
+from board.delegation.runners import turns
 from board.refusals import invalid
 from board.tables.claims import Run
 from board.tables.delegation import AgentProfile, Message, Thread, Turn
@@ -30,7 +32,7 @@ def of_turn(tx: Tx, turn: Turn) -> Place:
     """A claim's tree is started only once something is to go in it."""
     if turn.tree_id is None:
         task = tx.get(Task, tx.get(Run, turn.run_id).task_id)
-        tx.update(Turn, turn, tree_id=trees.start(tx, task.id, from_person=bool(task.made_by_person)).id)
+        tx.update(Turn, turn, tree_id=budget.start(tx, task.id, from_person=bool(task.made_by_person)).id)
     return Place(str(turn.tree_id), turn.parent_id, turn.depth)
 
 

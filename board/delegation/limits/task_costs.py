@@ -1,9 +1,9 @@
 """Keeps tasks from being a way round the budget. The claim loop calls these."""
 
 from board import readiness
-from board.delegation import places, trees, turns
-from board.tables.claims import Run
-from board.tables.delegation import Tree, TreeTask, Turn
+from board.delegation.limits import budget, placement
+from board.delegation.runners import turns
+from board.tables.delegation import Tree, TreeTask
 from board.tables.tasks import Task
 from board.transaction import Tx
 
@@ -12,7 +12,7 @@ RUNS_PER_CLAIM = 1
 
 def on_creation(tx: Tx, created: list[Task]) -> None:
     if turns.is_turn(tx.caller):
-        place = places.of_turn(tx, turns.of_caller(tx))
+        place = placement.of_turn(tx, turns.of_caller(tx))
         tx.insert_many(
             TreeTask, [{"id": task.id, "tree_id": place.tree_id, "depth": place.depth} for task in created]
         )
@@ -20,23 +20,14 @@ def on_creation(tx: Tx, created: list[Task]) -> None:
 
 def on_claim(tx: Tx, task: Task, *, by_runner: bool) -> None:
     if by_runner and (tree := _tree_of(tx, task)):
-        trees.spend(tx, tree, RUNS_PER_CLAIM)
+        budget.spend(tx, tree, RUNS_PER_CLAIM)
     elif not by_runner and task.made_by_person:
-        places.leave(tx)
-
-
-def on_resume(tx: Tx, run: Run) -> None:
-    """Another window has taken the run, so no runner may go on with it."""
-    turn = turns.latest_on(tx, run.id)
-    if turn and turn.credential_id != tx.caller.credential_id:
-        if turn.ended_at is None:
-            turns.end(tx, turn, "lease_lost")
-        tx.update(Turn, turn, stop="lease_lost")
+        placement.leave(tx)
 
 
 def is_affordable(tx: Tx, task: Task) -> bool:
     tree = _tree_of(tx, task)
-    return tree is None or trees.can_afford(tx, tree, RUNS_PER_CLAIM)
+    return tree is None or budget.can_afford(tx, tree, RUNS_PER_CLAIM)
 
 
 def best_affordable(tx: Tx, project: str | None, label: str | None) -> list[Task]:

@@ -1,7 +1,9 @@
 """A runner's turn on mail: one request, one reply, or all the results that were gathered for a request."""
 
-from board.delegation import mailboxes, notices, places, reading, threads, turns
-from board.delegation.mailboxes import MessageView
+from board.delegation.limits import placement
+from board.delegation.mail import mailboxes, notices, reading, threads
+from board.delegation.mail.mailboxes import MessageView
+from board.delegation.runners import turns
 from board.tables.delegation import Message, Thread, Turn
 from board.transaction import Tx
 
@@ -23,7 +25,7 @@ def begin_next(tx: Tx, runner_id: str) -> tuple[Turn, str, list[MessageView]] | 
             runner_id=runner_id,
             attempt=first.failures + 1,
             thread_id=own.id if own and own.closed_at is None else None,
-            **vars(places.of_message(tx.get(Thread, first.thread_id), first.kind)),
+            **vars(placement.of_message(tx.get(Thread, first.thread_id), first.kind)),
         )
         handed = [(message, reading.hand_out(tx, message, tx.caller.id, turn.id)) for message in messages]
         return turn, token, [mailboxes.view(tx, message, thread) for message, thread in handed if thread]

@@ -4,8 +4,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
-from board.delegation import mailboxes, notices, places, threads, turns
-from board.delegation.mailboxes import ID_PREFIX, MessageView
+from board.delegation.limits import placement
+from board.delegation.mail import mailboxes, notices, threads
+from board.delegation.mail.mailboxes import ID_PREFIX, MessageView
+from board.delegation.runners import turns
 from board.operations import Who, operation
 from board.shapes import Output, Page, as_list
 from board.tables.delegation import Message, Thread
@@ -59,7 +61,7 @@ def agent_inbox(tx: Tx, args: AgentInbox) -> Mail:
         (message, thread) for message in new if (thread := hand_out(tx, message, tx.caller.credential_id))
     ]
     if handed and not tx.caller.is_person:
-        places.enter(tx, handed[-1][0])
+        placement.enter(tx, handed[-1][0])
     return Mail(
         messages=[mailboxes.view(tx, *pair) for pair in handed],
         pending=pending,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from board import members
-from board.delegation import mailboxes
+from board.delegation.mail import mailboxes
 from board.ids import new_id
 from board.refusals import Refusal, forbidden
 from board.tables.delegation import Turn
@@ -71,6 +71,15 @@ def live(tx: Tx, agent_id: str) -> list[Turn]:
 def latest_on(tx: Tx, run_id: str) -> Turn | None:
     turn: Turn | None = tx.first("SELECT * FROM turns WHERE run_id = :id ORDER BY id DESC LIMIT 1", id=run_id)
     return turn
+
+
+def lose_run(tx: Tx, run_id: str) -> None:
+    """Another window has taken the run, so no runner may go on with it."""
+    turn = latest_on(tx, run_id)
+    if turn and turn.credential_id != tx.caller.credential_id:
+        if turn.ended_at is None:
+            end(tx, turn, "lease_lost")
+        tx.update(Turn, turn, stop="lease_lost")
 
 
 def refuse_within_a_turn(tx: Tx) -> None:

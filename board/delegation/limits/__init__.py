@@ -1,0 +1,1 @@
+"""What makes delegation stop: the depth of a tree, and its budget."""

@@ -1,0 +1,1 @@
+"""Threads, and the mailboxes through which their requests and replies travel."""
