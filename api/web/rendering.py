@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import secrets
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -43,6 +44,7 @@ async def render(request: Request, template: str, /, status_code: int = 200, **c
     shell = {
         "request": request,
         "csrf": getattr(request.state, "csrf", ""),
+        "form_key": secrets.token_hex(16),
         "person_name": person.name if person else "",
         "inbox_count": await board_of(request).read(person, inbox.count) if person else 0,
         "flash": flash,

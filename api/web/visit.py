@@ -1,4 +1,4 @@
-"""One request by a signed-in person, with what a page does most: call, read and show."""
+"""One request by a signed-in person, with what a page does most: call, read, write and show."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,9 +9,11 @@ from fastapi import Depends, Request, Response
 
 from api.web.rendering import render
 from api.web.session import Person, board_of
+from board.catalog import OPERATIONS
+from board.ids import digest
 from board.refusals import invalid
 from board.service import Board
-from board.transaction import Caller, Tx
+from board.transaction import Caller
 
 ResultT = TypeVar("ResultT")
 
@@ -21,15 +23,19 @@ class Visit:
     request: Request
     caller: Caller
     board: Board
+    form_key: str  # Tells a form that is sent again from a new one. Empty if no form was posted.
 
     async def call(self, operation: str, /, **arguments: Any) -> Any:
+        if self.form_key and OPERATIONS[operation].writes:
+            # With the arguments in it, a form that was changed before it was sent again is no repeat.
+            arguments["idempotencyKey"] = digest(repr((self.form_key, operation, arguments)))
         return await self.board.call(self.caller, operation, arguments)
 
     async def read(self, rule: Callable[..., ResultT], /, *arguments: Any) -> ResultT:
-        def apply(tx: Tx) -> ResultT:
-            return rule(tx, *arguments)
+        return await self.board.read(self.caller, lambda tx: rule(tx, *arguments))
 
-        return await self.board.read(self.caller, apply)
+    async def write(self, rule: Callable[..., ResultT], /, *arguments: Any) -> ResultT:
+        return await self.board.write(self.caller, lambda tx: rule(tx, *arguments))
 
     async def show(self, template: str, /, **context: Any) -> Response:
         return await render(self.request, template, me=self.caller, settings=self.board.settings, **context)
@@ -38,7 +44,8 @@ class Visit:
 async def _visit(request: Request, caller: Person) -> Visit:
     if "\x00" in unquote(str(request.url)):  # PostgreSQL could not even look for it.
         raise invalid("address", "must not contain a NUL character")
-    return Visit(request, caller, board_of(request))
+    form_key = (await request.form()).get("form_key", "")
+    return Visit(request, caller, board_of(request), str(form_key))
 
 
 Visiting = Annotated[Visit, Depends(_visit)]

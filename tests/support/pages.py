@@ -1,5 +1,8 @@
 """Using a page as a person does."""
 
+import html
+import re
+
 from playwright.sync_api import expect
 
 
@@ -19,3 +22,10 @@ def open_first_item(page):
     page.get_by_role("region", name="Items").get_by_role("listitem").first.click()
     page.wait_for_url("**/inbox?item=*")
     return page
+
+
+def hidden_fields(page_text, action):
+    """What the first form with this action sends unseen."""
+    form = re.search(rf'<form[^>]* action="{action}".*?</form>', page_text, re.S)[0]
+    found = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form)
+    return {name: html.unescape(value) for name, value in found}

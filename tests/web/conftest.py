@@ -75,6 +75,12 @@ def visit(page, server, live):
 
 
 @pytest.fixture
+def desktop(open_page, server, live):
+    """The owner's page at one width only, in a zone that is not the server's."""
+    return sign_in(open_page(timezone_id="Asia/Tokyo"), server, live.person)
+
+
+@pytest.fixture
 def http(server, live):
     """The owner's browser, for tests that need no script."""
     with signed_in_http(server, live.person) as client:

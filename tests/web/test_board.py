@@ -2,17 +2,10 @@ import html
 import json
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.pages import done, press
-from tests.support.sessions import sign_in
 from tests.support.workspace import refused
-
-
-@pytest.fixture
-def desktop(open_page, server, live):
-    return sign_in(open_page(timezone_id="Asia/Tokyo"), server, live.person)
 
 
 def ready(live):

@@ -112,6 +112,7 @@ async function visit(address, form, body) {
   }
   signedOut = false;
   form?.reset();
+  form?.elements.form_key.removeAttribute("data-keep"); // It is spent, so the drawing must bring a new one.
   $("dialog[open]")?.close();
   const before = $("[data-focus]");
   const path = location.pathname;
