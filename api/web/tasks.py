@@ -7,11 +7,11 @@ from fastapi import APIRouter, Form, Response
 from api.web.forms import Posted
 from api.web.rendering import redirect
 from api.web.visit import Visiting
-from board import tasks
-from board.pages import cards
+from board import editing, ordering, tasks
 from board.pages import task as task_page
 from board.refusals import Refusal
 from board.shapes import Page, parse
+from board.tables.tasks import Task
 from board.tasks import PRIORITIES
 from board.transaction import Tx
 
@@ -53,26 +53,36 @@ async def move(
     board: Posted = "",
 ) -> Response:
     """`side` is above or below `neighbour`, or top. `board` is the query of the Board to return to."""
-    changes, remark = await visit.read(_plan_move, key, seen, side, neighbour)
-    task = (await visit.call("update_task", id=key, status=status or None, **changes)).task
-    moved = MOVED.get(status, "is moved")
+    moved, remark = await visit.write(_move, key, seen, status, side, neighbour)
     return redirect(
-        f"/board{board}" if board.startswith("?") else f"/tasks/{task.key}", f"{task.key} {moved}{remark}"
+        f"/board{board}" if board.startswith("?") else f"/tasks/{moved}",
+        f"{moved} {MOVED.get(status, 'is moved')}{remark}",
     )
 
 
-def _plan_move(tx: Tx, key: str, seen: str, side: str, neighbour_key: str) -> tuple[dict[str, Any], str]:
+def _move(tx: Tx, key: str, seen: str, status: str, side: str, neighbour_key: str) -> tuple[str, str]:
+    """In one transaction, so that no agent can claim the task between the look and the move."""
     task = tasks.find(tx, key)
     if task.status != seen:  # Or an old page could end a run that the person never knew of.
         raise Refusal(
             "moved_meanwhile", f"{tasks.key(task)} has moved to {task.status}.", "Look again first."
         )
-    if not side:
-        return {}, ""
-    neighbour = cards.first_of_its_priority(tx, task) if side == "top" else tasks.find(tx, neighbour_key)
-    remark = (
-        f", with {PRIORITIES[neighbour.priority]} priority" if neighbour.priority != task.priority else ""
-    )
+    changes: dict[str, Any] = {"id": task.id, "status": status or None}
+    remark = ""
+    if side:
+        neighbour = ordering.first_like(tx, task) if side == "top" else tasks.find(tx, neighbour_key)
+        position = ordering.position_below if side == "below" else ordering.position_above
+        changes |= {"priority": PRIORITIES[neighbour.priority], "position": position(tx, task, neighbour)}
+        remark = _remark(task, neighbour)
+    editing.update_task(tx, parse(editing.UpdateTask, changes))
+    return tasks.key(task), remark
+
+
+def _remark(task: Task, neighbour: Task) -> str:
+    """What a person might not expect of putting one beside the other."""
+    remark = ""
+    if neighbour.priority != task.priority:
+        remark += f", with {PRIORITIES[neighbour.priority]} priority"
     if neighbour.due_at != task.due_at:
         remark += ". Within a priority, due dates decide the order"
-    return cards.beside(tx, task, neighbour, above=side != "below"), remark
+    return remark

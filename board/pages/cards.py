@@ -1,15 +1,12 @@
-"""What a card on the Board shows besides its title, and where a card lands when it is moved."""
+"""What a card on the Board shows besides its title."""
 
 import json
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
-from board import tasks
 from board.shapes import as_time
 from board.tables.claims import IS_LIVE
-from board.tables.tasks import Task
-from board.tasks import CLOSED, PRIORITIES, Card
+from board.tasks import CLOSED, Card
 from board.transaction import Tx
 
 MOST_MEMBERS = 500
@@ -53,34 +50,3 @@ def member_choices(tx: Tx) -> list[tuple[str, str]]:
             ORDER BY kind, name_key LIMIT {MOST_MEMBERS}"""
     )
     return [(row.id, row.name) for row in rows]
-
-
-def beside(tx: Tx, task: Task, neighbour: Task, *, above: bool) -> dict[str, Any]:
-    """The changes that put a task just above or below another, as far as its due date lets it."""
-    beyond = tx.value(
-        f"""SELECT position FROM tasks
-            WHERE workspace_id = :workspace AND status = :status AND priority = :priority AND due_order = :due
-              AND position {"<" if above else ">"} :position AND id <> :id
-            ORDER BY position {"DESC" if above else ""} LIMIT 1""",
-        status=neighbour.status,
-        priority=neighbour.priority,
-        due=neighbour.due_order,
-        position=neighbour.position,
-        id=task.id,
-    )
-    if beyond is None:  # Below the last card is still above the next task to be created.
-        beyond = neighbour.position - 2 if above else int(max(neighbour.position, 0)) + 1
-    return {"priority": PRIORITIES[neighbour.priority], "position": (neighbour.position + beyond) / 2}
-
-
-def first_of_its_priority(tx: Tx, task: Task) -> Task:
-    """Among those that are due at the same time, since due dates come before position."""
-    first = tx.value(
-        """SELECT id FROM tasks
-           WHERE workspace_id = :workspace AND status = :status AND priority = :priority AND due_order = :due
-           ORDER BY position LIMIT 1""",
-        status=task.status,
-        priority=task.priority,
-        due=task.due_order,
-    )
-    return tasks.find(tx, first)

@@ -1,23 +1,43 @@
 """The pages' own SQL, in this process, on SQLite and on PostgreSQL."""
 
+import pytest
 from starlette.testclient import TestClient
 
 from api.app import create_app
 from api.web.session import CSRF_HEADER, cookie_name, csrf_token
+from board import ordering
 from board.accounts import sessions
 from tests.support import scene
 
 
-def test_every_page_reads_what_it_shows(board, workspace, person, rival, clock):
-    thread = scene.fill(workspace)
-    person.review_task(id="T-3", decision="later")
+@pytest.fixture(scope="module")
+def app(board):
+    return create_app(board, "unused")
+
+
+@pytest.fixture
+def http(app, board, workspace, person):
     session = workspace.apply(sessions.start, person.id)
-    browser = TestClient(
-        create_app(board, "unused"),
+    return TestClient(
+        app,
         "http://localhost",
         cookies={cookie_name(board.settings): session},
         headers={CSRF_HEADER: csrf_token(session)},
+        follow_redirects=False,
     )
+
+
+def move(http, key, side, neighbour=""):
+    return http.post(f"/tasks/{key}/move", data={"seen": "todo", "side": side, "neighbour": neighbour})
+
+
+def column(person):
+    return [card["key"] for card in person.get_board_state()["cards"]["todo"]]
+
+
+def test_every_page_reads_what_it_shows(http, workspace, person, rival, clock):
+    thread = scene.fill(workspace)
+    person.review_task(id="T-3", decision="later")
     for path, words in {
         "/inbox": "Run migration 0042",
         "/inbox?later=1": "does not build on ARM",
@@ -29,11 +49,37 @@ def test_every_page_reads_what_it_shows(board, workspace, person, rival, clock):
         f"/agents/{rival.id}": rival.id,
         f"/threads/{thread}": "8 of 50 runs",
     }.items():
-        assert words in browser.get(path).text, path
-    assert browser.post("/tasks/T-7/move", data={"seen": "todo", "side": "top"}).is_success
-    unstorable = {"seen": "todo", "side": "above", "neighbour": "\0"}
-    assert browser.post("/tasks/T-7/move", data=unstorable).status_code == 422
-    assert browser.post("/push/subscribed", json={"endpoint": "https://push.test/1"}).json() is False
+        assert words in http.get(path).text, path
+    assert move(http, "T-7", "top").status_code == 303
+    assert move(http, "T-7", "above", "\0").status_code == 422
+    assert http.post("/push/subscribed", json={"endpoint": "https://push.test/1"}).json() is False
 
     clock.advance(hours=25)
-    assert "Upgrade the image library" in browser.get("/inbox").text
+    assert "Upgrade the image library" in http.get("/inbox").text
+
+
+@pytest.mark.parametrize("most_shifted", [2, ordering.MOST_SHIFTED])
+def test_the_order_stays_right_however_often_one_gap_is_split(http, person, agent, monkeypatch, most_shifted):
+    monkeypatch.setattr(ordering, "MOST_SHIFTED", most_shifted)
+    top, next_down, one, other, last = (person.add() for _ in range(5))
+    for _ in range(30):  # Each move halves the gap above the last card.
+        move(http, one, "above", last)
+        assert column(person) == [top, next_down, other, one, last]
+        move(http, other, "below", one)
+        assert column(person) == [top, next_down, one, other, last]
+    assert [task["key"] for task in agent.get_my_work()["ready"]] == column(person)
+
+
+def test_a_card_goes_between_two_that_share_a_position(http, person):
+    first, second, moved = (person.add() for _ in range(3))
+    person.update_task(id=second, position=1)
+    move(http, moved, "below", first)
+    assert column(person) == [first, moved, second]
+
+
+def test_a_move_that_would_shift_too_many_is_refused(http, person, monkeypatch):
+    monkeypatch.setattr(ordering, "MOST_SHIFTED", 2)
+    *crowd, moved = (person.add() for _ in range(4))
+    for key in crowd:
+        person.update_task(id=key, position=1)
+    assert move(http, moved, "above", crowd[-1]).json()["error"] == "no_room"
