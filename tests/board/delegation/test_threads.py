@@ -252,6 +252,7 @@ def test_which_words_are_mentions(workspace, person, agent):
         "(@agent).": ["agent"],
         "@agent smith and @C++": ["Agent Smith", "c++"],
         "@agent smithereens": ["agent"],
+        "@nobody @ @c++,@agent\nsmith": ["agent", "c++"],
         f"@{agent.id}:": ["agent"],
         "@agent jones, me@agent, @agents, @agent-2, @agent/pkg, x.org/@agent, `@agent`, ```\n@agent\n```": [],
     }.items():
