@@ -51,6 +51,10 @@ def _row(tx: Tx, id: str) -> Any:
     return row
 
 
+def view(tx: Tx, id: str) -> AgentView:
+    return _view(tx, _row(tx, id))
+
+
 class AgentList(Page):
     limit: int = Field(50, ge=1, le=200)
     cursor: Annotated[str, StringConstraints(max_length=2000)] | None = None
@@ -107,7 +111,7 @@ def _update(tx: Tx, id: str, name: str | None, **profile: Any) -> AgentView:
     if changes := {column: value for column, value in profile.items() if value is not None}:
         presence.set_profile(tx, id, **changes)
         events.log(tx, "agent.edited", member_id=id, attended=changes.get("attended"))
-    return _view(tx, _row(tx, id))
+    return view(tx, id)
 
 
 class RemoveAgent(Write):
@@ -138,10 +142,10 @@ def remove_agent(tx: Tx, args: RemoveAgent) -> RemovedAgent:
 
 
 def _close_threads(tx: Tx, agent_id: str) -> None:
-    for id in tx.column(
-        "SELECT thread_id FROM messages WHERE recipient_id = :id AND kind = 'request'", id=agent_id
-    ):
+    received = "SELECT thread_id FROM messages WHERE recipient_id = :id AND kind = 'request'"
+    for id in tx.column(received, id=agent_id):
         threads.close(tx, tx.get(Thread, id), "undelivered")
+    # Filtering by sender in SQL would read every thread that the agent ever sent. Few are open.
     open_threads = tx.all(
         "SELECT id, sender_id FROM threads WHERE workspace_id = :workspace AND closed_at IS NULL ORDER BY tree_id"
     )

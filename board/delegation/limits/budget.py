@@ -11,11 +11,12 @@ from board.transaction import Tx
 
 HOUR = 3600
 RUNS_PER_THREAD = 2  # The request and its reply, so that a reply is never refused.
+RUNS_PER_CLAIM = 1
 
 
-def start(tx: Tx, task_id: str | None, *, from_person: bool) -> Tree:
+def start_tree(tx: Tx, task_id: str | None, *, from_person: bool) -> Tree:
     if not from_person:
-        _keep_the_pace(tx)
+        _require_within_hourly_limit(tx)
     tree: Tree = tx.insert(
         Tree,
         id=new_id("tre"),
@@ -27,7 +28,7 @@ def start(tx: Tx, task_id: str | None, *, from_person: bool) -> Tree:
     return tree
 
 
-def _keep_the_pace(tx: Tx) -> None:
+def _require_within_hourly_limit(tx: Tx) -> None:
     if not (limit := tx.settings.trees_per_hour):
         return
     oldest = tx.value(

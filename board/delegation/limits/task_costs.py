@@ -1,4 +1,7 @@
-"""Keeps tasks from being a way round the budget. The claim loop calls these."""
+"""Keeps tasks from being a way round the budget.
+
+A task that is created in a runner's turn belongs to that turn's tree, which pays for each runner's claim of it.
+"""
 
 from board import readiness
 from board.delegation.limits import budget, placement
@@ -6,8 +9,6 @@ from board.delegation.runners import turns
 from board.tables.delegation import Tree, TreeTask
 from board.tables.tasks import Task
 from board.transaction import Tx
-
-RUNS_PER_CLAIM = 1
 
 
 def on_creation(tx: Tx, created: list[Task]) -> None:
@@ -20,14 +21,14 @@ def on_creation(tx: Tx, created: list[Task]) -> None:
 
 def on_claim(tx: Tx, task: Task, *, by_runner: bool) -> None:
     if by_runner and (tree := _tree_of(tx, task)):
-        budget.spend(tx, tree, RUNS_PER_CLAIM)
+        budget.spend(tx, tree, budget.RUNS_PER_CLAIM)
     elif not by_runner and task.made_by_person:
         placement.leave(tx)
 
 
 def is_affordable(tx: Tx, task: Task) -> bool:
     tree = _tree_of(tx, task)
-    return tree is None or budget.can_afford(tx, tree, RUNS_PER_CLAIM)
+    return tree is None or budget.can_afford(tx, tree, budget.RUNS_PER_CLAIM)
 
 
 def best_affordable(tx: Tx, project: str | None, label: str | None) -> list[Task]:

@@ -1,4 +1,8 @@
-"""Unfinished messages: putting them in, finding them, and showing them."""
+"""Unfinished messages: putting them in, finding them, and showing them.
+
+A message is `new` until it is handed out, and then `pending` until it is finished with and deleted. A result that
+is being gathered is `held` before that, and what a runner's turn gave back is `retry`.
+"""
 
 from pydantic import Field
 
@@ -33,7 +37,11 @@ class MessageView(Output):
     hint: str
 
 
-def view(tx: Tx, message: Message, thread: Thread) -> MessageView:
+def views(tx: Tx, messages: list[Message]) -> list[MessageView]:
+    return [_view(tx, message, tx.get(Thread, message.thread_id)) for message in messages]
+
+
+def _view(tx: Tx, message: Message, thread: Thread) -> MessageView:
     is_reply = message.kind == "reply"
     sender_id = thread.recipient_id if is_reply else thread.sender_id
     return MessageView.model_validate(
@@ -87,10 +95,15 @@ def wake(tx: Tx, recipient_id: str) -> None:
 
 
 def oldest(tx: Tx, states: tuple[str, ...], limit: int, after: int = 0) -> list[Message]:
-    """The caller's messages in these states, in order of arrival."""
+    """The caller's messages in these states, in order of arrival.
+
+    The state is asked for as a range, so that only the mailboxes' index gives the order. PostgreSQL would
+    otherwise walk the primary key, through everybody's mail, whenever one member has most of it.
+    """
     each = (
-        f"""SELECT * FROM (SELECT * FROM messages WHERE recipient_id = :me AND state = '{state}' AND id > :after
-            ORDER BY id LIMIT :limit) AS {state}_messages"""
+        f"""SELECT * FROM (
+            SELECT * FROM messages WHERE recipient_id = :me AND (state, id) > ('{state}', :after) AND state <= '{state}'
+            ORDER BY state, id LIMIT :limit) AS {state}_messages"""
         for state in states
     )
     return tx.all(f"{' UNION ALL '.join(each)} ORDER BY id LIMIT :limit", limit=limit, after=after)
@@ -98,17 +111,13 @@ def oldest(tx: Tx, states: tuple[str, ...], limit: int, after: int = 0) -> list[
 
 def with_the_rest_gathered(tx: Tx, messages: list[Message], states: tuple[str, ...]) -> list[Message]:
     """Results that were gathered are handed out together, whatever the limit."""
-    purposes = [
-        message.for_thread_id for message in messages if message.kind == "reply" and message.for_thread_id
-    ]
-    if not purposes:
+    gathering = [one.for_thread_id for one in messages if one.kind == "reply" and one.for_thread_id]
+    if not gathering:
         return messages
     rest: list[Message] = tx.all(
-        "SELECT * FROM messages WHERE for_thread_id IN :ids AND kind = 'reply' ORDER BY id", ids=purposes
+        "SELECT * FROM messages WHERE for_thread_id IN :ids AND kind = 'reply' ORDER BY id", ids=gathering
     )
-    return messages + [
-        message for message in rest if message.state in states and message.id > messages[-1].id
-    ]
+    return messages + [one for one in rest if one.state in states and one.id > messages[-1].id]
 
 
 def count_new(tx: Tx) -> int:

@@ -45,7 +45,7 @@ def agent_inbox(tx: Tx, args: AgentInbox) -> Mail:
     a new one."""
     if turns.is_turn(tx.caller):
         own = tx.all("SELECT * FROM messages WHERE turn_id = :id ORDER BY id", id=turns.of_caller(tx).id)
-        return Mail(messages=[], pending=_views(tx, own))
+        return Mail(messages=[], pending=mailboxes.views(tx, own))
     after = args.number(start=0)
     threads.expire_overdue(tx)
     if args.ack:
@@ -55,32 +55,32 @@ def agent_inbox(tx: Tx, args: AgentInbox) -> Mail:
         args.wait(tx)
     unfinished = mailboxes.oldest(tx, ("pending", "retry"), args.limit + 1, after)
     page, cursor = args.cut(unfinished, lambda message: message.id)
-    pending = _views(tx, page)
+    pending = mailboxes.views(tx, page)
     new = mailboxes.with_the_rest_gathered(tx, waiting[: args.limit], ("new",))
-    handed = [
-        (message, thread) for message in new if (thread := hand_out(tx, message, tx.caller.credential_id))
-    ]
+    handed = hand_out(tx, new, tx.caller.credential_id)
     if handed and not tx.caller.is_person:
-        placement.enter(tx, handed[-1][0])
+        placement.enter(tx, handed[-1])
     return Mail(
-        messages=[mailboxes.view(tx, *pair) for pair in handed],
+        messages=mailboxes.views(tx, handed),
         pending=pending,
         more=len(waiting) > args.limit and mailboxes.count_new(tx) > 0,
         next_cursor=cursor,
     )
 
 
-def hand_out(tx: Tx, message: Message, holder: str, turn_id: str | None = None) -> Thread | None:
-    """Starts the timer of the thread that the message is for. None if it was a request that has just expired."""
-    thread = tx.get(Thread, message.thread_id)
-    if message.for_thread_id:
-        own = thread if message.kind == "request" else tx.get(Thread, message.for_thread_id)
-        if threads.expire_if_due(tx, own) and own is thread:
-            return None
-        if own.closed_at is None:
-            threads.take(tx, own, holder)
-    tx.update(Message, message, state="pending", turn_id=turn_id)
-    return thread
+def hand_out(tx: Tx, messages: list[Message], holder: str, turn_id: str | None = None) -> list[Message]:
+    """Starts the timer of the thread that each is for, and leaves out a request that has just expired."""
+    handed = []
+    for message in messages:
+        if message.for_thread_id:
+            own = tx.get(Thread, message.for_thread_id)
+            if threads.expire_if_due(tx, own) and message.kind == "request":
+                continue
+            if own.closed_at is None:
+                threads.take(tx, own, holder)
+        tx.update(Message, message, state="pending", turn_id=turn_id)
+        handed.append(message)
+    return handed
 
 
 def _acknowledge(tx: Tx, ids: list[int]) -> None:
@@ -93,7 +93,3 @@ def _acknowledge(tx: Tx, ids: list[int]) -> None:
     if tx.caller.is_person:
         for thread_id in finished:
             notices.dismiss(tx, tx.get(Thread, thread_id).notice_id)
-
-
-def _views(tx: Tx, messages: list[Message]) -> list[MessageView]:
-    return [mailboxes.view(tx, message, tx.get(Thread, message.thread_id)) for message in messages]

@@ -1,4 +1,4 @@
-"""Sending a request to an agent, within the limits on how far delegation spreads."""
+"""agent_trigger and send_message: an agent or a person opens a thread."""
 
 from difflib import get_close_matches
 
@@ -6,18 +6,14 @@ from pydantic import Field
 
 from board import members, tasks
 from board.delegation.limits import budget, placement
-from board.delegation.limits.placement import Place
 from board.delegation.mail import threads
-from board.delegation.runners import turns
 from board.operations import Who, operation
-from board.refusals import Refusal, forbidden
+from board.refusals import Refusal
 from board.settings import TEN_YEARS
 from board.shapes import Id, Output, Words, Write
-from board.tables.delegation import AgentProfile, Thread, Tree
+from board.tables.delegation import Thread, Tree
 from board.tables.members import Member
 from board.transaction import Tx
-
-MOST_COMPARED = 1000
 
 
 class AgentTrigger(Write):
@@ -48,9 +44,10 @@ def agent_trigger(tx: Tx, args: AgentTrigger) -> Triggered:
     recipient = _recipient(tx, args.recipient)
     task_id = tasks.find(tx, args.task_id, "taskId").id if args.task_id else None
     threads.expire_overdue(tx)
-    place = _place(tx, args, task_id)
+    place = placement.of_trigger(tx, task_id, args.parent_thread_id, new_tree=args.new_tree)
     parent = tx.get(Thread, place.parent_id) if place.parent_id else None
-    _require_room(tx, place, parent)
+    _refuse_if_cancelled(parent)
+    placement.require_within_depth(tx, place)
     tree = tx.get(Tree, place.tree_id)
     budget.spend(tx, tree, budget.RUNS_PER_THREAD)
     deferred = parent if args.defer_reply and parent and parent.closed_at is None else None
@@ -80,21 +77,7 @@ def agent_trigger(tx: Tx, args: AgentTrigger) -> Triggered:
     )
 
 
-def _place(tx: Tx, args: AgentTrigger, task_id: str | None) -> Place:
-    if not args.new_tree:
-        if place := placement.of_caller(tx, args.parent_thread_id):
-            return place
-    elif turns.is_turn(tx.caller):
-        raise forbidden("A runner's turn cannot start a new tree.", "Leave newTree out.")
-    elif not getattr(tx.find(AgentProfile, tx.caller.id), "attended", False):
-        raise forbidden(
-            "Only an agent that a person has marked as attended may pass newTree.",
-            "Leave newTree out, or ask your user to mark you as attended.",
-        )
-    return Place(budget.start(tx, task_id, from_person=False).id, None, 1)
-
-
-def _require_room(tx: Tx, place: Place, parent: Thread | None) -> None:
+def _refuse_if_cancelled(parent: Thread | None) -> None:
     if parent and parent.state == "cancelled":
         raise Refusal(
             "thread_closed",
@@ -103,24 +86,13 @@ def _require_room(tx: Tx, place: Place, parent: Thread | None) -> None:
             thread_id=parent.id,
             state=parent.state,
         )
-    if place.depth > tx.settings.max_depth:
-        raise Refusal(
-            "depth_exceeded",
-            f"Delegation may go {tx.settings.max_depth} levels deep, and this would be level {place.depth}.",
-            "Do the work yourself, or reply that you could not.",
-            depth=place.depth,
-            max_depth=tx.settings.max_depth,
-        )
 
 
 def _recipient(tx: Tx, reference: str) -> Member:
     agent = tx.find(Member, reference)
     if agent and agent.kind == "agent" and agent.removed_at is None:
         return agent
-    agents: list[Member] = tx.all(
-        f"""SELECT id, name, name_key FROM members WHERE workspace_id = :workspace AND kind = 'agent'
-            AND removed_at IS NULL ORDER BY name_key LIMIT {MOST_COMPARED}"""
-    )
+    agents = members.agents_to_choose_from(tx)
     wanted = members.name_key(reference).removeprefix("@")
     known = {other.id if wanted.startswith("agt_") else other.name_key: other for other in agents}
     likely = [{"id": known[key].id, "name": known[key].name} for key in get_close_matches(wanted, known)]
@@ -154,7 +126,7 @@ def send_message(tx: Tx, args: SendMessage) -> Sent:
 
 
 def from_person(tx: Tx, agent_id: str, text: str, task_id: str | None, *, mentioned: bool = False) -> Thread:
-    tree = budget.start(tx, task_id, from_person=True)
+    tree = budget.start_tree(tx, task_id, from_person=True)
     budget.spend(tx, tree, budget.RUNS_PER_THREAD)
     return threads.send(
         tx,

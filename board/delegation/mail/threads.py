@@ -1,5 +1,7 @@
 """A thread is one request and its one reply: queued, then working, then closed with an outcome.
 
+A recipient that needs others' results first *gathers* them: its own thread is paused until they have all come.
+
 As with a lease, a deadline in the database decides, and whoever notices first calls `expire_if_due`.
 """
 
@@ -49,25 +51,19 @@ def settled(tx: Tx, thread: Thread) -> Thread:
 
 def take(tx: Tx, thread: Thread, holder: str) -> None:
     """Picks a thread up, or restarts the timer of its turn. A deferred thread stays paused."""
-    expires_at = tx.now + tx.settings.turn_seconds
+    timer = {"holder": holder, "expires_at": tx.now + tx.settings.turn_seconds}
     if thread.state == "queued":
-        _change(
-            tx,
-            thread,
-            "pickup",
-            state="working",
-            picked_up_at=tx.now,
-            holder=holder,
-            expires_at=expires_at,
-            term=1,
-        )
+        _change(tx, thread, "pickup", state="working", picked_up_at=tx.now, term=1, **timer)
         _log(tx, "thread.started", thread)
     elif thread.expires_at:
-        _change(tx, thread, "working", holder=holder, expires_at=expires_at)
+        _change(tx, thread, "working", **timer)
 
 
 def renew_all(tx: Tx, holder: str, unless_within: float = 0) -> int:
-    """Their workflows are not told: a timeout that comes early asks the database, and is armed again."""
+    """Restarts the timer of each thread that the holder has, unless that was done within so many seconds.
+
+    Their workflows are not told: a timeout that comes early asks the database, and is armed again.
+    """
     return tx.run(
         """UPDATE threads SET expires_at = :until
            WHERE holder = :holder AND expires_at > :now AND expires_at < :stale""",

@@ -27,18 +27,17 @@ def begin_next(tx: Tx, runner_id: str) -> tuple[Turn, str, list[MessageView]] | 
             thread_id=own.id if own and own.closed_at is None else None,
             **vars(placement.of_message(tx.get(Thread, first.thread_id), first.kind)),
         )
-        handed = [(message, reading.hand_out(tx, message, tx.caller.id, turn.id)) for message in messages]
-        return turn, token, [mailboxes.view(tx, message, thread) for message, thread in handed if thread]
+        return turn, token, mailboxes.views(tx, reading.hand_out(tx, messages, tx.caller.id, turn.id))
     return None
 
 
 def renew(tx: Tx, turn: Turn) -> None:
     """Also keeps open the threads whose results wait for this runner to be free."""
-    rest = tx.settings.turn_seconds / RENEWALS_PER_TURN
+    interval = tx.settings.turn_seconds / RENEWALS_PER_TURN
     own = _own_thread(tx, turn)
-    if own and own.expires_at and own.expires_at <= tx.now + tx.settings.turn_seconds - rest:
+    if own and own.expires_at and own.expires_at <= tx.now + tx.settings.turn_seconds - interval:
         threads.take(tx, own, tx.caller.id)
-    threads.renew_all(tx, tx.caller.id, unless_within=rest)
+    threads.renew_all(tx, tx.caller.id, unless_within=interval)
 
 
 def abandon(tx: Tx, turn: Turn) -> None:
@@ -55,6 +54,7 @@ def abandon(tx: Tx, turn: Turn) -> None:
 
 
 def end(tx: Tx, turn: Turn, ending: str, output: str) -> str:
+    """Returns the `outcome` that end_turn reports."""
     own = _own_thread(tx, turn)
     if turn.ended_at is not None:
         return _answer_late(tx, turn, own, output) if own and ending == "finished" else "closed"
@@ -115,7 +115,7 @@ def _answer_late(tx: Tx, turn: Turn, own: Thread, output: str) -> str:
 
 
 def _own_thread(tx: Tx, turn: Turn) -> Thread | None:
-    """Closes the thread first if it is overdue, which ends the turn."""
+    """The thread that the turn's output answers. If it is overdue it closes first, which ends the turn."""
     own = tx.get(Thread, turn.thread_id) if turn.thread_id else None
     if own and threads.expire_if_due(tx, own):
         vars(turn).update(vars(tx.get(Turn, turn.id)))

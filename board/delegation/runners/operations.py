@@ -79,7 +79,7 @@ def next_turn(tx: Tx, args: NextTurn) -> Next:
     if args.tasks:
         with suppress(Refusal):  # Nothing is ready, people are behind, or the budget is spent.
             claim = task_turns.claim_next(tx, args.project, args.label)
-            return Next(turn=_view(tx, *task_turns.begin(tx, claim, args.runner_id), [], claim))
+            return Next(turn=_begin_on_task(tx, claim, args.runner_id))
     args.wait(tx, look_again)
     return Next(turn=None)
 
@@ -96,7 +96,8 @@ def _take_up_abandoned(tx: Tx, args: NextTurn) -> float:
         # Once the call has waited, its `running` may be out of date.
         never_arrived = turn.runner_id == args.runner_id and not args.has_waited
         if never_arrived or (turn.doubted and turn.lapses_at <= tx.now):
-            (task_turns if turn.kind == "task" else mail_turns).abandon(tx, turn)
+            abandon = task_turns.abandon if turn.kind == "task" else mail_turns.abandon
+            abandon(tx, turn)
             continue
         if turn.lapses_at <= tx.now:
             tx.update(Turn, turn, doubted=True, lapses_at=tx.now + turns.patience(tx))
@@ -115,12 +116,14 @@ def start_turn(tx: Tx, args: StartTurn) -> TurnView:
     """For a runner: claim one task as a turn, or be refused as by start_task."""
     turns.refuse_within_a_turn(tx)
     task_turns.end_forgotten(tx)
-    claim = (
-        task_turns.claim_named(tx, args.id)
-        if args.id
-        else task_turns.claim_next(tx, args.project, args.label)
-    )
-    return _view(tx, *task_turns.begin(tx, claim, None), [], claim)
+    if args.id:
+        return _begin_on_task(tx, task_turns.claim_named(tx, args.id))
+    return _begin_on_task(tx, task_turns.claim_next(tx, args.project, args.label))
+
+
+def _begin_on_task(tx: Tx, claim: Claim, runner_id: str | None = None) -> TurnView:
+    turn, token = task_turns.begin(tx, claim, runner_id)
+    return _view(tx, turn, token, messages=[], claim=claim)
 
 
 class RenewTurn(Waits):
@@ -145,12 +148,7 @@ def renew_turn(tx: Tx, args: RenewTurn) -> Renewed:
         presence.listen(tx, turn.runner_id)
     if turn.ended_at is not None:
         return Renewed(stop=turn.stop or "ended")
-    tx.update(Turn, turn, lapses_at=tx.now + turns.patience(tx), doubted=False)
-    tx.run(
-        "UPDATE credentials SET expires_at = :until WHERE id = :id",
-        id=turn.credential_id,
-        until=turns.credential_expiry(tx),
-    )
+    turns.renew(tx, turn)
     args.wait(tx)
     return Renewed(stop=None)
 
@@ -175,10 +173,12 @@ def end_turn(tx: Tx, args: EndTurn) -> Ended:
     """For a runner: report how a turn's command ended. This replies, acknowledges, completes or releases, as the
     turn needs. A repeat gives the first outcome again."""
     turn = _turn(tx, args.turn_id)
-    if turn.outcome is None and turn.kind == "task":
-        tx.update(Turn, turn, outcome=task_turns.end(tx, turn, args.ending, args.output, args.artifacts))
-    elif turn.outcome is None:
-        tx.update(Turn, turn, outcome=mail_turns.end(tx, turn, args.ending, args.output))
+    if turn.outcome is None:
+        if turn.kind == "task":
+            outcome = task_turns.end(tx, turn, args.ending, args.output, args.artifacts)
+        else:
+            outcome = mail_turns.end(tx, turn, args.ending, args.output)
+        tx.update(Turn, turn, outcome=outcome)
     return Ended(outcome=str(turn.outcome))
 
 

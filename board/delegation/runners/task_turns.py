@@ -29,7 +29,12 @@ REASONS = {
 
 def claim_next(tx: Tx, project: str | None, label: str | None) -> Claim:
     """Work that a person has answered or approved comes before new work. Raises as start_task does."""
-    for run in tx.all(f"SELECT * FROM runs WHERE agent_id = :me AND {IS_LIVE} ORDER BY id"):
+    left_by_a_turn: list[Run] = tx.all(
+        f"""SELECT * FROM runs WHERE agent_id = :me AND {IS_LIVE}
+            AND (SELECT ended_at FROM turns WHERE run_id = runs.id ORDER BY id DESC LIMIT 1) IS NOT NULL
+            ORDER BY id"""
+    )
+    for run in left_by_a_turn:
         if _waits_for_a_turn(tx, run) and _is_within(task := tx.get(Task, run.task_id), project, label):
             return _return_to(tx, task, run)
     answered: list[Task] = tx.all(
@@ -37,7 +42,8 @@ def claim_next(tx: Tx, project: str | None, label: str | None) -> Claim:
             WHERE q.asked_by = :me AND NOT q.collected AND q.state = 'answered' AND t.id = q.task_id
               AND t.status = 'todo' ORDER BY q.id LIMIT {MOST_TRIED}"""
     )
-    for task in (*answered, *(task for task, _ in approvals.unexpired(tx, MOST_TRIED, tx.caller.id))):
+    approved = [task for task, _ in approvals.unexpired(tx, MOST_TRIED, tx.caller.id)]
+    for task in answered + approved:
         if _is_within(task, project, label):
             with suppress(Refusal):
                 return _claim(tx, id=task.id)
@@ -97,11 +103,10 @@ def end_forgotten(tx: Tx) -> None:
 def renew(tx: Tx, turn: Turn) -> None:
     """Unlike report_progress, this leaves answers and comments for the command to collect."""
     run = _run_of(tx, turn)
+    is_due = tx.now - run.last_heard_at >= tx.settings.lease_seconds / RENEWALS_PER_LEASE
     if run.state in ("stale", "cancelled"):
         turns.end(tx, turn, "lease_lost")
-    elif (
-        run.state == "active" and tx.now - run.last_heard_at >= tx.settings.lease_seconds / RENEWALS_PER_LEASE
-    ):
+    elif run.state == "active" and is_due:
         leases.renew(tx, run, "progress")
 
 
@@ -114,6 +119,7 @@ def abandon(tx: Tx, turn: Turn) -> None:
 
 
 def end(tx: Tx, turn: Turn, ending: str, output: str, artifacts: list[Any]) -> str:
+    """Returns the `outcome` that end_turn reports."""
     run = _run_of(tx, turn)
     was_live = turn.ended_at is None
     if was_live:

@@ -22,13 +22,13 @@ def patience(tx: Tx) -> float:
     return min(LONGEST_PATIENCE_SECONDS, tx.settings.turn_seconds / 3, tx.settings.lease_seconds / 3)
 
 
-def credential_expiry(tx: Tx) -> float:
+def _credential_expiry(tx: Tx) -> float:
     """Bounds the use of a token whose runner has died."""
     return tx.now + max(tx.settings.turn_seconds, tx.settings.lease_seconds)
 
 
 def begin(tx: Tx, **fields: Any) -> tuple[Turn, str]:
-    token, credential = members.issue_token(tx, tx.caller.id, kind="turn", expires_at=credential_expiry(tx))
+    token, credential = members.issue_token(tx, tx.caller.id, kind="turn", expires_at=_credential_expiry(tx))
     turn = tx.insert(
         Turn,
         id=new_id("trn"),
@@ -39,6 +39,12 @@ def begin(tx: Tx, **fields: Any) -> tuple[Turn, str]:
         **fields,
     )
     return turn, token
+
+
+def renew(tx: Tx, turn: Turn) -> None:
+    tx.update(Turn, turn, lapses_at=tx.now + patience(tx), doubted=False)
+    statement = "UPDATE credentials SET expires_at = :until WHERE id = :id"
+    tx.run(statement, id=turn.credential_id, until=_credential_expiry(tx))
 
 
 def end(tx: Tx, turn: Turn, stop: str | None = None, *, again: bool = False, failed: bool = False) -> None:
