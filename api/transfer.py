@@ -13,17 +13,18 @@ from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
 from api.calls import as_refusal, authenticate, refused
+from api.child_process import in_child_process
 from api.rest import PREFIX, RefusalBody
 from api.schemas import self_contained
 from board.exporting.writing import Format, write_export
 from board.importing import staging
+from board.importing.files import FileOptions, plan_import
 from board.importing.plans import Report
 from board.importing.staging import Progress
 from board.refusals import Refusal, forbidden
 from board.service import Board
 from board.shapes import Input, parse
 from board.transaction import Caller
-from board.transfers import FileOptions, apart, plan_import
 
 JSONL = "application/x-ndjson"
 MEDIA_TYPES = {"jsonl": JSONL, "csv": "text/csv"}
@@ -48,7 +49,7 @@ def router(board: Board) -> APIRouter:
             if len(data) < SMALL_FILE:
                 plan = await asyncio.to_thread(plan_import, board, caller, data, options)
             else:
-                plan = await apart(board, plan_import, caller, data, options)
+                plan = await in_child_process(board, plan_import, caller, data, options)
         steps = staging.carry_out(board, caller, plan)
         # Up to its first step the import can still be refused, with a fitting status.
         return StreamingResponse(_lines(await anext(steps), steps), headers=NO_STORE, media_type=JSONL)
@@ -59,7 +60,7 @@ def router(board: Board) -> APIRouter:
         # Through a file, so that a slow download holds no snapshot open. Its name is gone once it is open.
         with NamedTemporaryFile() as temporary:
             async with turns:
-                await apart(board, write_export, caller, format, path := Path(temporary.name))
+                await in_child_process(board, write_export, caller, format, path := Path(temporary.name))
             file, size = path.open("rb"), path.stat().st_size
         headers = {
             "Content-Length": str(size),

@@ -6,7 +6,7 @@ from importlib import import_module
 import board
 from board.operations import DECLARED
 
-_USE_THE_CATALOG = ("board.service", "board.transfers", "board.importing.restoring")
+_USE_THE_CATALOG = ("board.service", "board.importing.files", "board.importing.restoring")
 
 for _module in pkgutil.walk_packages(board.__path__, "board."):
     if not _module.name.startswith((*_USE_THE_CATALOG, "board.storage", __name__)):

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic_core import to_json
 from sqlalchemy import Connection, text
 
-from board import formulas, tasks
+from board import tasks
+from board.exporting import formulas
 from board.exporting.layout import RECORD, VERSION
 from board.shapes import as_time
 from board.transaction import Caller

@@ -1,1 +1,5 @@
-"""Bringing tasks in from other tools: readers that turn text into drafts, and the code that stores them."""
+"""Bringing tasks in, in stages.
+
+`readers` turn text into `drafts`; `links` ties those together; `plans` cuts them into batches, as `restoring` does
+with a workspace's export; `batches` writes one; and `staging` sees them all through.
+"""

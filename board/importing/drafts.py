@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from board.importing import words
+from board.importing import vocabulary
 from board.refusals import Refusal
 from board.shapes import MAX_TEXT
 
@@ -109,18 +109,18 @@ class Reading:
         return name[:MAX_NAME].rstrip()
 
     def _status(self, draft: Draft) -> str:
-        status = words.status(draft.status)
+        status = vocabulary.status(draft.status)
         if status is None:
             # No agent takes work from the backlog, so a wrong guess here starts nothing.
             self.note("The status is unknown, so the task is in the backlog", draft, draft.status)
             return "backlog"
-        if status == words.IN_PROGRESS:
+        if status == vocabulary.IN_PROGRESS:
             self.note("Work in progress arrives as todo", draft, draft.status)
             return "todo"
         return status
 
     def _priority(self, draft: Draft) -> str:
-        priority = words.priority(draft.priority)
+        priority = vocabulary.priority(draft.priority)
         if priority is None:
             self.note("The priority is unknown, so it is normal", draft, draft.priority)
         return priority or "normal"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from board.importing import words
+from board.importing import vocabulary
 from board.importing.drafts import BadFile, Draft, Reading
 
 _MAX_CIRCLES = 100
@@ -142,7 +142,7 @@ def _identity(task: Linked, draft: Draft, reading: Reading) -> str:
 
 
 def _settle_blocked(task: Linked, draft: Draft, reading: Reading) -> None:
-    if draft.status != words.BLOCKED:
+    if draft.status != vocabulary.BLOCKED:
         return
     if any(blocker.draft is None or blocker.draft.status != "done" for blocker in task.depends_on):
         draft.status = "todo"

@@ -9,11 +9,12 @@ from typing import Annotated, Any
 from pydantic import StringConstraints
 
 from board import words
-from board.importing import formats, links
-from board.importing.dates import DateOrder
+from board.importing import links
 from board.importing.drafts import Draft, Reading
-from board.importing.formats import Format
 from board.importing.links import Linked
+from board.importing.readers import formats
+from board.importing.readers.dates import DateOrder
+from board.importing.readers.formats import Format
 from board.shapes import Input, Name, Output
 from board.transaction import Tx
 

@@ -18,7 +18,7 @@ from board.exporting.layout import RECORD, VERSION
 from board.importing import batches
 from board.importing.drafts import BadFile
 from board.importing.plans import Finding, Options, Plan, Report, batched
-from board.importing.records import Record, parse_json
+from board.importing.readers.records import Record, parse_json
 from board.notifications import item_timers
 from board.refusals import Refusal, forbidden, invalid
 from board.service import Board

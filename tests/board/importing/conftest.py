@@ -4,9 +4,9 @@ import pytest
 
 from board.exporting.writing import write_export
 from board.importing import staging
+from board.importing.files import FileOptions, plan_import
 from board.refusals import Refusal
 from board.shapes import parse
-from board.transfers import FileOptions, plan_import
 from cli.client import Refused
 
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from board.importing.drafts import BadFile
-from board.importing.formats import read
 from board.importing.links import link
+from board.importing.readers.formats import read
 
 
 def tasks(text, **options):

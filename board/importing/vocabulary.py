@@ -15,12 +15,12 @@ def fold(word: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", word).casefold())
 
 
-def vocabulary(spellings: dict[str, str]) -> dict[str, str]:
+def by_spelling(spellings: dict[str, str]) -> dict[str, str]:
     """Maps each of a meaning's comma-separated spellings, folded, to that meaning."""
     return {fold(word): meaning for meaning, listed in spellings.items() for word in listed.split(",")}
 
 
-_STATUSES = vocabulary(
+_STATUSES = by_spelling(
     {
         "backlog": "backlog, deferred, triage, icebox, later, someday, on hold, paused, draft, idea",
         "todo": "todo, open, new, pending, ready, reopened, not started, unstarted, planned, next, up next,"
@@ -33,7 +33,7 @@ _STATUSES = vocabulary(
         "declined, abandoned, obsolete, invalid, cannot reproduce",
     }
 )
-_PRIORITIES = vocabulary(
+_PRIORITIES = by_spelling(
     {
         "urgent": "urgent, highest, critical, blocker, very high, p0",
         "high": "high, major, important, p1",
@@ -42,7 +42,7 @@ _PRIORITIES = vocabulary(
     }
 )
 _SYMBOLS = {"": "todo", "✅": "done", "✓": "done", "✔": "done"}
-_TICKS = vocabulary({"done": "true, yes, y, x, 1", "todo": "false, no, n, 0"})
+_TICKS = by_spelling({"done": "true, yes, y, x, 1", "todo": "false, no, n, 0"})
 
 
 def status(word: str) -> str | None:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from board.importing import words
+from board.importing import vocabulary
 from board.importing.drafts import Draft, Reading
-from board.importing.records import Record
+from board.importing.readers.records import Record
 
 _PRIORITY_LABEL = re.compile(r"prio(?:rity)?\W+(.+)|(.+)\Wpriority|(p[0-4]|urgent)", re.IGNORECASE)
 
@@ -26,7 +26,9 @@ def read_github(records: Iterable[Record]) -> Reading:
             global_id=url if re.search(r"/issues/\d+$", url) else "",
             title=record.text("title"),
             description=record.text("body", "description"),
-            status=reason if words.status(reason) == "dropped" else state or _state_without_field(record),
+            status=reason
+            if vocabulary.status(reason) == "dropped"
+            else state or _state_without_field(record),
             priority=record.text("priority") or _priority(labels),
             labels=labels,
             project="".join(record.names("milestone", "title")[:1]),
@@ -46,7 +48,7 @@ def _state_without_field(record: Record) -> str:
 def _priority(labels: list[str]) -> str:
     """GitHub has no priorities, so teams use labels such as `P1` or `priority: high`."""
     for match in filter(None, (_PRIORITY_LABEL.fullmatch(label[:100]) for label in labels)):
-        if priority := words.priority(match[1] or match[2] or match[3]):
+        if priority := vocabulary.priority(match[1] or match[2] or match[3]):
             return priority
     return ""
 

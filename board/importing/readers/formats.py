@@ -4,14 +4,14 @@ import re
 from pathlib import PurePath
 from typing import Literal
 
-from board.importing.beads import read_beads
-from board.importing.dates import DateOrder, read_dates
 from board.importing.drafts import BadFile, Reading, too_large
-from board.importing.github import read_github
-from board.importing.lists import read_list, starts_an_item
-from board.importing.records import Record, parse_json
-from board.importing.tables import looks_like_table, read_table
-from board.importing.taskmaster import read_taskmaster, tags_of
+from board.importing.readers.beads import read_beads
+from board.importing.readers.dates import DateOrder, read_dates
+from board.importing.readers.github import read_github
+from board.importing.readers.lists import read_list, starts_an_item
+from board.importing.readers.records import Record, parse_json
+from board.importing.readers.tables import looks_like_table, read_table
+from board.importing.readers.taskmaster import read_taskmaster, tags_of
 
 Format = Literal["list", "csv", "json"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from board.importing.drafts import Draft, Reading, describe
-from board.importing.records import Record
+from board.importing.readers.records import Record
 
 _BLOCKING = {"blocks", "conditional-blocks", "waits-for"}
 _NOT_WORK = {"agent", "role", "rig", "message", "event"}

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 
-from board import formulas
-from board.importing import words
+from board.exporting import formulas
+from board.importing import vocabulary
 from board.importing.drafts import BadFile, Draft, Reading, describe, excerpt
-from board.importing.lists import starts_an_item
+from board.importing.readers.lists import starts_an_item
 
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 20
 # Where several columns have one role, the first spelling here wins.
-_COLUMNS = words.vocabulary(
+_COLUMNS = vocabulary.by_spelling(
     {
         "title": "title, summary, task name, task title, task, name, subject, card name, item, todo",
         "description": "description, details, body, notes, note, card description, acceptance criteria",
@@ -51,11 +51,11 @@ class Header:
 
     @property
     def roles(self) -> set[str]:
-        return {_COLUMNS[name] for name in map(words.fold, self.names) if name in _COLUMNS}
+        return {_COLUMNS[name] for name in map(vocabulary.fold, self.names) if name in _COLUMNS}
 
     @property
     def may_be_a_row(self) -> bool:
-        return _ALSO_VALUES.issuperset(_COLUMNS.keys() & map(words.fold, self.names))
+        return _ALSO_VALUES.issuperset(_COLUMNS.keys() & map(vocabulary.fold, self.names))
 
 
 def looks_like_table(text: str) -> bool:
@@ -78,7 +78,7 @@ def read_table(text: str) -> Reading:
             f"The table has no title column; it starts with “{excerpt(found)}”.",
             "Give it a header row, and call the column of task titles Title.",
         )
-    names = [words.fold(name) for name in header.names]
+    names = [vocabulary.fold(name) for name in header.names]
     source = (
         "jira" if "issuekey" in names else "linear" if {"id", "team", "cyclenumber"} <= {*names} else "csv"
     )
@@ -92,8 +92,10 @@ def read_table(text: str) -> Reading:
         for index in sorted(cells.keys() & roles.keys(), key=lambda index: (_RANK[names[index]], index)):
             row[roles[index]][index] = cells[index]
         draft = _draft(place, row, header)
-        title = words.fold(draft.title[:40])
-        if _COLUMNS.get(title) == "title" and all(words.fold(cell) == names[i] for i, cell in cells.items()):
+        title = vocabulary.fold(draft.title[:40])
+        if _COLUMNS.get(title) == "title" and all(
+            vocabulary.fold(cell) == names[i] for i, cell in cells.items()
+        ):
             reading.skip("It repeats the header", place)
         elif not following[0] and title in ("total", "totals", "grandtotal", "sum"):
             reading.skip("A totals row is not a task", place)
@@ -204,11 +206,13 @@ def _id(cell: str) -> str:
 
 
 def _status(status: str, category: str, resolution: str, ticked: str) -> str:
-    if words.status(resolution) == "dropped":
+    if vocabulary.status(resolution) == "dropped":
         return resolution
-    if status and words.status(status):
+    if status and vocabulary.status(status):
         return status
     # A `Completed` column holds a tick, or the date on which the work was finished.
-    if ticked and (meaning := words.tick(ticked) or (re.search(r"\d{4}|\d[/.]\d+[/.]\d", ticked) and "done")):
+    if ticked and (
+        meaning := vocabulary.tick(ticked) or (re.search(r"\d{4}|\d[/.]\d+[/.]\d", ticked) and "done")
+    ):
         return meaning
     return category or status or ticked

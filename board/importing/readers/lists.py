@@ -9,7 +9,7 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from board.importing import words
+from board.importing import vocabulary
 from board.importing.drafts import Draft, Reading, one_line
 
 _ITEM = re.compile(
@@ -87,11 +87,11 @@ def read_list(text: str) -> Reading:
 
 def _draft(line: _Line, headings: list[_Line], parent: Draft | None) -> Draft:
     """A heading such as "Done" gives its items their status; any other is kept as their label."""
-    statuses = [heading.text for heading in headings if words.status(heading.text)]
-    topics = [heading.text for heading in headings if not words.status(heading.text)]
+    statuses = [heading.text for heading in headings if vocabulary.status(heading.text)]
+    topics = [heading.text for heading in headings if not vocabulary.status(heading.text)]
     inherited = parent.status if parent else statuses[-1] if statuses else ""
     # An empty box says only that the work is not finished, which is true of a backlog too.
-    unticked = line.status == "todo" and words.status(inherited) not in ("done", "dropped")
+    unticked = line.status == "todo" and vocabulary.status(inherited) not in ("done", "dropped")
     title, status = line.text, inherited if unticked else line.status or inherited
     if struck := re.fullmatch(r"~~([^~]+)~~", title):
         title, status = struck[1], "done" if status == "done" else "dropped"
@@ -155,7 +155,7 @@ def _settle_plain_lines(lines: list[_Line]) -> Iterator[_Line]:
     for line, below in zip(lines, [*lines[1:], _Line(0, 0, "", "blank")], strict=True):
         if line.kind != "plain":
             yield line
-        elif line is first and words.fold(line.text) in _NAMES_OF_A_LIST:
+        elif line is first and vocabulary.fold(line.text) in _NAMES_OF_A_LIST:
             yield replace(line, kind="heading", text="", level=7)
         elif line.indent == margin and _reads_as_heading(line, below):
             yield replace(line, kind="heading", text=line.text.strip("*_: "), level=7)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from board.importing.drafts import Draft, Reading, describe, excerpt
-from board.importing.records import Record
+from board.importing.readers.records import Record
 
 _DEFAULT_TAG = "master"
 _SECTIONS = {

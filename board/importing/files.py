@@ -1,0 +1,46 @@
+"""From the bytes of an uploaded file to the plan of its import."""
+
+import json
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from board.importing import restoring
+from board.importing.drafts import BadFile
+from board.importing.plans import Options, Plan, already_here, plan_tasks
+from board.refusals import invalid
+from board.service import Board
+from board.transaction import Caller
+
+
+class FileOptions(Options):
+    encoding: Annotated[str, StringConstraints(pattern=r"^[\w-]{1,40}$")] | None = None
+
+
+def plan_import(board: Board, caller: Caller, data: bytes, options: FileOptions) -> Plan:
+    def look_up(origins: set[str]) -> dict[str, str]:
+        with board.transaction(caller, write=False) as tx:
+            return already_here(tx, origins)
+
+    text = _decode(data, options.encoding)
+    if restoring.is_export(text):
+        return restoring.plan_restore(board, caller, text, options)
+    return plan_tasks(text, options, look_up)
+
+
+def _decode(data: bytes, encoding: str | None) -> str:
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise BadFile(
+            "This is a workbook or an archive, not text.", "Save the sheet as CSV UTF-8, and import that."
+        )
+    try:
+        return data.decode(encoding or json.detect_encoding(data))
+    except LookupError:
+        raise invalid(
+            "encoding", "is not a known encoding", "Pass one such as cp1252 or shift_jis."
+        ) from None
+    except UnicodeError as error:
+        raise BadFile(
+            f"The file's encoding is not {encoding or 'UTF-8 or UTF-16'} ({error}).",
+            "Save it as UTF-8, or name its encoding: --encoding cp1252 reads Western Excel's plain CSV.",
+        ) from None
