@@ -91,6 +91,19 @@ def test_a_new_subtask_cannot_close_a_circle_through_the_board(person):
     assert person.get_task(id="T-3")["task"]["parent"] is None
 
 
+def test_no_agent_gets_a_task_master_subtask_before_its_task_may_start(workspace, agent, files):
+    tasks = [
+        {"id": 1, "title": "Build", "dependencies": [3], "subtasks": [{"id": 1, "title": "Part"}]},
+        {"id": 2, "title": "Someday", "status": "deferred", "subtasks": [{"id": 1, "title": "Not now"}]},
+        {"id": 3, "title": "Design"},
+    ]
+    files.bring(workspace, json.dumps({"tasks": tasks}))
+    for title in ("Design", "Part", "Build"):
+        assert ready(agent) == [title]
+        finish(agent)
+    assert ready(agent) == []
+
+
 def test_the_oldest_task_comes_first(person, agent):
     issues = [{"title": f"Of {year}", "createdAt": f"{year}-01-01T00:00:00Z"} for year in (2026, 2024, 2025)]
     person.import_tasks(text=json.dumps(issues))

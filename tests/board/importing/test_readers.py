@@ -281,7 +281,7 @@ def test_task_master_ids_are_scoped_to_their_tag_and_parent():
         "A1": {"parent": "A"},
         "B": {"after": ["A"]},
         "S1": {"parent": "B", "status": "done"},
-        "S2": {"parent": "B", "after": ["S1", "A1", "C"]},
+        "S2": {"parent": "B", "after": ["S1", "A1", "C", "A"]},
         "S2 again": {"parent": "B", "status": "dropped"},
         "C": {"status": "backlog", "priority": "high"},
     }
@@ -290,6 +290,43 @@ def test_task_master_ids_are_scoped_to_their_tag_and_parent():
         "X": {"project": "ui"},
         "Y": {"project": "ui", "after": ["X"]},
     }
+
+
+@pytest.mark.parametrize("status", ["deferred", "blocked", "cancelled", "done", "mulling"])
+def test_task_master_offers_no_subtask_of_a_task_that_is_not_open(status):
+    subtasks = [{"id": 1, "title": "Open"}, {"id": 2, "title": "Finished", "status": "done"}]
+    text = json.dumps({"tasks": [{"id": 1, "title": "A", "status": status, "subtasks": subtasks}]})
+    assert [tasks(text)[title]["status"] for title in ("Open", "Finished")] == ["backlog", "done"]
+    assert account(text)["Its parent holds it back, so it is in the backlog"] == 1
+
+
+def bead(id, status="open", parent=None, after=()):
+    return {"id": id, "title": id, "status": status, "parent": parent, "dependencies": list(after)}
+
+
+def test_a_bead_waits_with_all_its_ancestors_unless_they_wait_for_it():
+    text = jsonl(
+        bead("grandchild", parent="child"),
+        bead("child", parent="epic"),
+        bead("needed", parent="epic"),
+        bead("epic", after=["first", "finished", "child", "needed"]),
+        bead("first", after=["needed"]),
+        bead("finished", "closed"),
+        bead("follow-up", parent="finished"),
+    )
+    found = tasks(text)
+    assert found["grandchild"]["after"] == found["child"]["after"] == ["first"]
+    assert found["first"] == {"after": ["needed"]}
+    assert (found["needed"], found["follow-up"]) == ({"parent": "epic"}, {"parent": "finished"})
+    assert account(text) == {"It also depends on what its parent depends on": 2}
+    deferred = jsonl(bead("c", parent="b"), bead("b", parent="a"), bead("a", "deferred"))
+    assert [task["status"] for task in tasks(deferred).values()] == ["backlog"] * 3
+
+
+def test_a_subtask_with_too_much_to_wait_for_is_in_the_backlog():
+    ids = [f"b{number}" for number in range(201)]
+    text = jsonl(*map(bead, ids), bead("epic", after=ids), bead("child", parent="epic"))
+    assert tasks(text)["child"]["status"] == "backlog"
 
 
 @pytest.mark.parametrize(
@@ -361,15 +398,38 @@ def test_different_tasks_have_different_origins():
 
 
 ids = st.integers(0, 6)
+graphs = st.lists(st.tuples(st.none() | ids, st.sets(ids, max_size=3)), min_size=1, max_size=7)
 
 
-@given(st.lists(st.tuples(st.none() | ids, st.sets(ids, max_size=3)), min_size=1, max_size=7))
+def waits(linked):
+    """What each task waits for. Fails if that has a circle."""
+    awaited = {task: [*task.depends_on, *(sub for sub in linked if sub.parent is task)] for task in linked}
+    TopologicalSorter(awaited).prepare()
+    return awaited
+
+
+@given(graphs)
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 def test_no_circle_survives_and_every_lost_link_is_reported(links):
     rows = [[n, f"Task {n}", parent, ";".join(map(str, after))] for n, (parent, after) in enumerate(links)]
     reading = read(saved([["ID", "Title", "Parent", "Depends on"], *rows]))
-    linked = link(reading)
-    waits = {task: [*task.depends_on, *(sub for sub in linked if sub.parent is task)] for task in linked}
-    TopologicalSorter(waits).prepare()
+    kept = sum(map(len, waits(link(reading)).values()))
     stated = sum((parent is not None) + len(after) for parent, after in links)
-    assert sum(map(len, waits.values())) + sum(map(len, reading.changed.values())) == stated
+    assert kept + sum(map(len, reading.changed.values())) == stated
+
+
+@given(graphs)
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+def test_inherited_dependencies_close_no_circle_and_displace_no_stated_link(links):
+    def edges(format):
+        reading = read(
+            jsonl(*(bead(n, parent=parent, after=after) for n, (parent, after) in enumerate(links)))
+        )
+        reading.format = format
+        return {
+            (task.draft.ref, other.draft.ref)
+            for task, others in waits(link(reading)).items()
+            for other in others
+        }
+
+    assert edges("beads") >= edges("jira")
