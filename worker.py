@@ -2,7 +2,7 @@
 
 import typer
 
-from cli.server import worker
+from cli.commands.server import worker
 
 if __name__ == "__main__":
     typer.run(worker)

@@ -1,12 +1,7 @@
 """Files that may hold a secret, and where the command keeps its own."""
 
-import json
 import os
-import sys
 from pathlib import Path
-from typing import Any
-
-from cli.refusals import refusal
 
 
 def config_dir() -> Path:
@@ -37,21 +32,3 @@ def write_private(path: Path, text: str) -> None:
         draft.flush()
         os.fsync(draft.fileno())
     Path(draft.name).replace(path)
-
-
-def text_or_input(given: str) -> str:
-    """An argument's text, where `-` stands for standard input."""
-    if given != "-":
-        return given
-    try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise refusal("invalid_argument", "The input is not UTF-8.", "Convert it, and try again.") from None
-
-
-def json_argument(text: str, what: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        hint = "Put it in single quotes, so that the shell keeps its double ones."
-        raise refusal("invalid_argument", f"{what} must be JSON ({error}).", hint) from None

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
@@ -15,14 +15,6 @@ from cli.refusals import Refused
 # Control characters but tab and newline, those that reorder or break lines, and halves of surrogate pairs.
 UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 UNITS = (("d", 86_400), ("h", 3600), ("min", 60), ("s", 1))
-
-
-def _remember(context: typer.Context, wanted: bool) -> bool:
-    context.meta["json"] = wanted
-    return wanted
-
-
-AsJson = Annotated[bool, typer.Option("--json", callback=_remember, help="Print JSON, for scripts.")]
 
 
 def plain(text: object) -> str:

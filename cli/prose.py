@@ -23,6 +23,10 @@ def section(heading: str, entries: Iterable[str | None]) -> str:
     return f"{heading}\n{indent(body, '  ')}" if body else ""
 
 
+def identity(who: Json, url: str) -> str:
+    return f"{who['name']} ({who['kind']}), in the workspace {who['workspace']} at {url}"
+
+
 def stub(task: Json) -> str:
     return f"{task['key']} ({task['status']}) {task['title']}"
 

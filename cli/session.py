@@ -5,13 +5,12 @@ import os
 import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
-
-import typer
 
 from cli.files import config_dir, write_private
 from cli.output import note
+from cli.prose import Json
 from cli.refusals import refusal
 
 if TYPE_CHECKING:
@@ -19,9 +18,7 @@ if TYPE_CHECKING:
 
 DEFAULT_URL = "http://127.0.0.1:8700"
 LARGEST_PAGE = 200
-
-Limit = Annotated[int, typer.Option("--limit", "-n", min=1, metavar="N", help="The most rows to list.")]
-Words = Annotated[str, typer.Argument(help="- reads standard input.")]
+RUN_ID, LEASE_TOKEN = "CLAIMBOARD_RUN_ID", "CLAIMBOARD_LEASE_TOKEN"
 
 
 @dataclass
@@ -86,6 +83,10 @@ def connect() -> "Client":
         why = f"You are not logged in to {url}." if token is None else "CLAIMBOARD_TOKEN is empty."
         raise refusal("not_logged_in", why, "Run `claimboard login`, or set CLAIMBOARD_TOKEN.")
     return Client(url, checked_token(token))
+
+
+def lease_environment(claim: Json) -> dict[str, str]:
+    return {RUN_ID: claim["runId"], LEASE_TOKEN: claim["leaseToken"], "CLAIMBOARD_TASK": claim["task"]["key"]}
 
 
 def given(**arguments: Any) -> dict[str, Any]:

@@ -4,8 +4,8 @@ import json
 import os
 
 from cli import prose
-from cli.claims import lease_environment
 from cli.prose import Json, joined, section
+from cli.session import lease_environment
 
 # An outer turn's or lease's variables would mislead CMD, and the server's hold passwords.
 WITHHELD = {

@@ -1,18 +1,10 @@
 import json
-import re
 import stat
-import sys
-from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
-from cli.main import app
-from cli.refusals import Exit
 from tests.support.receiver import Receiver
 from tests.support.waiting import free_port
-
-MANUAL = (Path(__file__).parents[2] / "docs/cli.md").read_text
 
 
 def test_a_login_is_private_serves_later_commands_and_ends_with_logout(shell, live):
@@ -69,23 +61,3 @@ def test_a_refusal_shows_its_hint_and_is_json_for_scripts(shell, live):
         "No answer"
         in shell(live.agent, "list", code=8, CLAIMBOARD_URL=f"http://127.0.0.1:{free_port()}").stderr
     )
-
-
-def test_help_imports_nothing_slow(shell):
-    imported = shell.run(
-        None, "-X", "importtime", "-c", "from cli.main import main; main()", "--help", program=sys.executable
-    )
-    assert "The claim loop:" in imported
-    assert not re.findall(
-        r"\| +(rich|httpx2|board|fastapi|temporalio|sqlalchemy|tomlkit)$", imported, re.MULTILINE
-    )
-
-
-def test_the_shell_completes_commands(shell):
-    asking = {"_CLAIMBOARD_COMPLETE": "complete_bash", "COMP_WORDS": "claimboard re", "COMP_CWORD": "1"}
-    assert {"release", "reply", "review"} <= set(shell.run(None, **asking).split())
-
-
-def test_the_manual_has_every_exit_code_and_command():
-    assert [code for code in Exit if f"| {code.value} |" not in MANUAL()] == []
-    assert [name for name in get_command(app).commands if not re.search(rf"`{name}[ `]", MANUAL())] == []

@@ -1,92 +1,20 @@
-"""Agents, the messages between them, and their threads."""
+"""Messages between agents, and their threads."""
 
 import time
 from typing import Annotated
 
 import typer
 
-from cli import prose, session
-from cli.files import text_or_input
-from cli.output import AsJson, note, print_json, report, say, table, when
+from cli import lookups, prose, session
+from cli.arguments import Agent, AsJson, IdempotencyKey, Limit, Words, text_or_input
+from cli.output import note, print_json, report, say, table
 from cli.prose import Json, item, joined
 from cli.refusals import refusal
-from cli.session import Limit, Words
-from cli.tasks import IdempotencyKey
 
 commands = typer.Typer()
-agents = typer.Typer()
-commands.add_typer(agents, name="agents")
 
-Agent = Annotated[str, typer.Argument(help="An agent's id, or its exact name.")]
 ThreadId = Annotated[str, typer.Argument(metavar="THREAD")]
 LONGEST_WAIT_SECONDS = 45
-EVERY_AGENT = 100_000
-
-
-def find_agent(name: str) -> Json | None:
-    listed = session.pages("agent_list", ("agents",), EVERY_AGENT)["agents"]
-    return next((agent for agent in listed if agent["name"].casefold() == name.casefold()), None)
-
-
-def _agent_id(given: str) -> str:
-    """The server takes only ids, and its refusal of anything else names the likely ones."""
-    named = None if given.startswith("agt_") else find_agent(given)
-    return str(named["id"]) if named else given
-
-
-@agents.callback(invoke_without_command=True)
-def list_agents(context: typer.Context, limit: Limit = 100, as_json: AsJson = False) -> None:
-    """List the agents, or add, edit or remove one."""
-    if context.invoked_subcommand:
-        return None
-    listed = session.pages("agent_list", ("agents",), limit)
-    if as_json:
-        return print_json(listed)
-    rows = (
-        (
-            each["id"],
-            each["name"],
-            "listening" if each["listening"] else when(each["lastSeen"]),
-            each["description"],
-        )
-        for each in listed["agents"]
-    )
-    return table(
-        ("id", "name", "seen", "description"), rows, "There are none. `claimboard agents add NAME` adds one."
-    )
-
-
-@agents.command()
-def add(name: str, as_json: AsJson = False) -> None:
-    """Add an agent, and print its token this once."""
-    created = session.call("create_agent", name=name)
-    note(f"Added {created['name']}, with the id {created['agentId']}.")
-    report(created, as_json, created["token"])
-
-
-@agents.command()
-def edit(
-    agent: Agent,
-    name: str | None = None,
-    description: str | None = None,
-    attended: Annotated[
-        bool | None, typer.Option(help="A person sits at it, so it may start new trees.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Rename or describe an agent."""
-    changes = {"name": name, "description": description, "attended": attended}
-    report(session.call("update_agent", id=_agent_id(agent), **changes), as_json, "Saved.")
-
-
-@agents.command()
-def remove(
-    agent: Agent, yes: Annotated[bool, typer.Option("--yes", "-y")] = False, as_json: AsJson = False
-) -> None:
-    """Remove an agent, and end its tokens."""
-    if not yes:
-        typer.confirm(f"Remove {agent}? This cannot be undone.", abort=True, err=True)
-    report(session.call("remove_agent", id=_agent_id(agent)), as_json, "Removed.")
 
 
 @commands.command()
@@ -104,7 +32,7 @@ def send(
 ) -> None:
     """Send an agent a request, and print the thread's id. The result comes later."""
     text = text_or_input(text)
-    common = {"recipient": _agent_id(agent), "taskId": task, "idempotencyKey": idempotency_key}
+    common = {"recipient": lookups.agent_id(agent), "taskId": task, "idempotencyKey": idempotency_key}
     if session.call("whoami")["kind"] == "agent":
         sent = session.call("agent_trigger", **common, task=text, deferReply=defer)
     elif defer:
@@ -161,7 +89,7 @@ def threads(
     as_json: AsJson = False,
 ) -> None:
     """List threads, newest first."""
-    filters = {"taskId": task, "member": agent and _agent_id(agent), "treeId": tree}
+    filters = {"taskId": task, "member": agent and lookups.agent_id(agent), "treeId": tree}
     listed = session.pages("list_threads", ("threads",), limit, **filters)
     if as_json:
         return print_json(listed)

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from cli import session
-from cli.files import json_argument, text_or_input
-from cli.output import AsJson, one_line, print_json, say
+from cli.arguments import AsJson, json_argument, text_or_input
+from cli.output import one_line, print_json, say
 from cli.prose import Json, joined
 
 commands = typer.Typer()

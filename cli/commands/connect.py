@@ -1,13 +1,12 @@
-"""Connecting an editor, and finding out what is wrong."""
+"""Connecting an editor."""
 
 from typing import Annotated, Literal
 
 import typer
 
-from cli import editors, session
-from cli.messages import find_agent
-from cli.output import AsJson, note, print_json, say
-from cli.refusals import Exit, Refused
+from cli import editors, lookups, session
+from cli.output import note
+from cli.refusals import Refused
 
 commands = typer.Typer()
 
@@ -78,24 +77,7 @@ def _agents_token(editor: str, name: str | None, stored_token: str) -> tuple[str
         fits = already and (already["kind"], already["workspaceId"]) == ("agent", me["workspaceId"])
         if fits and name in (None, already["name"]):
             return already["name"], stored_token
-        if agent := find_agent(name or editor):
+        if agent := lookups.agent_named(name or editor):
             return agent["name"], client.call("create_token", member=agent["id"], label=editor)["token"]
         created = client.call("create_agent", name=name or editor)
         return created["name"], created["token"]
-
-
-@commands.command()
-def doctor(as_json: AsJson = False) -> None:
-    """Check the server and what it depends on, and say how to mend each."""
-    from cli.checkup import examine
-
-    findings = list(examine())
-    if as_json:
-        print_json({"findings": findings})
-    else:
-        for each in findings:
-            say(f"{each['state']:<8}{each['part']:<10}{each['seen']}", bold=each["state"] == "failed")
-            if each["mend"]:
-                say(f"{'':<18}{each['mend']}")
-    if any(each["state"] == "failed" for each in findings):
-        raise typer.Exit(Exit.FAILED)

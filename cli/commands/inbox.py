@@ -6,12 +6,10 @@ from typing import Annotated, Literal
 import typer
 
 from cli import prose, session
-from cli.files import text_or_input
-from cli.output import AsJson, note, print_json, report, table, when
+from cli.arguments import AsJson, Due, Limit, TaskId, Words, text_or_input
+from cli.output import note, print_json, report, table, when
 from cli.prose import Json
 from cli.refusals import refusal
-from cli.session import Limit, Words
-from cli.tasks import Due, TaskId
 
 commands = typer.Typer()
 

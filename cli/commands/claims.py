@@ -7,26 +7,20 @@ from typing import Annotated
 import typer
 
 from cli import prose, session
-from cli.files import json_argument, text_or_input
-from cli.output import AsJson, note, report, say, when
+from cli.arguments import AsJson, Label, Project, Words, json_argument, text_or_input
+from cli.output import note, report, say, when
 from cli.prose import Json, item, joined, section
 from cli.refusals import refusal
-from cli.session import Words
-from cli.tasks import Label, Project
+from cli.session import LEASE_TOKEN, RUN_ID, lease_environment
 
 commands = typer.Typer()
 
-RUN_ID, LEASE_TOKEN = "CLAIMBOARD_RUN_ID", "CLAIMBOARD_LEASE_TOKEN"
 RunId = Annotated[str | None, typer.Option("--run", envvar=RUN_ID, metavar="ID")]
 LeaseToken = Annotated[str | None, typer.Option("--lease", envvar=LEASE_TOKEN, metavar="TOKEN")]
 OnTask = Annotated[
     str | None, typer.Option("--task", metavar="TASK", help="Refuse if the lease is on another.")
 ]
 Lines = Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Repeatable.")]
-
-
-def lease_environment(claim: Json) -> dict[str, str]:
-    return {RUN_ID: claim["runId"], LEASE_TOKEN: claim["leaseToken"], "CLAIMBOARD_TASK": claim["task"]["key"]}
 
 
 def _holder(run: str | None, lease: str | None, task: str | None) -> Json:

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from cli import session
-from cli.login import describe
+from cli import prose, session
+from cli.arguments import Label, Project
 from cli.output import note
 from cli.refusals import Refused, refusal
-from cli.tasks import Label, Project
 
 if TYPE_CHECKING:
     from cli.client import Client
@@ -121,5 +120,5 @@ def _as_agent(*, announce: bool) -> Iterator[tuple["Client", "Spool"]]:
             hint = "`claimboard agents add NAME` prints an agent's token. Put that in CLAIMBOARD_TOKEN."
             raise refusal("forbidden", "This is a person's token, and commands run as agents.", hint)
         if announce:
-            note(f"Listening as {describe(identity, client.url)}. Its id is {identity['id']}.")
+            note(f"Listening as {prose.identity(identity, client.url)}. Its id is {identity['id']}.")
         yield client, Spool(client.url, identity["id"])

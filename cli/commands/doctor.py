@@ -1,13 +1,33 @@
-"""What `claimboard doctor` can see from outside the server. runtime/diagnosis.py has the view from inside."""
+"""`claimboard doctor`: what can be seen from outside the server. runtime/diagnosis.py has the view from inside."""
 
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from cli import session
+import typer
+
+from cli import prose, session
+from cli.arguments import AsJson
 from cli.client import LOOPBACK, Client
-from cli.login import describe
+from cli.output import print_json, say
 from cli.prose import Json
-from cli.refusals import Refused
+from cli.refusals import Exit, Refused
+
+commands = typer.Typer()
+
+
+@commands.command()
+def doctor(as_json: AsJson = False) -> None:
+    """Check the server and what it depends on, and say how to mend each."""
+    findings = list(_examine())
+    if as_json:
+        print_json({"findings": findings})
+    else:
+        for each in findings:
+            say(f"{each['state']:<8}{each['part']:<10}{each['seen']}", bold=each["state"] == "failed")
+            if each["mend"]:
+                say(f"{'':<18}{each['mend']}")
+    if any(each["state"] == "failed" for each in findings):
+        raise typer.Exit(Exit.FAILED)
 
 
 def _finding(part: str, state: str, seen: str, mend: str = "") -> Json:
@@ -18,7 +38,7 @@ def _failure(part: str, refused: Refused, mend: str = "") -> Json:
     return _finding(part, "failed", refused.body["message"], mend or refused.body["hint"])
 
 
-def examine() -> Iterator[Json]:
+def _examine() -> Iterator[Json]:
     """Stops at a failure that hides the rest."""
     url = session.server_url()
     with Client(url, "") as stranger:
@@ -41,7 +61,7 @@ def examine() -> Iterator[Json]:
         yield _oauth(stranger)
     try:
         with session.connect() as client:
-            yield _finding("token", "ok", f"You are {describe(client.call('whoami'), url)}.")
+            yield _finding("token", "ok", f"You are {prose.identity(client.call('whoami'), url)}.")
             yield from client.request("GET", "/api/v1/diagnosis")["findings"]
     except Refused as refused:
         mend = (

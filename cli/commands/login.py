@@ -6,15 +6,11 @@ from typing import Annotated
 
 import typer
 
-from cli import session
-from cli.files import text_or_input
-from cli.output import AsJson, note, report
+from cli import prose, session
+from cli.arguments import AsJson, text_or_input
+from cli.output import note, report
 
 commands = typer.Typer()
-
-
-def describe(identity: dict[str, str], url: str) -> str:
-    return f"{identity['name']} ({identity['kind']}), in the workspace {identity['workspace']} at {url}"
 
 
 @commands.command()
@@ -35,7 +31,7 @@ def login(
     logins = session.Logins.load()
     logins.current, logins.tokens[url] = url, client.token
     logins.save()
-    note(f"Logged in as {describe(identity, url)}.")
+    note(f"Logged in as {prose.identity(identity, url)}.")
     if "CLAIMBOARD_TOKEN" in os.environ or session.server_url() != url:
         note("CLAIMBOARD_URL or CLAIMBOARD_TOKEN is set, and comes before this login.")
 
@@ -55,4 +51,4 @@ def logout() -> None:
 def whoami(as_json: AsJson = False) -> None:
     """Show the server, and whom your token stands for."""
     identity, url = session.call("whoami"), session.server_url()
-    report(identity | {"url": url}, as_json, describe(identity, url))
+    report(identity | {"url": url}, as_json, prose.identity(identity, url))

@@ -4,21 +4,29 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from cli import prose, session
-from cli.files import json_argument, text_or_input
-from cli.output import AsJson, note, print_json, report, say, table, when
+from cli import lookups, prose, session
+from cli.arguments import (
+    AsJson,
+    Due,
+    IdempotencyKey,
+    Label,
+    Limit,
+    Project,
+    TaskId,
+    Words,
+    json_argument,
+    text_or_input,
+)
+from cli.output import note, print_json, report, say, table, when
 from cli.prose import Json, item, joined, section
-from cli.session import Limit
 
 commands = typer.Typer()
 
+CARD_COLUMNS = ("key", "status", "priority", "project", "who", "title")
+
 Status = Literal["backlog", "todo", "doing", "verifying", "review", "done", "dropped"]
-TaskId = Annotated[str, typer.Argument(metavar="TASK", help="A key like T-42, or an id.")]
 Description = Annotated[str | None, typer.Option("--description", "-d", help="- reads standard input.")]
 Priority = Annotated[Literal["urgent", "high", "normal", "low"] | None, typer.Option(case_sensitive=False)]
-Project = Annotated[str | None, typer.Option("--project", "-p")]
-Label = Annotated[str | None, typer.Option("--label", "-l")]
-Due = Annotated[str | None, typer.Option(metavar="TIME", help="2030-01-31, or 2030-01-31T17:00:00Z.")]
 Parent = Annotated[str | None, typer.Option(metavar="TASK")]
 ReservedFor = Annotated[
     str | None, typer.Option("--for", metavar="WHO", help="Reserve it: a name, an id or me.")
@@ -26,11 +34,31 @@ ReservedFor = Annotated[
 NeedsReview = Annotated[
     bool | None, typer.Option("--review/--no-review", help="A person reviews the result.")
 ]
-StatusFilter = Annotated[Status | None, typer.Option("--status", "-s", case_sensitive=False)]
+StatusOption = Annotated[Status | None, typer.Option("--status", "-s", case_sensitive=False)]
 Assignee = Annotated[str | None, typer.Option(metavar="WHO", help="A name, an id or me.")]
-IdempotencyKey = Annotated[
-    str | None, typer.Option(metavar="KEY", help="The same call with the same key is made once in 24 hours.")
-]
+
+
+def _fields(
+    title: str | None,
+    description: str | None,
+    priority: str | None,
+    project: str | None,
+    due: str | None,
+    parent: str | None,
+    reserved_for: str | None,
+    review: bool | None,
+) -> Json:
+    """The options that `add` and `edit` share, under the server's names."""
+    return session.given(
+        title=title,
+        description=description and text_or_input(description),
+        priority=priority,
+        project=project,
+        dueAt=due,
+        parent=parent,
+        reservedFor=reserved_for,
+        needsReview=review,
+    )
 
 
 @commands.command()
@@ -51,17 +79,10 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a task, and print its key."""
-    task = session.given(
-        title=title,
-        description=description and text_or_input(description),
-        priority=priority,
+    task = _fields(title, description, priority, project, due, parent, reserved_for, review)
+    task |= session.given(
         labels=label,
-        project=project,
-        dueAt=due,
-        parent=parent,
         dependsOn=after,
-        reservedFor=reserved_for,
-        needsReview=review,
         checks=check and [json_argument(each, "--check") for each in check],
         status="backlog" if backlog else None,
     )
@@ -71,7 +92,7 @@ def add(
 
 @commands.command("list")
 def list_tasks(
-    status: StatusFilter = None,
+    status: StatusOption = None,
     project: Project = None,
     label: Label = None,
     assignee: Assignee = None,
@@ -85,7 +106,7 @@ def list_tasks(
 @commands.command()
 def search(
     words: list[str],
-    status: StatusFilter = None,
+    status: StatusOption = None,
     project: Project = None,
     label: Label = None,
     assignee: Assignee = None,
@@ -102,9 +123,6 @@ def search(
         ("", "decision", "", each["project"], each["byName"], each["text"]) for each in found["decisions"]
     ]
     return table(CARD_COLUMNS, rows, "No task matches.")
-
-
-CARD_COLUMNS = ("key", "status", "priority", "project", "who", "title")
 
 
 def _row(card: Json) -> tuple[Any, ...]:
@@ -163,7 +181,7 @@ def edit(
     id: TaskId,
     title: str | None = None,
     description: Description = None,
-    status: Annotated[Status | None, typer.Option("--status", "-s", case_sensitive=False)] = None,
+    status: StatusOption = None,
     priority: Priority = None,
     add_label: list[str] | None = None,
     remove_label: list[str] | None = None,
@@ -177,25 +195,16 @@ def edit(
     as_json: AsJson = False,
 ) -> None:
     """Change a task. An empty value clears a field."""
-    changes = session.given(
-        title=title,
-        description=description and text_or_input(description),
-        status=status,
-        priority=priority,
-        project=project,
-        dueAt=due,
-        parent=parent,
-        reservedFor=reserved_for,
-        needsReview=review,
-    )
+    changes = _fields(title, description, priority, project, due, parent, reserved_for, review)
+    changes |= session.given(status=status)
     if add_label or remove_label:
-        labels = [*_task(id)["labels"], *(add_label or ())]
+        labels = [*lookups.task(id)["labels"], *(add_label or ())]
         if missing := set(remove_label or ()) - set(labels):
             raise typer.BadParameter(f"The task has no label {missing.pop()!r}.")
         changes["labels"] = [label for label in labels if label not in (remove_label or ())]
     if after or not_after:
-        unwanted = {_task(other)["id"] for other in not_after or ()}
-        kept = [other["id"] for other in _task(id)["dependsOn"] if other["id"] not in unwanted]
+        unwanted = {lookups.task(other)["id"] for other in not_after or ()}
+        kept = [other["id"] for other in lookups.task(id)["dependsOn"] if other["id"] not in unwanted]
         changes["dependsOn"] = [*kept, *(after or ())]
     if not changes:
         raise typer.BadParameter("Say what to change.")
@@ -203,12 +212,8 @@ def edit(
     report(updated, as_json, prose.stub(updated["task"]))
 
 
-def _task(id: str) -> Any:
-    return session.call("get_task", id=id, limit=1)["task"]
-
-
 @commands.command()
-def comment(id: TaskId, text: session.Words, as_json: AsJson = False) -> None:
+def comment(id: TaskId, text: Words, as_json: AsJson = False) -> None:
     """Comment on a task. A person's @mention wakes that agent."""
     updated = session.call("update_task", id=id, comment=text_or_input(text))
     report(updated, as_json, f"Commented on {updated['task']['key']}.")

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cli import session
-from cli.output import AsJson, note, print_json, say
+from cli.arguments import AsJson
+from cli.output import note, print_json, say
 from cli.refusals import Refused, refusal
 
 if TYPE_CHECKING:

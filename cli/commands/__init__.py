@@ -1,0 +1,1 @@
+"""The commands, a module for each topic. main.py lists them. What two modules need lies one folder up."""

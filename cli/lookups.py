@@ -1,0 +1,23 @@
+"""Finding what a command's arguments name."""
+
+from typing import Any
+
+from cli import session
+from cli.prose import Json
+
+EVERY_AGENT = 100_000
+
+
+def task(id: str) -> Any:
+    return session.call("get_task", id=id, limit=1)["task"]
+
+
+def agent_named(name: str) -> Json | None:
+    listed = session.pages("agent_list", ("agents",), EVERY_AGENT)["agents"]
+    return next((agent for agent in listed if agent["name"].casefold() == name.casefold()), None)
+
+
+def agent_id(given: str) -> str:
+    """The server takes only ids, and its refusal of anything else names the likely ones."""
+    named = None if given.startswith("agt_") else agent_named(given)
+    return str(named["id"]) if named else given
