@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import sys
-import tomllib
 from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -55,6 +54,8 @@ def _text(file: Path) -> str:
 
 
 def read(file: Path) -> Table:
+    import tomllib  # Not at the top: every hook imports this module, and few read a file.
+
     try:
         text = _text(file)
         document = tomllib.loads(text) if file.suffix == ".toml" else json.loads(text.strip() or "{}")
@@ -87,6 +88,8 @@ def _editing(file: Path, name: str) -> Iterator[Table]:
 
 def _as_toml(file: Path, document: Table, name: str) -> str:
     """The file's text with this server's entry changed. Only a text that reads back as `document` will do."""
+    import tomllib
+
     for text in _toml_drafts(_text(file), name, document.get(name, {}).get(SERVER_NAME)):
         with suppress(ValueError):
             if {name: {}, **tomllib.loads(text)} == {name: {}, **document}:

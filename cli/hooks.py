@@ -1,6 +1,7 @@
 """Claude Code's hooks: renew a conversation's leases while it uses tools, and wake it when something arrives.
 
 Claude Code runs this after every tool call, so it imports little, and calls the server only when that is due.
+Users' settings name this module, so it cannot move.
 """
 
 import fcntl
@@ -10,36 +11,34 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cli import editors, prose
+from cli.client import Client
 from cli.files import state_dir
 from cli.prose import Json, joined, section
 from cli.refusals import Refused
 
-if TYPE_CHECKING:
-    from cli.client import Client
-
 TOOL_PREFIX = f"mcp__{editors.SERVER_NAME}__"
 WAKE = 2  # The exit code on which Claude Code gives a hook's standard error to the model.
+ANSWER_SECONDS = 5
 POLL_SECONDS = 3
 RETRY_SECONDS = 30
 FORGET_SECONDS = 30 * 86_400
 
 
-@dataclass
 class Memory:
-    """What the hooks know of one conversation."""
+    """What the hooks know of one conversation. It is no dataclass, whose import would be a fifth of a hook's time."""
 
-    leases: dict[str, Json] = field(default_factory=dict)
-    task_ids: list[str] = field(default_factory=list)
-    # Renewing collects answers and comments, so they wait here for the agent or subagent that made the claim.
-    news: dict[str, list[str]] = field(default_factory=dict)
-    announced: list[str] = field(default_factory=list)
-    announced_mail: int = 0
-    waiter: int | None = None
+    def __init__(self, stored: Json) -> None:
+        self.leases: dict[str, Json] = stored.get("leases", {})
+        self.task_ids: list[str] = stored.get("task_ids", [])
+        # Renewing collects answers and comments, so they wait here for the agent or subagent that made the claim.
+        self.news: dict[str, list[str]] = stored.get("news", {})
+        self.announced: list[str] = stored.get("announced", [])
+        self.announced_mail: int = stored.get("announced_mail", 0)
+        self.waiter: int | None = stored.get("waiter")
 
 
 @contextmanager
@@ -47,18 +46,14 @@ def recalled(file: Path) -> Iterator[Memory]:
     with file.open("a+") as stored:
         fcntl.flock(stored, fcntl.LOCK_EX)  # Tools run side by side, and so do their hooks.
         stored.seek(0)
-        memory = Memory(**json.loads(stored.read() or "{}"))
+        memory = Memory(json.loads(stored.read() or "{}"))
         yield memory
         stored.truncate(0)
-        json.dump(asdict(memory), stored)
+        json.dump(vars(memory), stored)
 
 
-def _client() -> "Client":
-    from cli.client import Client
-
-    client = Client(*editors.stored_server("claude"))
-    client.http.timeout = client.http.timeout.connect
-    return client
+def _client() -> Client:
+    return Client(*editors.stored_server("claude"), timeout=ANSWER_SECONDS)
 
 
 def after_tool(event: Json, file: Path) -> None:

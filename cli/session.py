@@ -5,16 +5,14 @@ import os
 import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
+from cli.client import Client
 from cli.files import config_dir, write_private
 from cli.output import note
 from cli.prose import Json
 from cli.refusals import refusal
-
-if TYPE_CHECKING:
-    from cli.client import Client
 
 DEFAULT_URL = "http://127.0.0.1:8700"
 LARGEST_PAGE = 200
@@ -70,10 +68,8 @@ def server_url() -> str:
     return checked_url(os.environ.get("CLAIMBOARD_URL") or Logins.load().current or DEFAULT_URL)
 
 
-def connect() -> "Client":
+def connect() -> Client:
     """`with connect() as client:`"""
-    from cli.client import Client
-
     url = server_url()
     # A variable that is set but empty is a secret that went missing, not a wish to act as the stored login.
     token = (

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from cli import editors, lookups, session
+from cli.client import Client
 from cli.output import note
 from cli.refusals import Refused
 
@@ -59,8 +60,6 @@ def connect(
 
 def _agents_token(editor: str, name: str | None, stored_token: str) -> tuple[str, str]:
     """An agent's name and token. An editor never gets a person's, with which a model could review its own work."""
-    from cli.client import Client
-
     with session.connect() as client:
         me = client.call("whoami")
         if me["kind"] == "agent":

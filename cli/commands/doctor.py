@@ -43,7 +43,7 @@ def _examine() -> Iterator[Json]:
     url = session.server_url()
     with Client(url, "") as stranger:
         try:
-            stranger.request("GET", "/healthz")
+            stranger.get("/healthz")
         except Refused as refused:
             start = (
                 "Start it with `claimboard serve`. If it is elsewhere, set CLAIMBOARD_URL or log in to it."
@@ -52,7 +52,7 @@ def _examine() -> Iterator[Json]:
             return
         yield _server(url)
         try:
-            stranger.request("GET", "/readyz")
+            stranger.get("/readyz")
         except Refused as refused:
             mend = "Check CLAIMBOARD_DATABASE_URL, and that the database is up and has room."
             yield _failure("database", refused, mend)
@@ -62,7 +62,7 @@ def _examine() -> Iterator[Json]:
     try:
         with session.connect() as client:
             yield _finding("token", "ok", f"You are {prose.identity(client.call('whoami'), url)}.")
-            yield from client.request("GET", "/api/v1/diagnosis")["findings"]
+            yield from client.get("/api/v1/diagnosis")["findings"]
     except Refused as refused:
         mend = (
             "Run `claimboard login`. Without a token, Temporal, the worker, mail and sign-in are not checked."
@@ -79,7 +79,7 @@ def _server(url: str) -> Json:
 
 def _oauth(client: Client) -> Json:
     try:
-        issuer = client.request("GET", "/.well-known/oauth-authorization-server").get("issuer")
+        issuer = client.get("/.well-known/oauth-authorization-server").get("issuer")
     except Refused as refused:
         return _failure("oauth", refused, "Have your proxy pass /.well-known/ and /oauth/ to the server.")
     if issuer != client.url:

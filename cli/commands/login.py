@@ -8,6 +8,7 @@ import typer
 
 from cli import prose, session
 from cli.arguments import AsJson, text_or_input
+from cli.client import Client
 from cli.output import note, report
 
 commands = typer.Typer()
@@ -20,8 +21,6 @@ def login(
     ] = None,
 ) -> None:
     """Store a token for later commands. It is asked for, or read from a pipe."""
-    from cli.client import Client
-
     url = session.checked_url(url) if url else session.server_url()
     if sys.stdin.isatty():
         note(f"Make a token at {url}/settings, or on the server with `claimboard admin token`.")

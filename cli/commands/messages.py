@@ -8,6 +8,7 @@ import typer
 from cli import lookups, prose, session
 from cli.arguments import Agent, AsJson, IdempotencyKey, Limit, Words, text_or_input
 from cli.output import note, print_json, report, say, table
+from cli.patience import Patient
 from cli.prose import Json, item, joined
 from cli.refusals import refusal
 
@@ -112,8 +113,6 @@ def thread(
     as_json: AsJson = False,
 ) -> None:
     """Show a thread and its result."""
-    from cli.patience import Patient
-
     with session.connect() as client:
         found = client.call("agent_thread", threadId=id, cancel=cancel)
         while wait and found["state"] in ("queued", "working"):

@@ -11,6 +11,7 @@ import typer
 from cli import session
 from cli.arguments import AsJson, json_argument, text_or_input
 from cli.output import one_line, print_json, say
+from cli.patience import Patient
 from cli.prose import Json, joined
 
 commands = typer.Typer()
@@ -60,8 +61,6 @@ def watch(
     as_json: AsJson = False,
 ) -> None:
     """Print events as they happen, one on each line."""
-    from cli.patience import Patient
-
     with session.connect() as client:
         latest = client.call("list_events", limit=1)["latestEventId"]
         ask = Patient(client).call if follow else client.call

@@ -3,19 +3,21 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from cli import prose, session
 from cli.arguments import Label, Project
+from cli.client import Client
 from cli.output import note
+from cli.patience import Patient
 from cli.refusals import Refused, refusal
-
-if TYPE_CHECKING:
-    from cli.client import Client
-    from cli.runner.results import Spool
-    from cli.runner.turn import Program
+from cli.runner import presets, prompts
+from cli.runner.loop import Runner
+from cli.runner.once import run_one_task
+from cli.runner.results import Spool
+from cli.runner.turn import Program
 
 commands = typer.Typer()
 
@@ -49,8 +51,6 @@ def run(
     json_input: JsonInput = False,
 ) -> None:
     """Claim one task, run a command on it, and report its output."""
-    from cli.runner.once import run_one_task
-
     program = _program(command, preset, timeout, json_input, echo=True)
     with _as_agent(announce=False) as (client, spool):
         try:
@@ -76,8 +76,6 @@ def agent(
     json_input: JsonInput = False,
 ) -> None:
     """Stay running, and run a command for each message."""
-    from cli.runner.loop import Runner
-
     filters = session.given(project=project, label=label)
     if filters and not tasks:
         raise typer.BadParameter("--project and --label choose tasks, so they need --tasks.")
@@ -89,11 +87,8 @@ def agent(
 
 def _program(
     command: list[str] | None, preset: str | None, timeout: float, json_input: bool, **options: Any
-) -> "Program":
+) -> Program:
     """Checked before any work is taken, so that a typo costs no task an attempt."""
-    from cli.runner import presets, prompts
-    from cli.runner.turn import Program
-
     prompt = prompts.as_json if json_input else prompts.as_text
     if preset:
         if json_input:
@@ -110,10 +105,7 @@ def _program(
 
 
 @contextmanager
-def _as_agent(*, announce: bool) -> Iterator[tuple["Client", "Spool"]]:
-    from cli.patience import Patient
-    from cli.runner.results import Spool
-
+def _as_agent(*, announce: bool) -> Iterator[tuple[Client, Spool]]:
     with session.connect() as client:
         identity = (Patient(client) if announce else client).call("whoami")
         if identity["kind"] != "agent":

@@ -2,11 +2,9 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -15,14 +13,9 @@ from cli.arguments import AsJson
 from cli.output import note, print_json, say
 from cli.refusals import Refused, refusal
 
-if TYPE_CHECKING:
-    from httpx2 import Response
-
 commands = typer.Typer()
 
 MAX_IMPORT_BYTES = 100 * 2**20
-# The server says nothing while it reads a large file or writes one.
-PATIENCE_SECONDS = 900
 ITEMS_SHOWN = 5
 
 
@@ -83,32 +76,15 @@ def export(
     ] = ExportFormat.JSONL,
 ) -> None:
     """Write the workspace, without secrets, to standard output."""
-    with _streamed("GET", "export", params={"format": format.value}) as response:
+    with (
+        session.connect() as client,
+        client.stream("GET", "export", params={"format": format.value}) as response,
+    ):
         if sys.stdout.isatty():
             for line in response.iter_lines():
                 say(line)
         else:
             sys.stdout.buffer.writelines(response.iter_bytes())
-
-
-@contextmanager
-def _streamed(method: str, route: str, **options: Any) -> Iterator["Response"]:
-    import httpx2
-
-    timeout = httpx2.Timeout(PATIENCE_SECONDS, connect=5)
-    with session.connect() as client:
-        try:
-            with client.http.stream(method, f"/api/v1/{route}", timeout=timeout, **options) as response:
-                if not response.is_success:
-                    response.read()
-                    client.answer(response)
-                if not response.headers.get("content-type", "").startswith(
-                    ("application/x-ndjson", "text/csv")
-                ):
-                    raise client.unreachable("the answer is not from Claimboard")
-                yield response
-        except httpx2.RequestError as error:
-            raise client.unreachable(str(error) or type(error).__name__) from error
 
 
 def _send(data: bytes, options: dict[str, Any]) -> Any:
@@ -119,7 +95,10 @@ def _send(data: bytes, options: dict[str, Any]) -> Any:
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
         bar = progress.add_task("Reading", total=None)
         try:
-            with _streamed("POST", "import", content=data, params=options) as response:
+            with (
+                session.connect() as client,
+                client.stream("POST", "import", content=data, params=options) as response,
+            ):
                 for line in response.iter_lines():
                     if "total" in (step := json.loads(line)):
                         progress.update(

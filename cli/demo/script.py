@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from board.members import Kind
-from cli.client import Client, Refused
+from cli.client import Client
 from cli.output import say
+from cli.refusals import Refused
 
 TASKS: list[dict[str, Any]] = [
     {"ref": "billing", "title": "Move invoices to the new billing tables", "priority": "high"},

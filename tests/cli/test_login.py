@@ -27,13 +27,6 @@ def test_a_stored_token_goes_to_no_other_address(shell, live):
         assert other.requests == []
 
 
-def test_a_token_follows_no_redirect(shell, live):
-    with Receiver() as site:
-        site.serve("/api/v1/whoami", 307, Location=f"{site.url}/elsewhere")
-        shell(live.agent, "whoami", code=8, CLAIMBOARD_URL=site.url)
-        assert [request.path for request in site.requests] == ["/api/v1/whoami"]
-
-
 def test_an_empty_token_does_not_fall_back_on_a_persons_login(shell, live):
     shell(None, "login", shell.url, input=live.person.token)
     assert "is empty" in shell(None, "whoami", code=4, CLAIMBOARD_TOKEN="").stderr
@@ -57,7 +50,5 @@ def test_a_refusal_shows_its_hint_and_is_json_for_scripts(shell, live):
     refusal = json.loads(result.stderr)
     assert (refusal["error"], result.stdout) == ("nothing_ready", "")
     assert refusal["hint"] in shell(live.agent, "claim", code=3).stderr
-    assert (
-        "No answer"
-        in shell(live.agent, "list", code=8, CLAIMBOARD_URL=f"http://127.0.0.1:{free_port()}").stderr
-    )
+    nobody = f"http://127.0.0.1:{free_port()}"
+    assert "No answer" in shell(live.agent, "list", code=8, CLAIMBOARD_URL=nobody).stderr

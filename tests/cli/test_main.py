@@ -4,6 +4,8 @@ import pkgutil
 import re
 from pathlib import Path
 
+import pytest
+
 from cli import commands
 from cli.main import MODULE_OF, commands_of
 from cli.refusals import Exit
@@ -26,8 +28,9 @@ def test_help_has_headings_and_a_typo_gets_a_suggestion(shell):
     assert "Did you mean 'list'" in shell(None, "lst", code=2).stderr
 
 
-def test_help_imports_nothing_slow(shell):
-    assert imports(shell, None, "--help") & {"typer", *SLOW} == {"typer"}
+@pytest.mark.parametrize("arguments", [["--help"], ["list"], ["run", "--if-ready", "true"]])
+def test_nothing_slow_is_imported(shell, live, arguments):
+    assert imports(shell, live.agent, *arguments) & {"typer", *SLOW} == {"typer"}
 
 
 def test_the_shell_completes_commands(shell):
