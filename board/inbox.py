@@ -10,8 +10,12 @@ from board.tables.tasks import Task
 from board.transaction import Tx
 
 Kind = Literal["review", "question", "stuck", "notice"]
+MOST_OF_ONE_TASK = 20
 # The Inbox and the attention count share this condition, so they cannot disagree.
 IS_SHOWN = "i.workspace_id = :workspace AND i.closed_at IS NULL AND coalesce(i.later_until, 0) <= :now"
+IS_PUT_OFF = (
+    "i.workspace_id = :workspace AND i.closed_at IS NULL AND i.kind <> 'notice' AND i.later_until > :now"
+)
 
 
 def add(
@@ -46,10 +50,14 @@ def notice(tx: Tx, text: str, task: Task | None = None) -> InboxItem:
 
 
 def open_items(tx: Tx, task: Task, kinds: tuple[Kind, ...]) -> list[InboxItem]:
+    """The oldest first. Only notices can be so many that some are left out."""
     items: list[InboxItem] = tx.all(
-        "SELECT * FROM inbox_items WHERE task_id = :id AND closed_at IS NULL ORDER BY id", id=task.id
+        f"""SELECT * FROM inbox_items WHERE task_id = :id AND kind IN :kinds AND closed_at IS NULL
+            ORDER BY kind, id LIMIT {MOST_OF_ONE_TASK}""",
+        id=task.id,
+        kinds=list(kinds),
     )
-    return [item for item in items if item.kind in kinds]
+    return sorted(items, key=lambda item: item.id)
 
 
 def close(tx: Tx, task: Task, kinds: tuple[Kind, ...], step: str) -> None:

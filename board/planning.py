@@ -91,7 +91,7 @@ def index(tx: Tx, task: Task) -> None:
     """Brings the label, search and ready indexes into line with a task's fields."""
     tx.run("DELETE FROM task_labels WHERE task_id = :id", id=task.id)
     for label in json.loads(task.labels):
-        tx.insert(TaskLabel, task_id=task.id, label=label, number=task.number)
+        tx.insert(TaskLabel, task_id=task.id, label=label, number=task.number, status=task.status)
     words.index(tx, task.id, words.of_task(task))
     readiness.refresh(tx, task)
 

@@ -5,6 +5,7 @@ tasks are blocked or finished. Whatever may change a task's readiness calls `ref
 """
 
 import json
+from itertools import product
 from typing import Any
 
 from board.tables.tasks import IS_OPEN, ReadyTask, Task
@@ -32,11 +33,7 @@ def open_question_id(tx: Tx, task: Task) -> str | None:
 
 def rows(task: Task) -> list[dict[str, Any]]:
     """What `ready_tasks` holds for a task that is ready."""
-    lanes = {
-        _lane(None, None),
-        _lane(task.project, None),
-        *(_lane(None, name) for name in json.loads(task.labels)),
-    }
+    lanes = {_lane(*choice) for choice in product([None, task.project], [None, *json.loads(task.labels)])}
     order = {"priority": task.priority, "due_order": task.due_order, "position": task.position}
     return [
         {"task_id": task.id, "lane": lane, "reserved_for": task.reserved_for or "", **order} for lane in lanes
@@ -60,29 +57,34 @@ def refresh_those_waiting_for(tx: Tx, task: Task) -> None:
         refresh(tx, other)
 
 
-def best(tx: Tx, columns: str, limit: int, project: str | None, label: str | None = None) -> list[Task]:
+def best(
+    tx: Tx,
+    columns: str,
+    limit: int,
+    project: str | None,
+    label: str | None = None,
+    *,
+    for_runner: bool = False,
+) -> list[Task]:
     """The best tasks that the caller may take: by priority, then due date, then age."""
-    within_project = "AND t.project = :project" if project and label else ""
-
-    def reserved_for(whom: str) -> str:
-        return f"""SELECT * FROM (
-            SELECT {columns}, r.priority AS rank_1, r.due_order AS rank_2, r.position AS rank_3
-            FROM ready_tasks r CROSS JOIN tasks t
-            WHERE r.workspace_id = :workspace AND r.lane = :lane AND r.reserved_for = {whom}
-              AND t.id = r.task_id {within_project}
-            ORDER BY r.priority, r.due_order, r.position LIMIT :limit) AS best"""
-
-    anybody, me = reserved_for("''"), reserved_for(":me")
+    queues = [
+        f"""SELECT * FROM (
+            SELECT task_id, priority, due_order, position FROM ready_tasks
+            WHERE workspace_id = :workspace AND lane = :lane AND reserved_for = {whom} AND set_aside = {aside}
+            ORDER BY priority, due_order, position LIMIT :limit) AS queue"""
+        for whom in ("''", ":me")
+        for aside in (["FALSE"] if for_runner else ["FALSE", "TRUE"])
+    ]
     return tx.all(
-        f"{anybody} UNION ALL {me} ORDER BY rank_1, rank_2, rank_3 LIMIT :limit",
+        f"""SELECT {columns} FROM ({" UNION ALL ".join(queues)}) AS r CROSS JOIN tasks t WHERE t.id = r.task_id
+            ORDER BY r.priority, r.due_order, r.position LIMIT :limit""",
         lane=_lane(project, label),
-        project=project,
         limit=limit,
     )
 
 
 def is_ready_in(tx: Tx, task: Task, project: str | None, label: str | None) -> bool:
-    return project in (None, task.project) and bool(
+    return bool(
         tx.value(
             "SELECT 1 FROM ready_tasks WHERE task_id = :id AND lane = :lane AND reserved_for IN ('', :me)",
             id=task.id,
@@ -92,6 +94,5 @@ def is_ready_in(tx: Tx, task: Task, project: str | None, label: str | None) -> b
 
 
 def _lane(project: str | None, label: str | None) -> str:
-    if label:
-        return f"label:{label}"
-    return f"project:{project}" if project else "board"
+    """No name holds a tab."""
+    return "\t".join(filter(None, [project and f"project:{project}", label and f"label:{label}"])) or "board"

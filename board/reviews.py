@@ -9,7 +9,7 @@ from pydantic import Field
 from board import approvals, attention, events, inbox, overrides, questions, receipts, tasks
 from board.approvals import ApprovalView
 from board.attention import Attention
-from board.inbox import IS_SHOWN
+from board.inbox import IS_PUT_OFF, IS_SHOWN
 from board.operations import Who, operation
 from board.questions import QuestionView
 from board.receipts import VERDICTS, ReceiptView
@@ -72,11 +72,7 @@ def get_inbox(tx: Tx, args: GetInbox) -> Inbox:
     """What waits on people: reviews, questions and stuck tasks, oldest first, and then notices."""
     if args.cursor and not re.fullmatch("(itm|ntc)_[0-9a-f]+", args.cursor):
         raise bad_cursor()
-    shown = (
-        "i.workspace_id = :workspace AND i.closed_at IS NULL AND i.later_until > :now"
-        if args.later
-        else IS_SHOWN
-    )
+    shown = IS_PUT_OFF if args.later else IS_SHOWN
     # Notices' ids start with ntc_ and the others' with itm_, so the order of ids puts notices last.
     rows: list[InboxItem] = tx.all(
         f"SELECT * FROM inbox_items i WHERE {shown} AND i.id > :after ORDER BY i.id LIMIT :limit",

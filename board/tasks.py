@@ -57,6 +57,8 @@ def move(tx: Tx, task: Task, status: Status, *, timed: bool = False, **changes: 
         return
     count(tx, task.project, before, -1)
     count(tx, task.project, status, 1)
+    if json.loads(task.labels):
+        tx.run("UPDATE task_labels SET status = :status WHERE task_id = :id", id=task.id, status=status)
     events.log(tx, "task.moved", task.id, timed=timed, key=key(task), before=before, status=status)
     if "todo" in (before, status):
         readiness.refresh(tx, task)

@@ -8,7 +8,6 @@ from board.tables.tasks import Task
 from board.transaction import Tx
 
 MAX_WORD = 60
-MAX_QUERY_WORDS = 30
 ACCENTS = re.compile("[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe00-\ufe0f]")
 # Letters whose stroke or ligature Unicode does not take apart.
 PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "\u0131": "i", "æ": "ae", "œ": "oe"})
@@ -50,9 +49,8 @@ def index(tx: Tx, subject_id: str, text: str) -> None:
     )
 
 
-def full_text_query(tx: Tx, text: str) -> str:
+def full_text_query(tx: Tx, words: list[str]) -> str:
     """Matches entries in which each word begins some word. Folded words hold no query syntax."""
-    words = fold(text)[:MAX_QUERY_WORDS]
     if tx.dialect == "sqlite":
         return " ".join(f'"{word}"*' for word in words)
     return " & ".join(f"'{word}':*" for word in words)

@@ -89,7 +89,7 @@ def _add_tasks(tx: Tx, outcome: Outcome, items: list[dict[str, Any]]) -> None:
     tx.insert_many(
         TaskLabel,
         [
-            {"task_id": task.id, "label": label, "number": task.number}
+            {"task_id": task.id, "label": label, "number": task.number, "status": task.status}
             for item, task in added
             for label in item["fields"]["labels"]
         ],

@@ -158,9 +158,9 @@ def _give_ids(rows: Rows, present: list[Member], *, renew: bool) -> list[Finding
 def _batches(rows: Rows) -> tuple[list[str], list[str]]:
     """The opening holds all that others could take meanwhile: the members' names, and the highest task key."""
     references = list(_take_forward_references(rows))
-    task_ids = [task["id"] for task in rows["tasks"]]
     decisions = [note["id"] for note in rows["notes"] if note["kind"] == "decision"]
     rows["tasks"].sort(key=lambda task: task["number"])
+    task_ids = [task["id"] for task in rows["tasks"]]
     first = {
         "workspaces": rows.pop("workspaces")[:1],
         "members": rows.pop("members"),

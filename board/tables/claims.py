@@ -86,7 +86,7 @@ class InboxItem(Owned, table=True):
     __table_args__ = (
         index("open_items", "workspace_id", "id", where="closed_at IS NULL"),
         index("open_items_that_count", "workspace_id", "id", where="closed_at IS NULL AND kind <> 'notice'"),
-        index("open_items_by_task", "task_id", where="closed_at IS NULL"),
+        index("open_items_by_task", "task_id", "kind", "id", where="closed_at IS NULL"),
         index("open_items_by_run", "run_id", where="closed_at IS NULL"),
     )
 

@@ -45,6 +45,7 @@ class TreeTask(Owned, table=True):
     """A task that was created in a runner's turn."""
 
     __tablename__ = "tree_tasks"
+    __table_args__ = (index("tree_tasks_by_tree", "tree_id"),)
 
     id: str = Field(primary_key=True, foreign_key="tasks.id")
     tree_id: str = Field(foreign_key="trees.id")

@@ -43,6 +43,7 @@ class Task(Owned, table=True):
         index("tasks_by_due_date", "workspace_id", "due_at", "number", where=CAN_BE_DUE),
         index("tasks_by_project_due_date", "workspace_id", "project", "due_at", "number", where=CAN_BE_DUE),
         index("tasks_by_parent", "parent_id", "number", where="parent_id IS NOT NULL"),
+        index("tasks_by_parent_status", "parent_id", "status", "number", where="parent_id IS NOT NULL"),
         index("open_subtasks", "parent_id", where=f"parent_id IS NOT NULL AND {IS_OPEN}"),
     )
 
@@ -101,6 +102,7 @@ class Note(Owned, table=True):
     __table_args__ = (
         index("notes_by_task", "task_id", "kind", "id", where="task_id IS NOT NULL"),
         index("notes_by_project", "workspace_id", "kind", "project", "id", where="project IS NOT NULL"),
+        index("decisions", "workspace_id", "id", where="kind = 'decision'"),
         index("general_notes", "workspace_id", "kind", "id", where="project IS NULL AND task_id IS NULL"),
     )
 
@@ -115,12 +117,18 @@ class Note(Owned, table=True):
 
 
 class TaskLabel(Owned, table=True):
+    """A label of a task, with copies of the two columns by which search orders and narrows a label's tasks."""
+
     __tablename__ = "task_labels"
-    __table_args__ = (index("task_labels_by_label", "workspace_id", "label", "number"),)
+    __table_args__ = (
+        index("task_labels_by_label", "workspace_id", "label", "number"),
+        index("task_labels_by_status", "workspace_id", "label", "status", "number"),
+    )
 
     task_id: str = Field(primary_key=True, foreign_key="tasks.id")
     label: str = Field(primary_key=True)
     number: int
+    status: str
 
 
 class TaskCount(SQLModel, table=True):
@@ -133,16 +141,20 @@ class TaskCount(SQLModel, table=True):
 
 
 class ReadyTask(Owned, table=True):
-    """A ready task, once in each lane from which it can be taken: the board, its project, its labels."""
+    """A ready task, once in each lane from which it can be taken: each choice of project and label."""
 
     __tablename__ = "ready_tasks"
     __table_args__ = (
-        index("ready_order", "workspace_id", "lane", "reserved_for", "priority", "due_order", "position"),
+        index(
+            "ready_order",
+            *("workspace_id", "lane", "reserved_for", "set_aside", "priority", "due_order", "position"),
+        ),
     )
 
     task_id: str = Field(primary_key=True, foreign_key="tasks.id")
     lane: str = Field(primary_key=True)
     reserved_for: str  # Empty for anybody.
+    set_aside: bool = False  # Runners pass over it, because its tree has no budget left.
     priority: int
     due_order: float
     position: float

@@ -1,5 +1,8 @@
+import random
+
 import pytest
 
+from board import search_walks
 from tests.support.workspace import Workspace
 
 
@@ -70,3 +73,52 @@ def test_decisions_are_found_too(person):
         "Use Postgres"
     ]
     assert person.search(query="concurrency", project="app")["decisions"] == []
+
+
+def test_every_walk_finds_what_a_plain_scan_would(board, person, agent, monkeypatch):
+    monkeypatch.setattr(search_walks, "SAMPLE", 3)  # So that a small board has common and rare things.
+    chance = random.Random(8)
+    words = ["common"] * 6 + ["usual"] * 3 + ["rare"]
+    choices = {"project": ["big"] * 4 + ["small", None], "label": ["bug"] * 4 + ["docs", None]}
+    epic = person.add("Epic")
+    written = [{"name": epic, "words": ["epic"], "status": "todo"}]
+    for number in range(90):
+        Workspace(board, name="beside").person.add("common usual rare", project="big", labels=["bug"])
+        new = {name: chance.choice(values) for name, values in choices.items()} | {
+            "words": chance.sample(words, 2)
+        }
+        text = " ".join([*new["words"], f"n{number}"])
+        if number % 6 == 0:
+            person.record_decision(text=text, project=new["project"])
+            written.append(new | {"name": text, "label": None})
+            continue
+        new |= {
+            "parent": chance.choice([epic, None]),
+            "status": chance.choice(["todo", "todo", "done", "backlog"]),
+        }
+        key = person.add(text, project=new["project"], labels=new["label"], parent=new["parent"])
+        if new["status"] == "done":
+            agent.complete_task(**agent.claim(key), outcome="Done")
+        person.update_task(id=key, status=new["status"])
+        written.append(new | {"name": key, "assignee": agent.id if new["status"] == "done" else None})
+
+    asked = choices | {"status": ["todo", "done", "review"], "assignee": [agent.id], "parent": [epic]}
+    for _ in range(150):
+        filters = {
+            name: chance.choice(asked[name]) for name in chance.sample(sorted(asked), chance.randint(0, 3))
+        }
+        query = chance.choice(["", "comm", "rare", "usual common", "ommon"])
+        expected = [
+            one["name"]
+            for one in reversed(written)
+            if all(value in (None, one.get(name)) for name, value in filters.items())
+            and all(any(word.startswith(start) for word in one["words"]) for start in query.split())
+            and (query or "status" in one)
+        ]
+        cursor = None
+        for at in range(0, max(len(expected), 1), 7):
+            page = person.search(query=query, **filters, limit=7, cursor=cursor)
+            names = [card["key"] for card in page["tasks"]] + [note["text"] for note in page["decisions"]]
+            assert names == sorted(expected[at : at + 7], key=lambda name: not name.startswith("T-"))
+            cursor = page["nextCursor"]
+        assert cursor is None

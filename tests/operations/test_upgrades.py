@@ -1,18 +1,24 @@
 """A database of each release, which `make fixture` kept, goes on working under this one."""
 
 import gzip
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from sqlalchemy import MetaData, create_engine
 
+from board import planning
+from board.service import Board
+from board.settings import Settings
+from board.storage.migrate import MIGRATIONS, exclusive, migrate
+from board.tables import is_declared
 from runtime import backups
 from tests.operations.everything import contents
 from tests.support.workspace import Clock, Workspace
 
-FOLDER = Path(__file__).with_name("databases")
-THE_RECORD = (
+RECORD = (
     "members",
     "tasks",
     "comments",
@@ -22,19 +28,62 @@ THE_RECORD = (
     "receipts",
     "approvals",
     "threads",
+    "events",
 )
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
-def test_a_database_of_an_earlier_release_still_works(open_board, new_database_url, tmp_path, release):
-    file = tmp_path / "old.db"
-    file.write_bytes(gzip.decompress((FOLDER / f"{release}.db.gz").read_bytes()))
+@pytest.fixture(params=["0.1.0"])
+def file(request, tmp_path):
+    packed = Path(__file__).with_name("databases") / f"{request.param}.db.gz"
+    (tmp_path / "old.db").write_bytes(gzip.decompress(packed.read_bytes()))
+    return tmp_path / "old.db"
+
+
+def load_unmigrated(file, board, scratch):
+    """Gives the board's database the file's schema and rows, as that release would have left them."""
+    engine, tables = create_engine(f"sqlite:///{file}"), MetaData()
+    with engine.connect() as old:
+        schema = old.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+        shutil.copytree(MIGRATIONS, scratch)
+        for later in (script for script in scratch.glob("versions/*.py") if script.name[:4] > schema):
+            later.unlink()
+        migrate(board.database, scratch)
+        tables.reflect(old, only=lambda name, _: is_declared(name) and name != "alembic_version")
+        with exclusive(board.database) as new:
+            if not board.database.file:
+                new.exec_driver_sql("SET session_replication_role = replica")  # Rows come in any order.
+            for table in tables.sorted_tables:
+                if rows := old.execute(table.select()).mappings().all():
+                    new.execute(table.insert(), rows)
+    engine.dispose()
+
+
+def test_an_upgrade_leaves_the_summaries_as_this_release_would_write_them(file, new_database_url, tmp_path):
+    def summaries():
+        return [
+            sorted(tuple(vars(row).values()) for row in tx.all(f"SELECT * FROM {name}")) for name in names
+        ]
+
+    names = ("ready_tasks", "task_labels")
+    with closing(Board(Settings(data_dir=tmp_path / "data", database_url=new_database_url()))) as board:
+        load_unmigrated(file, board, tmp_path / "migrations")
+        migrate(board.database)
+        with board.transaction(None) as tx:
+            migrated = summaries()
+            for task in tx.all("SELECT * FROM tasks"):
+                tx.enter(task.workspace_id, tx.now)
+                planning.index(tx, task)
+            assert all(migrated)
+            assert migrated == summaries()
+
+
+def test_a_database_of_an_earlier_release_still_works(file, open_board, new_database_url):
     board = open_board(new_database_url(), Clock())
     backups.restore(board, file, replace=False)  # This migrates a copy, and loads it.
 
     now = contents(board)
     with closing(sqlite3.connect(file)) as old:
-        for table in (*THE_RECORD, "events"):
+        for table in RECORD:
             ids = [id for (id,) in old.execute(f"SELECT id FROM {table} ORDER BY id")]
             assert ids
             assert [row["id"] for row in now[table]] == ids
@@ -42,10 +91,8 @@ def test_a_database_of_an_earlier_release_still_works(open_board, new_database_u
     workspace = Workspace(board, name="default")
     person, agent = workspace.person, workspace.agent
     review, question = person.get_inbox()["items"][:2]
-    assert (
-        person.review_task(id=review["key"], receiptId=review["receiptId"], decision="accept")["status"]
-        == "done"
-    )
+    person.review_task(id=review["key"], receiptId=review["receiptId"], decision="accept")
+    assert person.status(review["key"]) == "done"
     person.answer_question(questionId=question["questionId"], answer="Still here")
     assert agent.start_task(id=question["key"])["answers"][-1]["answer"] == "Still here"
     assert agent.start_task(id="T-2")["approval"]["step"] == "heirloom"
