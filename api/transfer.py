@@ -18,7 +18,7 @@ from api.rest import PREFIX, RefusalBody
 from api.schemas import self_contained
 from board.exporting.writing import Format, write_export
 from board.importing import staging
-from board.importing.files import FileOptions, plan_import
+from board.importing.files import FileOptions, is_packed, plan_import
 from board.importing.plans import Report
 from board.importing.staging import Progress
 from board.refusals import Refusal, forbidden
@@ -31,6 +31,9 @@ MEDIA_TYPES = {"jsonl": JSONL, "csv": "text/csv"}
 # A file below this size is read in less time than a process takes to start.
 SMALL_FILE = 50_000
 NO_STORE = {"Cache-Control": "no-store"}
+FILE_BODY = {"required": True, "content": {"text/plain": {"schema": {"type": "string"}}}}
+
+Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 class ExportOptions(Input):
@@ -42,11 +45,12 @@ def router(board: Board) -> APIRouter:
     turns = asyncio.Semaphore(2)
 
     async def import_file(request: Request, caller: Caller) -> Response:
-        """Import the file that is the request's body, up to 100 MiB, all or nothing. The answer is JSONL: lines of
-        `done` and `total` batches, and then the report that import_tasks gives."""
+        """Import the file that is the request's body, up to 100 MiB, all or nothing. A workspace's export may be
+        compressed with gzip. The answer is JSONL: lines of `done` and `total` batches, and then the report that
+        import_tasks gives."""
         options, data = parse(FileOptions, dict(request.query_params)), await request.body()
         async with turns:
-            if len(data) < SMALL_FILE:
+            if len(data) < SMALL_FILE and not is_packed(data):
                 plan = await asyncio.to_thread(plan_import, board, caller, data, options)
             else:
                 plan = await in_child_process(board, plan_import, caller, data, options)
@@ -75,34 +79,34 @@ def router(board: Board) -> APIRouter:
         watching.cancel()
 
     routes = APIRouter(lifespan=lifespan)
-    body = {"requestBody": {"required": True, "content": {"text/plain": {"schema": {"type": "string"}}}}}
-    for method, path, serve, options, extra in (
-        ("POST", "import", import_file, FileOptions, body),
-        ("GET", "export", export, ExportOptions, {}),
-    ):
-        fields = self_contained(options)["properties"]
-        parameters = [{"name": name, "in": "query", "schema": field} for name, field in fields.items()]
-        routes.add_api_route(
-            f"{PREFIX}/{path}",
-            _for_people(board, serve),
-            methods=[method],
-            operation_id=path,
-            summary=path,
-            description=" ".join((serve.__doc__ or "").split()),
-            tags=["For people"],
-            response_class=Response,
-            responses={
-                200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}},
-                "default": {"model": RefusalBody, "description": "A refusal"},
-            },
-            openapi_extra={**extra, "parameters": parameters, "security": [{"bearer": []}]},
-        )
+    _add_route(routes, "POST", "import", _for_people(board, import_file), FileOptions, requestBody=FILE_BODY)
+    _add_route(routes, "GET", "export", _for_people(board, export), ExportOptions)
     return routes
 
 
-def _for_people(
-    board: Board, serve: Callable[[Request, Caller], Awaitable[Response]]
-) -> Callable[[Request], Awaitable[Response]]:
+def _add_route(
+    routes: APIRouter, method: str, name: str, endpoint: Endpoint, options: type[Input], **openapi: Any
+) -> None:
+    fields = self_contained(options)["properties"]
+    parameters = [{"name": field, "in": "query", "schema": schema} for field, schema in fields.items()]
+    routes.add_api_route(
+        f"{PREFIX}/{name}",
+        endpoint,
+        methods=[method],
+        operation_id=name,
+        summary=name,
+        description=" ".join((endpoint.__doc__ or "").split()),
+        tags=["For people"],
+        response_class=Response,
+        responses={
+            200: {"content": {media_type: {} for media_type in MEDIA_TYPES.values()}},
+            "default": {"model": RefusalBody, "description": "A refusal"},
+        },
+        openapi_extra={**openapi, "parameters": parameters, "security": [{"bearer": []}]},
+    )
+
+
+def _for_people(board: Board, serve: Callable[[Request, Caller], Awaitable[Response]]) -> Endpoint:
     async def endpoint(request: Request) -> Response:
         try:
             caller = await authenticate(board, request)
@@ -114,6 +118,7 @@ def _for_people(
         except Exception as error:
             return refused(as_refusal(error, serve.__name__))
 
+    endpoint.__doc__ = serve.__doc__
     return endpoint
 
 

@@ -1,6 +1,9 @@
 """From the bytes of an uploaded file to the plan of its import."""
 
+import gzip
+import io
 import json
+import zlib
 from typing import Annotated
 
 from pydantic import StringConstraints
@@ -8,9 +11,12 @@ from pydantic import StringConstraints
 from board.importing import restoring
 from board.importing.drafts import BadFile
 from board.importing.plans import Options, Plan, already_here, plan_tasks
-from board.refusals import invalid
+from board.refusals import Refusal, invalid
 from board.service import Board
 from board.transaction import Caller
+
+# Restoring holds the whole workspace in memory, at about seven times this size.
+MAX_UNPACKED_BYTES = 400 * 2**20
 
 
 class FileOptions(Options):
@@ -22,10 +28,32 @@ def plan_import(board: Board, caller: Caller, data: bytes, options: FileOptions)
         with board.transaction(caller, write=False) as tx:
             return already_here(tx, origins)
 
-    text = _decode(data, options.encoding)
+    text = _decode(_unpack(data) if is_packed(data) else data, options.encoding)
     if restoring.is_export(text):
         return restoring.plan_restore(board, caller, text, options)
+    if is_packed(data):
+        raise BadFile("Only a workspace's export may be compressed.", "Unpack the file, and import that.")
     return plan_tasks(text, options, look_up)
+
+
+def is_packed(data: bytes) -> bool:
+    """With gzip, which lets a large workspace's export fit into a request."""
+    return data.startswith(b"\x1f\x8b")
+
+
+def _unpack(data: bytes) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            unpacked = file.read(MAX_UNPACKED_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise BadFile(f"The compressed file is damaged ({error}).", "Compress the export again.") from None
+    if len(unpacked) > MAX_UNPACKED_BYTES:
+        raise Refusal(
+            "too_large",
+            f"An export may have {MAX_UNPACKED_BYTES >> 20} MiB once it is unpacked.",
+            "Move a larger workspace with `claimboard admin backup` and `claimboard admin restore`.",
+        )
+    return unpacked
 
 
 def _decode(data: bytes, encoding: str | None) -> str:

@@ -54,7 +54,11 @@ def plan_restore(board: Board, caller: Caller, text: str, options: Options) -> P
         batches.require_empty(tx)
         present = tx.all("SELECT * FROM members WHERE workspace_id = :workspace AND removed_at IS NULL")
         taken = _any_id_is_taken(tx, _own_ids(rows))
-    changed = _give_ids(rows, present, renew=taken)
+    replaced, changed = _merge_members(rows, present)
+    _give_ids(rows, replaced, renew=taken)
+    if taken:
+        reason = "The ids are in use on this server, so the copy has new ones"
+        changed.insert(0, Finding(reason=reason, items=["every row"]))
     report = Report(
         format="claimboard",
         dry_run=options.dry_run,
@@ -62,7 +66,7 @@ def plan_restore(board: Board, caller: Caller, text: str, options: Options) -> P
         statuses=Counter(task["status"] for task in rows["tasks"]),
         subtasks=sum(task["parent_id"] is not None for task in rows["tasks"]),
         dependencies=len(rows["dependencies"]),
-        changed=[finding for finding in changed if finding.items],
+        changed=changed,
     )
     opening, rest = _batches(rows)
     workflows = _rehearse(board, caller, present, [*opening, *rest])
@@ -70,25 +74,33 @@ def plan_restore(board: Board, caller: Caller, text: str, options: Options) -> P
 
 
 def _read(text: str) -> Rows:
-    (_, head), *lines = parse_json(text.removeprefix("\ufeff"))
+    lines = parse_json(text.removeprefix("\ufeff"))
+    _, head = next(lines)
     if (version := Record(head, "line 1").get("claimboardExport")) != VERSION:
         raise BadFile(
             f"The export has version {str(version)[:20]}, and this server reads version {VERSION}.",
             "Upgrade Claimboard.",
         )
-    if not lines or lines[-1][1] != {"rows": len(lines) - 1}:
-        raise BadFile("The export is incomplete: its last line does not count its rows.", _EXPORT_AGAIN)
     rows: Rows = {table: [] for table in RECORD}
-    for line, fields in lines[:-1]:
-        table = Record(fields, f"line {line}").text("table")
-        if table not in RECORD:
-            raise BadFile(f"Line {line} is of the unknown table {table[:60]!r}.", "Upgrade Claimboard.")
-        del fields["table"]
-        try:
-            rows[table].append(vars(parse(RECORD[table].fields, fields)))
-        except Refusal as refusal:
-            raise BadFile(f"Line {line} is damaged: {refusal.message}.", _EXPORT_AGAIN) from None
-    return rows
+    for count, (line, fields) in enumerate(lines):
+        if isinstance(fields, dict) and "rows" in fields:
+            if fields == {"rows": count} and next(lines, None) is None:
+                return rows
+            break
+        table, row = _row(line, fields)
+        rows[table].append(row)
+    raise BadFile("The export is incomplete: its last line does not count its rows.", _EXPORT_AGAIN)
+
+
+def _row(line: int, fields: Any) -> tuple[str, dict[str, Any]]:
+    table = Record(fields, f"line {line}").text("table")
+    if table not in RECORD:
+        raise BadFile(f"Line {line} is of the unknown table {table[:60]!r}.", "Upgrade Claimboard.")
+    del fields["table"]
+    try:
+        return table, vars(parse(RECORD[table].fields, fields))
+    except Refusal as refusal:
+        raise BadFile(f"Line {line} is damaged: {refusal.message}.", _EXPORT_AGAIN) from None
 
 
 def _own_ids(rows: Rows) -> list[str]:
@@ -109,7 +121,32 @@ def _any_id_is_taken(tx: Tx, ids: list[str]) -> bool:
     )
 
 
-def _give_ids(rows: Rows, present: list[Member], *, renew: bool) -> list[Finding]:
+def _merge_members(rows: Rows, present: list[Member]) -> tuple[dict[str, str], list[Finding]]:
+    """Leaves out the members who are here already, and gives for each the id that takes its place."""
+    namesakes = {(member.kind, member.name_key): member for member in present}
+    namesakes |= {(member.kind, member.email.lower()): member for member in present if member.email}
+    replaced, merged, demoted, added = {}, [], [], []
+    for member in rows["members"]:
+        member["name_key"] = members.name_key(member["name"])
+        names = (member["name_key"], (member["email"] or "").lower())
+        same = next(filter(None, (namesakes.get((member["kind"], name)) for name in names)), None)
+        if same and member["removed_at"] is None:
+            replaced[member["id"]] = same.id
+            merged.append(member["name"])
+            continue
+        added.append(member)
+        if member["is_owner"]:
+            member["is_owner"] = False
+            demoted.append(member["name"])
+    rows["members"] = added
+    findings = {
+        "A member of that name or address is here already, and takes over the record": merged,
+        "The workspace keeps its owner, so the former one is a member": demoted,
+    }
+    return replaced, [Finding(reason=reason, items=items) for reason, items in findings.items() if items]
+
+
+def _give_ids(rows: Rows, replaced: dict[str, str], *, renew: bool) -> None:
     """Ids are unique on a server, so a copy beside its original needs new ones.
 
     A new id keeps the old one's first part, which is its time, and so its place in every list.
@@ -119,23 +156,7 @@ def _give_ids(rows: Rows, present: list[Member], *, renew: bool) -> list[Finding
     def renewed(id: str) -> str:
         return id[:-12] + hashlib.blake2b(id.encode(), key=salt, digest_size=6).hexdigest()
 
-    ids = {id: renewed(id) if renew else id for id in _own_ids(rows)}
-    namesakes = {(member.kind, member.name_key): member for member in present}
-    namesakes |= {(member.kind, member.email.lower()): member for member in present if member.email}
-    merged, demoted, added = [], [], []
-    for member in rows["members"]:
-        member["name_key"] = members.name_key(member["name"])
-        names = (member["name_key"], (member["email"] or "").lower())
-        same = next(filter(None, (namesakes.get((member["kind"], name)) for name in names)), None)
-        if same and member["removed_at"] is None:
-            ids[member["id"]] = same.id
-            merged.append(member["name"])
-            continue
-        added.append(member)
-        if member["is_owner"]:
-            member["is_owner"] = False
-            demoted.append(member["name"])
-    rows["members"] = added
+    ids = {id: renewed(id) if renew else id for id in _own_ids(rows)} | replaced
     for table, layout in RECORD.items():
         for column in layout.references:
             for row in rows[table]:
@@ -144,15 +165,6 @@ def _give_ids(rows: Rows, present: list[Member], *, renew: bool) -> list[Finding
     for table, column in (("events", "data"), ("inbox_items", "text")):
         for row in rows[table]:
             row[column] = re.sub(r"[\w-]{36,}", lambda id: ids.get(id[0], id[0]), row[column])
-    return [
-        Finding(
-            reason="The ids are in use on this server, so the copy has new ones", items=["every row"] * renew
-        ),
-        Finding(
-            reason="A member of that name or address is here already, and takes over the record", items=merged
-        ),
-        Finding(reason="The workspace keeps its owner, so the former one is a member", items=demoted),
-    ]
 
 
 def _batches(rows: Rows) -> tuple[list[str], list[str]]:

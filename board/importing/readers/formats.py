@@ -65,7 +65,7 @@ def _guess(text: str, suffix: str) -> Format:
 
 
 def _read_json(text: str) -> Reading:
-    values = parse_json(text)
+    values = list(parse_json(text))
     if isinstance(first := values[0][1], dict) and "claimboardExport" in first:
         raise BadFile("This is the export of a whole workspace.", "Pass its file to `claimboard import`.")
     if len(values) == 1 and tags_of(values[0][1]):

@@ -1,27 +1,25 @@
 """Typed access to the objects of a JSON file, which remembers the fields that no reader asked for."""
 
 import json
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from board.importing.drafts import BadFile, Draft, Reading, excerpt
 
+_NOT_SPACE = re.compile(r"\S")
 _RESAVE = "Export the file again from the tool that wrote it, or mend that place."
 
 
-def parse_json(text: str) -> list[tuple[int, Any]]:
+def parse_json(text: str) -> Iterator[tuple[int, Any]]:
     """Each JSON value of the text, with its line: one for a JSON file, many for JSONL."""
     decoder = json.JSONDecoder(strict=False)
-    values: list[tuple[int, Any]] = []
-    position, line = 0, 1
-    while True:
-        start = position
-        while text[start : start + 1].isspace():
-            start += 1
-        if start == len(text):
-            return values
-        line += text.count("\n", position, start)
+    start, end, line = 0, 0, 1
+    while following := _NOT_SPACE.search(text, end):
+        line += text.count("\n", start, following.start())
+        start = following.start()
         try:
-            value, position = decoder.raw_decode(text, start)
+            value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             where = f"line {error.lineno}, column {error.colno}"
             raise BadFile(f"The JSON is broken at {where}: {error.msg}.", _RESAVE) from error
@@ -29,8 +27,7 @@ def parse_json(text: str) -> list[tuple[int, Any]]:
             raise BadFile(
                 f"The JSON at line {line} is too deep, or has too long a number.", _RESAVE
             ) from error
-        values.append((line, value))
-        line += text.count("\n", start, position)
+        yield line, value
 
 
 class Record:

@@ -1,5 +1,6 @@
 import asyncio
 import csv
+import gzip
 import io
 import json
 import re
@@ -160,6 +161,30 @@ def test_a_damaged_export_imports_nothing(board, workspace, person, files, old, 
         files.bring(copy, damaged)
     assert cause in body["message"]
     assert copy.person.search()["tasks"] == []
+
+
+def test_an_export_must_end_with_its_count(board, workspace, files):
+    lines, copy = files.export(workspace).splitlines(keepends=True), Workspace(board)
+    for wrong in (lines[:1], lines[:-1], lines * 2):
+        with refused("invalid_argument") as body:
+            files.bring(copy, b"".join(wrong))
+        assert "incomplete" in body["message"]
+
+
+def test_an_export_may_be_compressed(board, workspace, person, files, monkeypatch):
+    person.add("Café")
+    export, copy = files.export(workspace), Workspace(board)
+    packed = gzip.compress(export)
+    for data, cause in [(packed[:-20], "damaged"), (gzip.compress(b"- A list"), "Only a workspace's export")]:
+        with refused("invalid_argument") as body:
+            files.bring(copy, data)
+        assert cause in body["message"]
+    monkeypatch.setattr("board.importing.files.MAX_UNPACKED_BYTES", len(export))
+    with refused("too_large") as body:
+        files.bring(copy, gzip.compress(export + b"\n"))
+    assert "admin backup" in body["hint"]
+    files.bring(copy, packed)
+    assert copy.person.get_task(id="T-1")["task"]["title"] == "Café"
 
 
 def test_an_edited_export_cannot_reach_another_workspace(board, person, files):
