@@ -2,10 +2,10 @@
 
 import csv
 import json
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -24,6 +24,11 @@ if TYPE_CHECKING:
 Format = Literal["jsonl", "csv"]
 
 CSV_HEADER = "key,title,status,priority,project,labels,due,parent,depends on,assignee,created,description,id"
+# A task comes once for each of its dependencies, so that nothing need be remembered from one task to the next.
+_TASKS_WITH_BLOCKERS = """SELECT t.*, p.number AS parent, m.name AS assignee, b.number AS blocker FROM tasks t
+    LEFT JOIN tasks p ON p.id = t.parent_id LEFT JOIN members m ON m.id = t.assignee_id
+    LEFT JOIN dependencies d ON d.task_id = t.id LEFT JOIN tasks b ON b.id = d.depends_on_id
+    WHERE t.workspace_id = :workspace ORDER BY t.number"""
 
 
 def write_export(board: "Board", caller: Caller, format: Format, path: Path) -> None:
@@ -58,40 +63,32 @@ def _write_jsonl(snapshot: Connection, workspace_id: str, path: Path) -> None:
 
 
 def _write_csv(snapshot: Connection, workspace_id: str, path: Path) -> None:
-    def rows(statement: str) -> Any:
-        return snapshot.execute(text(statement), {"workspace": workspace_id})
-
-    blockers = defaultdict(list)
-    for edge in rows(
-        """SELECT d.task_id, t.number FROM dependencies d JOIN tasks t ON t.id = d.depends_on_id
-           WHERE t.workspace_id = :workspace ORDER BY t.number"""
-    ):
-        blockers[edge.task_id].append(tasks.key(edge))
+    rows = snapshot.execute(text(_TASKS_WITH_BLOCKERS), {"workspace": workspace_id})
     # Excel reads UTF-8 only after a byte-order mark.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
         writer.writerow(CSV_HEADER.split(","))
-        for task in rows(
-            """SELECT t.*, p.number AS parent, m.name AS assignee FROM tasks t
-               LEFT JOIN tasks p ON p.id = t.parent_id LEFT JOIN members m ON m.id = t.assignee_id
-               WHERE t.workspace_id = :workspace ORDER BY t.number"""
-        ):
-            cells = [
-                tasks.key(task),
-                task.title,
-                task.status,
-                tasks.PRIORITIES[task.priority],
-                task.project,
-                ", ".join(json.loads(task.labels)),
-                _time(task.due_at),
-                task.parent and f"T-{task.parent}",
-                ", ".join(blockers.get(task.id, ())),
-                task.assignee,
-                _time(task.created_at),
-                task.description,
-                task.id,
-            ]
-            writer.writerow(formulas.guarded(cell or "") for cell in cells)
+        for _, of_one_task in groupby(rows, lambda row: row.number):
+            writer.writerow(formulas.guarded(cell or "") for cell in _cells(list(of_one_task)))
+
+
+def _cells(rows: list[Any]) -> list[str | None]:
+    task = rows[0]
+    return [
+        tasks.key(task),
+        task.title,
+        task.status,
+        tasks.PRIORITIES[task.priority],
+        task.project,
+        ", ".join(json.loads(task.labels)),
+        _time(task.due_at),
+        task.parent and f"T-{task.parent}",
+        ", ".join(f"T-{number}" for number in sorted(row.blocker for row in rows if row.blocker)),
+        task.assignee,
+        _time(task.created_at),
+        task.description,
+        task.id,
+    ]
 
 
 def _time(seconds: float | None) -> str:
