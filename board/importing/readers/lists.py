@@ -8,29 +8,19 @@ import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from board.importing import vocabulary
-from board.importing.drafts import Draft, Reading, one_line
+from board.importing.drafts import Draft, Reading, one_line, printable
 
 _ITEM = re.compile(
     r"(?P<bullet>(?:[-*+\u2013\u2014]|\(?\d{1,6}(?:\.\d{1,3})*[.)]|\d{1,3}(?:\.\d{1,3}){1,5}\t|[a-z][.)])"
     r"(?:\s+|$)|[•◦▪▫‣●○■·\uf0b7]\s*|-(?=[^\W\d]|\[))?"
-    r"(?:\[(?P<box>[ xX✓/~-]?)\](?![(:\[])\s*|(?P<glyph>[☐⬜☑☒✅✓✔])\ufe0f?\s*)?"
+    r"(?:\[\s{0,2}(?P<box>[xX✓/~-]?)\s?\](?![(:\[])\s*|(?P<glyph>[☐⬜☑☒✅✓✔])\ufe0f?\s*)?"
 )
-_BOXES = {"": "todo", " ": "todo", "☐": "todo", "⬜": "todo", "/": "doing", "~": "doing", "-": "dropped"}
+_BOXES = {"": "todo", "☐": "todo", "⬜": "todo", "/": "doing", "~": "doing", "-": "dropped"}
 # A first line that only says what follows, as the header of a column that was pasted does.
-_NAMES_OF_A_LIST = {
-    "title",
-    "summary",
-    "name",
-    "task",
-    "tasks",
-    "taskname",
-    "tasklist",
-    "todo",
-    "todos",
-    "todolist",
-}
+_NAMES_OF_A_LIST = re.compile("title|summary|name|task(s|name|list)?|todo(s|list)?")
 _HEADING = re.compile(r"#{1,6}(?:\s+(.*)|$)")
 _RULE = re.compile(r"([-*_=])(?: ?\1){2,}")
 _FENCE = re.compile(r"```(?!.*`)|~~~")
@@ -42,7 +32,7 @@ class _Line:
     number: int
     indent: int
     text: str
-    kind: str  # "item", "heading", "plain", "code" or "blank"
+    kind: Literal["item", "heading", "plain", "code", "blank"]
     status: str = ""
     level: int = 0
 
@@ -58,7 +48,7 @@ def read_list(text: str) -> Reading:
     notes: dict[str, list[str]] = {}
     drafts = []
     after_blank = True
-    for line in _settle_plain_lines(list(_lines(text))):
+    for line in _settle_plain_lines(list(_lines(printable(text)))):
         place = f"line {line.number}"
         if line.kind == "heading":
             headings = [*(above for above in headings if above.level < line.level), line]
@@ -155,7 +145,7 @@ def _settle_plain_lines(lines: list[_Line]) -> Iterator[_Line]:
     for line, below in zip(lines, [*lines[1:], _Line(0, 0, "", "blank")], strict=True):
         if line.kind != "plain":
             yield line
-        elif line is first and vocabulary.fold(line.text) in _NAMES_OF_A_LIST:
+        elif line is first and _NAMES_OF_A_LIST.fullmatch(vocabulary.fold(line.text)):
             yield replace(line, kind="heading", text="", level=7)
         elif line.indent == margin and _reads_as_heading(line, below):
             yield replace(line, kind="heading", text=line.text.strip("*_: "), level=7)

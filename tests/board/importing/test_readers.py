@@ -99,6 +99,7 @@ finish the sentence
         "    - One\n        - Two\n    - Three",
         "1. One\n   a) Two\n2. Three",
         "[ ] One\n  [] Two\n☐ Three",
+        "- [\u00a0] One\n  - [  ] Two\n\x1b[32m- [ ] Three\x1b[0m",
         "-One\n\u00a0\u00a0-Two\n -Three",
         "One\n  - Two\nThree",
         "```markdown\n- One\n  - Two\n- Three\n```\n",
