@@ -16,7 +16,8 @@ def test_a_webhook_can_subscribe_to_each_type_that_is_logged_by_name():
 
 def test_the_manual_lists_every_type():
     manual = (ROOT / "docs/notifications.md").read_text()
-    assert not [type for type in EVENT_TYPES if f"| `{type}` |" not in manual]
+    listed = re.findall(r"(?m)^\| `(.+)` \| (.+) \|$", manual.partition("## Event types")[2])
+    assert dict(listed) == EVENT_TYPES
 
 
 def test_with_no_webhook_a_transaction_gains_one_read(person, monkeypatch):
