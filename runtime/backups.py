@@ -63,16 +63,16 @@ def restore(board: Board, file: Path, *, replace: bool) -> Path | None:
             occupied = _has_board(present)
         if occupied and not replace:
             raise CannotStart("This database already holds a board. To replace it, pass --replace.")
-        saved = (
-            settings.data_dir / f"before-restore-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.db"
-            if occupied
-            else None
-        )
-        if saved:
-            back_up(database, saved)
+        saved = _save_before_restoring(board) if occupied else None
         with snapshot(backup.database) as source, exclusive(database) as target:
             replace_rows(source, target)
     return saved
+
+
+def _save_before_restoring(board: Board) -> Path:
+    file = board.settings.data_dir / f"before-restore-{datetime.now(UTC):%Y%m%d-%H%M%S-%f}.db"
+    back_up(board.database, file)
+    return file
 
 
 @contextmanager

@@ -55,15 +55,17 @@ class Examiner:
     def __init__(self, board: Board) -> None:
         self._board, self._one_at_a_time = board, asyncio.Lock()
         self._temporal: Client | None = None
-        self._mail: tuple[float, Finding] | None = None
+        self._mail: Finding | None = None
+        self._mail_tried_at = 0.0
 
     async def findings(self) -> list[Finding]:
         async with self._one_at_a_time:
-            if self._mail is None or self._mail[0] < time.monotonic():
-                self._mail = time.monotonic() + MAIL_FINDING_SECONDS, await try_mail(self._board.settings)
-            return [*await self._timers(), self._mail[1]]
+            if self._mail is None or time.monotonic() - self._mail_tried_at > MAIL_FINDING_SECONDS:
+                self._mail_tried_at = time.monotonic()
+                self._mail = await try_mail(self._board.settings)
+            return [*await self._temporal_and_workers(), self._mail]
 
-    async def _timers(self) -> list[Finding]:
+    async def _temporal_and_workers(self) -> list[Finding]:
         # Imported here, since the API has no other use for Temporal's SDK.
         from temporalio.service import RPCError
 

@@ -20,7 +20,7 @@ async def greeting(board: Board) -> str:
 Claimboard is running. Ctrl-C stops it.
 
   Web          {url}
-  MCP          {url}/api/mcp
+  MCP          {url}{MCP_PATH}
   REST         {url}/api/v1/<operation>   (OpenAPI: {url}/openapi.json)
   Temporal UI  {settings.temporal_ui_url or f"that of {settings.temporal_address}"}
   Data         {data}
@@ -38,7 +38,7 @@ def _first_run(board: Board) -> str:
 
 def _connecting(settings: Settings) -> str:
     mcp = settings.base_url + MCP_PATH
-    token = f"A token, for scripts: {_admin_command(settings, 'token --agent NAME')}"
+    token = f"A token, for scripts: {_token_command(settings)}"
     if not is_secure_transport(mcp):
         return f"Without HTTPS, agents at this address connect with a token.\n{token}"
     return f"""To connect an agent, with no key to copy:
@@ -49,9 +49,10 @@ def _connecting(settings: Settings) -> str:
 {token}"""
 
 
-def _admin_command(settings: Settings, arguments: str) -> str:
-    program = "claimboard" if shutil.which("claimboard") == sys.argv[0] else shlex.quote(sys.argv[0])
-    usual = Settings.model_construct().data_dir == settings.data_dir
-    return f"{program} admin {arguments}" + (
-        "" if usual else f" --data-dir {shlex.quote(str(settings.data_dir))}"
-    )
+def _token_command(settings: Settings) -> str:
+    """As this user can paste it: the program may not be on the path, nor the data in the usual place."""
+    program = "claimboard" if shutil.which("claimboard") == sys.argv[0] else sys.argv[0]
+    command = [program, "admin", "token", "--agent", "NAME"]
+    if settings.data_dir != Settings.model_construct().data_dir:
+        command += ["--data-dir", str(settings.data_dir)]
+    return shlex.join(command)

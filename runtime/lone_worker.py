@@ -3,7 +3,7 @@
 import asyncio
 import socket
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, closing, nullcontext
+from contextlib import asynccontextmanager, closing, nullcontext
 from typing import Any
 
 import structlog
@@ -27,13 +27,11 @@ log = structlog.get_logger()
 def run_worker(settings: Settings) -> None:
     logs.configure(settings)
     check_temporal_settings(settings)
-    with ExitStack() as running:
-        listener = None
-        if port := settings.worker_port:
-            listener = running.enter_context(
-                listen(settings.host, port, "Set another CLAIMBOARD_WORKER_PORT.")
-            )
-        board = running.enter_context(closing(Board(settings)))
+    port, if_taken = settings.worker_port, "Set another CLAIMBOARD_WORKER_PORT."
+    with (
+        listen(settings.host, port, if_taken) if port else nullcontext() as listener,
+        closing(Board(settings)) as board,
+    ):
         migrate(board.database)
         uvloop.run(until_stopped(_work(board, listener)))
     log.info("the worker has stopped")

@@ -11,7 +11,7 @@ from board.storage.wakeups import CHANNEL
 from cli.main import app
 from runtime.serve import lock_data_dir
 from tests.operations.everything import contents, fill, fill_empty_tables
-from tests.support.workspace import Workspace
+from tests.support.workspace import Workspace, lease_of
 
 
 def admin(board, *arguments, fails_with=None):
@@ -44,9 +44,7 @@ def test_every_table_moves_between_the_databases(open_board, postgres, tmp_path,
     assert after == before
     # Tokens, leases, the full-text index and the counters of ids all carry on.
     agent = workspace.agent.caller
-    new.perform(
-        agent, "report_progress", {name: held[name] for name in ("runId", "leaseToken")} | {"note": "Back"}
-    )
+    new.perform(agent, "report_progress", lease_of(held) | {"note": "Back"})
     new.perform(agent, "create_tasks", {"tasks": [{"title": "More crème"}]})
     assert len(new.perform(agent, "search", {"query": "creme"}).tasks) == len(before["tasks"]) + 1
 

@@ -146,9 +146,8 @@ def test_an_unreachable_database_is_retryable_and_everything_recovers(cluster, a
         assert (health["status"], health["database"], health["temporal"]) == (503, "down", "up")
     finally:
         cluster.postgres.start()
-    assert (
-        team.person.create_tasks(tasks=[{"title": "Once"}], idempotencyKey="once")["tasks"][0]["key"] == "T-2"
-    )
+    (created,) = team.person.create_tasks(tasks=[{"title": "Once"}], idempotencyKey="once")["tasks"]
+    assert created["key"] == "T-2"
     cluster.workers[0].ready()
     eventually(lambda: team.person.status(key) == "todo")
 

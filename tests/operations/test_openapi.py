@@ -7,7 +7,9 @@ For a deeper look: EXAMPLES=200 SEED=2 pytest tests/operations/test_openapi.py
 import json
 import os
 import random
+import socket
 from contextlib import suppress
+from functools import partial
 from unittest import SkipTest
 
 import pytest
@@ -43,9 +45,8 @@ class Target:
             for name in sorted(arguments) if isinstance(arguments, dict) else ():
                 if name == "waitSeconds":
                     arguments[name] = 0
-                elif (
-                    name in self.known and self.chance.random() < 0.8
-                ):  # Made-up ids would stop at not_found.
+                elif name in self.known and self.chance.random() < 0.8:
+                    # Made-up ids would stop at not_found.
                     id = self.known[name]
                     arguments[name] = [id] if isinstance(arguments[name], list) else id
         operation = OPERATIONS.get(case.path.rpartition("/")[2])
@@ -61,14 +62,20 @@ class Target:
 
 
 @pytest.fixture
-def targets(postgres, tmp_path):
+def absent_temporal():
+    """An address that the test holds, and at which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{held.getsockname()[1]}"
+
+
+@pytest.fixture
+def targets(postgres, absent_temporal, tmp_path):
     """One on each database. Making up a request costs more than serving it, so each goes to both."""
-    options = SETTINGS | {"temporal_address": "127.0.0.1:9"}
+    server = partial(Server, temporal_address=absent_temporal, **SETTINGS)
     with (
-        Server(tmp_path / "sqlite", "--no-worker", **options) as one,
-        Server(
-            tmp_path / "postgresql", "--no-worker", database_url=postgres.new_database(), **options
-        ) as other,
+        server(tmp_path / "sqlite", "--no-worker") as one,
+        server(tmp_path / "postgresql", "--no-worker", database_url=postgres.new_database()) as other,
     ):
         yield Target(one), Target(other)
 
