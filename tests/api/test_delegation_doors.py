@@ -24,9 +24,8 @@ def mcp(server, token, method, **params):
 def test_the_tools_fit_and_say_not_to_wait(server, live):
     listing = mcp(server, live.agent.token, "tools/list")
     tools = {tool["name"]: tool for tool in listing.json()["result"]["tools"]}
-    assert {f"agent_{verb}" for verb in ("list", "update", "trigger", "inbox", "reply", "thread")} <= set(
-        tools
-    )
+    verbs = ("list", "update", "trigger", "inbox", "reply", "thread")
+    assert {f"agent_{verb}" for verb in verbs} <= set(tools)
     assert not {"next_turn", "send_message", "add_budget"} & set(tools)
     assert len(listing.content) < 14_000
     assert "returns no result" in tools["agent_trigger"]["description"]
@@ -38,9 +37,8 @@ def test_a_turns_token_calls_tools_until_the_turn_ends(server, live):
     trigger(live.agent, live.rival)
     turn = live.rival.next_turn(runnerId="runner")["turn"]
     call = {"name": "agent_trigger", "arguments": {"recipient": live.agent.id, "task": "Deeper"}}
-    assert (
-        mcp(server, turn["token"], "tools/call", **call).json()["result"]["structuredContent"]["depth"] == 2
-    )
+    result = mcp(server, turn["token"], "tools/call", **call).json()["result"]
+    assert result["structuredContent"]["depth"] == 2
     live.rival.end_turn(turnId=turn["turnId"], ending="finished")
     assert mcp(server, turn["token"], "tools/call", **call).status_code == 401
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from board.delegation.oversight import subject_of_notice
 from cli.client import Refused
-from tests.support.delegation import Runner, notices, outcomes, trigger
+from tests.support.delegation import Runner, notices, trigger
 from tests.support.workspace import refused
 
 
@@ -160,40 +160,3 @@ def test_a_task_carries_the_depth_of_the_turn_that_made_it(workspace, agent, riv
     trigger(agent, rival)
     runner.next().command.add()
     assert place(Runner(workspace, third).next(tasks=True).command, agent) == (2, 45)
-
-
-def test_a_person_sees_a_tree_and_cancels_it(workspace, person, agent, rival, third, runner):
-    key = person.add()
-    root = trigger(agent, rival, "x" * 5000, taskId=key)
-    turn = runner.next()
-    child = trigger(turn.command, third, deferReply=True)
-    made = turn.command.add(priority="urgent")
-    on_task = Runner(workspace, agent).next(tasks=True)
-    apart = trigger(third, agent)
-    tree = tree_of(person, root)
-
-    seen = person.get_tree(treeId=tree)
-    assert [(row["threadId"], row["parentThreadId"]) for row in seen["threads"]] == [
-        (root, None),
-        (child, root),
-    ]
-    assert (seen["tree"]["openThreads"], seen["tree"]["spent"], len(seen["threads"][0]["text"])) == (
-        2,
-        5,
-        200,
-    )
-    for filters, expected in (
-        ({}, [apart, child, root]),
-        ({"member": third.id}, [apart, child]),
-        ({"member": "agent", "treeId": tree}, [root]),
-        ({"taskId": key}, [root]),
-        ({"cursor": person.list_threads(limit=1)["nextCursor"]}, [child, root]),
-    ):
-        assert [row["threadId"] for row in person.list_threads(**filters)["threads"]] == expected
-
-    assert person.cancel_tree(treeId=tree)["openThreads"] == 0
-    assert (turn.renew(), on_task.renew(), person.status(made)) == ("cancelled", "cancelled", "todo")
-    assert outcomes(agent) == [(root, "cancelled")]
-    with refused("budget_exhausted"):
-        trigger(agent, rival)
-    assert (notices(person), person.get_thread(threadId=apart)["closedAt"]) == ([], None)

@@ -35,9 +35,8 @@ def test_the_end_of_a_turn_closes_its_thread_once(agent, rival, runner, ending, 
     turn = runner.next()
     assert (turn["kind"], turn["threadId"], turn["messages"][0]["text"]) == ("request", thread, "Do it")
     assert [turn.end(output, ending), turn.end("Again")] == [outcome, outcome]
-    assert [(reply["outcome"], reply["text"]) for reply in agent.agent_inbox()["messages"]] == [
-        (outcome, text)
-    ]
+    (reply,) = agent.agent_inbox()["messages"]
+    assert (reply["outcome"], reply["text"]) == (outcome, text)
     assert runner.next() is None
 
 
@@ -65,11 +64,10 @@ def test_a_turns_token_is_for_that_turn_alone(board, agent, rival, runner):
         command.whoami()
 
 
-def test_a_turns_token_ends_with_its_runners(workspace, agent, rival, runner):
+def test_a_turns_token_ends_with_its_runners(person, agent, rival, runner):
     trigger(agent, rival)
     turn = runner.next()
-    revoke = "UPDATE credentials SET revoked_at = :now WHERE id = :id"
-    workspace.apply(lambda tx: tx.run(revoke, id=rival.caller.credential_id))
+    person.revoke_token(tokenId=rival.caller.credential_id)
     with refused("unauthorized"):
         turn.command.whoami()
 
@@ -125,11 +123,8 @@ def test_one_later_turn_gets_all_deferred_results_beside_the_request(agent, riva
     third.agent_reply(threadId=sent["threadId"], result="Three")
     assert (sent["depth"], turn.end(), outcomes(agent)) == (2, "deferred", [])
     assert runner.next().end("One, two, three") == "answered"
-    assert (outcomes(agent), runner.next(), rival.agent_inbox()["pending"]) == (
-        [(root, "answered")],
-        None,
-        [],
-    )
+    assert outcomes(agent) == [(root, "answered")]
+    assert (runner.next(), rival.agent_inbox()["pending"]) == (None, [])
 
 
 def test_gathered_results_wait_for_a_busy_runner(agent, rival, third, runner, clock):

@@ -102,8 +102,7 @@ def test_a_wait_ends_when_its_time_is_up(rival, waiting):
 def test_a_token_that_is_revoked_during_a_wait_gets_nothing(workspace, agent, rival, waiting):
     async def scenario(waiter):
         mail = await waiter.start(rival, "agent_inbox")
-        revoke = "UPDATE credentials SET revoked_at = :now WHERE id = :id"
-        workspace.apply(lambda tx: tx.run(revoke, id=rival.caller.credential_id))
+        workspace.person.revoke_token(tokenId=rival.caller.credential_id)
         trigger(agent, rival)
         with pytest.raises(Refusal, match="revoked"):
             await mail
