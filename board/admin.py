@@ -10,8 +10,10 @@ if TYPE_CHECKING:
 
 
 class Names(Input):
-    workspace: Name
-    name: Name
+    """As they were typed on the command line."""
+
+    workspace: Name = ""
+    name: Name = ""
 
 
 def token_for(board: "Board", workspace: str, kind: members.Kind, name: str) -> str:

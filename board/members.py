@@ -91,12 +91,11 @@ def count_people(tx: Tx) -> int:
     )
 
 
-def agents_to_choose_from(tx: Tx) -> list[Member]:
-    return tx.all(
-        """SELECT * FROM members WHERE workspace_id = :workspace AND kind = 'agent' AND removed_at IS NULL
-           ORDER BY name_key LIMIT :limit""",
-        limit=MOST_CHOICES,
-    )
+def choices(tx: Tx, *kinds: Kind) -> list[Member]:
+    """Whom to offer. Each kind has its own limit, so that a crowd of agents hides no person."""
+    statement = """SELECT * FROM members WHERE workspace_id = :workspace AND kind = :kind AND removed_at IS NULL
+                   ORDER BY name_key LIMIT :limit"""
+    return [member for kind in kinds for member in tx.all(statement, kind=kind, limit=MOST_CHOICES)]
 
 
 def owner(tx: Tx) -> Member | None:

@@ -13,8 +13,6 @@ from api.addresses import is_loopback
 from board.oauth import clients
 from board.refusals import Refusal
 from board.service import Board
-from board.tables.oauth import OAuthClient
-from board.transaction import Tx
 
 DOCUMENT_BYTES = 16_000
 DOCUMENT_KEPT_SECONDS = 300
@@ -34,18 +32,19 @@ def _is_plain(address: str) -> bool:
         return False
 
 
+def _is_safe(address: str) -> bool:
+    parts = urlsplit(address)
+    if parts.scheme == "https":
+        return bool(parts.hostname)
+    return is_loopback(address) or parts.scheme not in NOT_APPS
+
+
 def _safe_redirect(address: str) -> str:
-    if _is_plain(address):
-        parts = urlsplit(address)
-        if (
-            parts.hostname
-            if parts.scheme == "https"
-            else is_loopback(address) or parts.scheme not in NOT_APPS
-        ):
-            return address
-    raise ValueError(
-        "must use https, http on loopback, or an app's own scheme, with no fragment or user name"
-    )
+    if not (_is_plain(address) and _is_safe(address)):
+        raise ValueError(
+            "must use https, http on loopback, or an app's own scheme, with no fragment or user name"
+        )
+    return address
 
 
 def _readable(name: str | None) -> str:
@@ -91,10 +90,7 @@ async def learn(board: Board, client_id: str, redirect_uri: str) -> None:
     if not segments or segments & {".", ".."}:
         raise _unusable("Its address must have a path, and no fragment, user name or dot segment.")
 
-    def stored(tx: Tx) -> tuple[OAuthClient | None, float]:
-        return clients.find(tx, client_id), tx.now
-
-    known, now = await board.read(None, stored)
+    known, now = await board.read(None, lambda tx: (clients.find(tx, client_id), tx.now))
     fetched_at = known.fetched_at if known else None
     if fetched_at and now < fetched_at + DOCUMENT_KEPT_SECONDS:
         return
@@ -121,9 +117,8 @@ async def _fetch(board: Board, url: str) -> Document:
     answer = await fetcher_for(board.settings.fetch_allow).fetch(
         url, headers={"Accept": "application/json"}, seconds=5, max_bytes=DOCUMENT_BYTES, redirects=0
     )
-    if (
-        answer.status in (403, 429) or answer.status >= 500
-    ):  # A firewall or an outage, and no word on the client.
+    # A firewall or an outage, and no word on the client.
+    if answer.status in (403, 429) or answer.status >= 500:
         raise Unreachable(f"Its address answered {answer.status}.")
     if answer.status != 200:
         raise _unusable(f"Its address answered {answer.status}.")
@@ -135,10 +130,8 @@ async def _fetch(board: Board, url: str) -> Document:
         raise _unusable(f"{first_fault(error)}.") from None
     if document.client_id != url:
         raise _unusable("It describes another client.")
-    if "none" not in (
-        document.token_endpoint_auth_method or "none",
-        *document.token_endpoint_auth_methods_supported,
-    ):
+    preferred = document.token_endpoint_auth_method or "none"
+    if "none" not in (preferred, *document.token_endpoint_auth_methods_supported):
         raise _unusable("It asks for client authentication, which is offered only to clients that register.")
     return document
 

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Response
 from api.web.forms import Posted
 from api.web.rendering import redirect
 from api.web.visit import Visiting
+from board.delegation.agents import view as view_agent
 from board.pages import agents
 from board.shapes import Page, parse
 
@@ -25,7 +26,7 @@ async def show_agents(visit: Visiting, after: str = "", cursor: str = "") -> Res
 
 @router.get("/agents/{id}")
 async def show_agent(visit: Visiting, id: str, cursor: str = "") -> Response:
-    agent = await visit.read(agents.one, id)
+    agent = await visit.read(view_agent, id)
     held = await visit.read(agents.held_tasks, [agent.id])
     threads = await visit.call("list_threads", member=agent.id, cursor=cursor)
     return await visit.show("agent.html", agent=agent, held=held[agent.id], threads=threads)

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Response
 
 from api.web.visit import Visiting
+from board import members
 from board.pages import cards
 
 router = APIRouter()
@@ -28,5 +29,5 @@ async def show_board(visit: Visiting, project: str = "", cursor: str = "") -> Re
         found=found,
         filters=filters | scope,
         marks=await visit.read(cards.marks, shown),
-        members=await visit.read(cards.member_choices),
+        members=await visit.read(members.choices, "agent", "person"),
     )

@@ -21,7 +21,6 @@ async def connect(visit: Visiting, client: str = "") -> Response:
     origin = origin_of(visit.request)
     return await visit.show(
         "connect.html",
-        live=True,
         clients=CLIENTS,
         client=client if client in CLIENTS else "claude",
         origin=origin,

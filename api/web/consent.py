@@ -13,6 +13,7 @@ from api.addresses import is_loopback, origin_of
 from api.oauth import clients
 from api.oauth.protocol import Asked, Server
 from api.oauth.routes import NEEDS_HTTPS
+from api.web.errors import in_plain_words
 from api.web.forms import Posted
 from api.web.headers import POLICY_FOR_LEAVING
 from api.web.rendering import render
@@ -58,9 +59,7 @@ async def decide(
     except OAuth2Error as error:
         return await _refuse(request, error)
     except Refusal as refusal:
-        problem = (
-            f"{refusal.message} {refusal.hint}" if name.strip() else "Give the agent a name, or choose one."
-        )
+        problem = in_plain_words(refusal) if name.strip() else "Give the agent a name, or choose one."
         return await _show(
             request, person, refusal.http_status, problem=problem, act_as=act_as, new_name=name
         )
@@ -92,8 +91,10 @@ async def _show(request: Request, person: Caller, status_code: int = 200, **type
 def _facts(tx: Tx, request: Request) -> dict[str, Any]:
     _, grant = _validated(tx, request)
     client = grant.request.client.row
-    agents = members.agents_to_choose_from(tx)
+    agents = members.choices(tx, "agent")
     last = connections.last_agent_of(tx, client.name)
+    if last and last not in agents:
+        agents.insert(0, last)
     # Claude Code adds the server's name in brackets.
     stem = re.sub(r"\W+", "-", client.name.partition(" (")[0].lower()).strip("-")[:60] or "agent"
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
@@ -103,9 +104,7 @@ def _facts(tx: Tx, request: Request) -> dict[str, Any]:
         "destination": urlsplit(grant.redirect_uri),
         "is_local": is_loopback(grant.redirect_uri),
         "workspace": tx.workspace.name,
-        "agents": [
-            (agent.id, agent.name) for agent in ([last] if last and last not in agents else []) + agents
-        ],
+        "agents": agents,
         "last_agent": last.id if last else None,
         "act_as": "existing" if last else "new",
         "new_name": next(name for name in names if not members.named(tx, "agent", name)),

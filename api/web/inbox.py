@@ -35,15 +35,16 @@ async def show_inbox(
     chosen = bool(item or task)
     # A redraw must never put another item under a finger that is about to accept this one.
     # So it stays on an item that has closed, for as long as there are others.
-    shown = page.opened.item.item_id if page.opened else page.listed.items and (item or first)
-    pinned = {"item" if chosen else "first": shown} if shown else None
+    shown = page.opened.item.item_id if page.opened else item or first
+    is_pinned = shown and (page.opened or page.listed.items)
+    pin = {"item" if chosen else "first": shown}
     return await visit.show(
         "inbox.html",
         **vars(page),
         later=later,
         tab=tab,
         chosen=chosen,
-        live_address=pinned and f"/inbox?{urlencode(tab | pinned)}",
+        live_address=f"/inbox?{urlencode(tab | pin)}" if is_pinned else "",
     )
 
 

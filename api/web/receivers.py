@@ -15,21 +15,19 @@ router = APIRouter(prefix="/settings")
 
 @router.get("/notifications")
 async def notifications(visit: Visiting) -> Response:
-    return await visit.show(
-        "settings_notifications.html", live=True, listed=await visit.call("list_receivers")
-    )
+    return await visit.show("settings_notifications.html", listed=await visit.call("list_receivers"))
 
 
 @router.post("/notifications")
 async def add_service(visit: Visiting, url: Posted = "", label: Posted = "") -> Response:
     added = await visit.call("create_apprise_target", url=url, label=label.strip() or None)
-    return redirect(f"/settings/receivers/{added.receiver_id}", flash="Added. A test is on its way.")
+    return redirect(f"/settings/receivers/{added.receiver_id}", "Added. A test is on its way.")
 
 
 @router.post("/notifications/test")
 async def test_mailbox(visit: Visiting) -> Response:
     await visit.call("test_receiver", receiverId="email")
-    return redirect("/settings/notifications", flash="A test is on its way")
+    return redirect("/settings/notifications", "A test is on its way")
 
 
 @router.get("/webhooks")
@@ -54,26 +52,26 @@ async def _show_webhooks(visit: Visiting, **made: str) -> Response:
 async def delivery_log(visit: Visiting, id: str, cursor: str = "") -> Response:
     receiver = await _receiver(visit, id)
     log = await visit.call("list_deliveries", receiverId=id, cursor=cursor, limit=30)
-    return await visit.show("settings_deliveries.html", live=True, receiver=receiver, log=log)
+    return await visit.show("settings_deliveries.html", receiver=receiver, log=log)
 
 
 @router.post("/receivers/{id}/test")
 async def send_test(visit: Visiting, id: str) -> Response:
     await visit.call("test_receiver", receiverId=id)
-    return redirect(f"/settings/receivers/{id}", flash="A test is on its way")
+    return redirect(f"/settings/receivers/{id}", "A test is on its way")
 
 
 @router.post("/receivers/{receiver}/redeliver")
 async def redeliver(visit: Visiting, receiver: str, id: Posted) -> Response:
     await visit.call("redeliver", deliveryId=id)
-    return redirect(f"/settings/receivers/{receiver}", flash="Sending it again")
+    return redirect(f"/settings/receivers/{receiver}", "Sending it again")
 
 
 @router.post("/receivers/{id}/remove")
 async def remove(visit: Visiting, id: str) -> Response:
     kind = (await _receiver(visit, id)).kind
     await visit.call("remove_receiver", receiverId=id)
-    return redirect(f"/settings/{'webhooks' if kind == 'webhook' else 'notifications'}", flash="Removed")
+    return redirect(f"/settings/{'webhooks' if kind == 'webhook' else 'notifications'}", "Removed")
 
 
 async def _receiver(visit: Visiting, id: str) -> Any:

@@ -32,6 +32,7 @@ templates.filters |= {
     "spaced": text.spaced,
     "json": partial(json.dumps, ensure_ascii=False),
     "zip": zip,
+    "options": lambda members: [(member.id, member.name) for member in members],
     "checksum": lambda name: crc32(name.encode()),
     "described": lambda task_checks: [verdict.label for verdict in checks.plan(task_checks, [])],
 }

@@ -40,8 +40,9 @@ def csrf_token(session: str) -> str:
     return digest(f"csrf {session}")
 
 
-def set_cookie(response: Response, settings: Settings, session: str) -> None:
+def with_session(request: Request, response: Response, session: str) -> Response:
     """An empty session removes the cookie. Lax, so that a link in a notification opens signed in."""
+    settings = board_of(request).settings
     for path in ("/",) if is_https(settings) else SESSION_PATHS:  # `__Host-` allows no other path.
         response.set_cookie(
             cookie_name(settings),
@@ -52,6 +53,7 @@ def set_cookie(response: Response, settings: Settings, session: str) -> None:
             httponly=True,
             samesite="lax",
         )
+    return response
 
 
 async def visitor(request: Request) -> Caller | None:
@@ -61,7 +63,6 @@ async def visitor(request: Request) -> Caller | None:
     person = await board.authenticate(session, (sessions.KIND,)) if session else None
     if session and person:
         request.state.csrf = csrf_token(session)
-        request.state.person_name = person.name
     return person
 
 

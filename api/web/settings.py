@@ -7,16 +7,15 @@ from fastapi import APIRouter, Response
 from api.addresses import is_loopback, origin_of, peer_of
 from api.web.forms import Posted
 from api.web.rendering import redirect
-from api.web.signin import with_session
+from api.web.session import with_session
 from api.web.visit import Visiting
-from board import attention
+from board import attention, members
 from board.accounts import passwords, sessions
-from board.members import agents_to_choose_from
 from board.shapes import parse
 from board.transaction import Tx
 
 router = APIRouter(prefix="/settings")
-PAGE = 50
+ROWS_IN_A_LIST = 50
 
 
 @router.get("")
@@ -32,24 +31,24 @@ async def account(visit: Visiting) -> Response:
 @router.post("/account")
 async def save_account(visit: Visiting, name: Posted = "", email: Posted = "") -> Response:
     await visit.call("update_account", name=name, email=email)
-    return redirect("/settings", flash="Saved")
+    return redirect("/settings", "Saved")
 
 
 @router.post("/password")
 async def change_password(visit: Visiting, current: Posted = "", password: Posted = "") -> Response:
     args = parse(passwords.ChangePassword, {"current": current, "password": password})
     session = await passwords.change(visit.board, visit.caller, args, peer_of(visit.request))
-    return with_session(visit.request, redirect("/settings", flash="Password changed"), session)
+    return with_session(visit.request, redirect("/settings", "Password changed"), session)
 
 
 @router.post("/sessions/end")
 async def sign_out_elsewhere(visit: Visiting) -> Response:
-    session = await visit.board.write(visit.caller, lambda tx: sessions.start_afresh(tx, tx.caller.id))
-    return with_session(visit.request, redirect("/settings", flash="Signed out everywhere else"), session)
+    session = await visit.write(sessions.start_afresh, visit.caller.id)
+    return with_session(visit.request, redirect("/settings", "Signed out everywhere else"), session)
 
 
 @router.get("/members")
-async def members(visit: Visiting, cursor: str = "") -> Response:
+async def people(visit: Visiting, cursor: str = "") -> Response:
     return await _show_members(visit, cursor)
 
 
@@ -66,13 +65,13 @@ async def make_password_link(visit: Visiting, id: Posted, name: Posted = "") -> 
 @router.post("/members/withdraw")
 async def withdraw(visit: Visiting, id: Posted) -> Response:
     await visit.call("withdraw_invitation", linkId=id)
-    return redirect("/settings/members", flash="Invitation withdrawn")
+    return redirect("/settings/members", "Invitation withdrawn")
 
 
 @router.post("/members/remove")
 async def remove(visit: Visiting, id: Posted) -> Response:
     removed = await visit.call("remove_person", id=id)
-    return redirect("/settings/members", flash=f"{removed.name} was removed")
+    return redirect("/settings/members", f"{removed.name} was removed")
 
 
 async def _show_link(visit: Visiting, name: str, link: Any) -> Response:
@@ -82,7 +81,7 @@ async def _show_link(visit: Visiting, name: str, link: Any) -> Response:
 
 
 async def _show_members(visit: Visiting, cursor: str, **made: Any) -> Response:
-    people = await visit.call("list_people", cursor=cursor, limit=PAGE)
+    people = await visit.call("list_people", cursor=cursor, limit=ROWS_IN_A_LIST)
     invitations = (await visit.call("list_invitations")).invitations if visit.caller.is_owner else []
     return await visit.show("settings_members.html", people=people, invitations=invitations, **made)
 
@@ -108,14 +107,14 @@ async def make_token(
 @router.post("/tokens/revoke")
 async def revoke(visit: Visiting, id: Posted) -> Response:
     revoked = await visit.call("revoke_token", tokenId=id)
-    return redirect("/settings/tokens", flash="Disconnected" if revoked.kind == "oauth" else "Revoked")
+    return redirect("/settings/tokens", "Disconnected" if revoked.kind == "oauth" else "Revoked")
 
 
 async def _show_tokens(visit: Visiting, cursor: str, **made: Any) -> Response:
     return await visit.show(
         "settings_tokens.html",
-        listed=await visit.call("list_tokens", cursor=cursor, limit=PAGE),
-        agents=[(agent.id, agent.name) for agent in await visit.read(agents_to_choose_from)],
+        listed=await visit.call("list_tokens", cursor=cursor, limit=ROWS_IN_A_LIST),
+        agents=await visit.read(members.choices, "agent"),
         **made,
     )
 
@@ -131,4 +130,4 @@ async def limits(visit: Visiting) -> Response:
 @router.post("/limits")
 async def save_limits(visit: Visiting, items: Posted = "", minutes: Posted = "") -> Response:
     await visit.call("set_attention_limit", items=items.strip() or None, minutes=minutes.strip() or None)
-    return redirect("/settings/limits", flash="Saved")
+    return redirect("/settings/limits", "Saved")

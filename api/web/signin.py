@@ -5,9 +5,10 @@ import re
 from fastapi import APIRouter, Request, Response
 
 from api.addresses import peer_of
+from api.web.errors import in_plain_words
 from api.web.forms import Posted
 from api.web.rendering import redirect, render
-from api.web.session import Person, board_of, is_https, set_cookie, visitor
+from api.web.session import Person, board_of, is_https, visitor, with_session
 from board.accounts import links, passwords, sessions
 from board.refusals import Refusal, forbidden
 from board.shapes import parse
@@ -34,7 +35,7 @@ async def sign_in(
         session = await passwords.sign_in(board_of(request), args, peer_of(request))
     except Refusal as refusal:
         page = await _sign_in_form(
-            request, refusal.http_status, workspace=workspace, name=name, problem=_say(refusal)
+            request, refusal.http_status, workspace=workspace, name=name, problem=in_plain_words(refusal)
         )
         if wait := refusal.details.get("retry_after_seconds"):
             page.headers["Retry-After"] = str(wait)
@@ -45,7 +46,7 @@ async def sign_in(
 @router.post("/signout")
 async def sign_out(request: Request, person: Person) -> Response:
     await board_of(request).write(person, sessions.end)
-    return with_session(request, redirect("/signin", flash="Signed out"), "")
+    return with_session(request, redirect("/signin", "Signed out"), "")
 
 
 @router.get("/join/{token}")
@@ -61,13 +62,10 @@ async def join(request: Request, token: str, name: Posted = "", password: Posted
         purpose = (await links.offer(board, token)).link.purpose
         session = await links.join(board, token, parse(links.Join, {"name": name, "password": password}))
     except Refusal as refusal:
-        return await _join_form(request, token, refusal.http_status, name=name, problem=_say(refusal))
+        return await _join_form(
+            request, token, refusal.http_status, name=name, problem=in_plain_words(refusal)
+        )
     return with_session(request, redirect("/connect" if purpose == "first_run" else "/inbox"), session)
-
-
-def with_session(request: Request, response: Response, session: str) -> Response:
-    set_cookie(response, board_of(request).settings, session)
-    return response
 
 
 async def _sign_in_form(request: Request, status_code: int, **context: str) -> Response:
@@ -79,13 +77,8 @@ async def _join_form(request: Request, token: str, status_code: int, **context: 
     try:
         offer = await links.offer(board_of(request), token)
     except Refusal as refusal:
-        return await render(
-            request,
-            "error.html",
-            refusal.http_status,
-            heading="This link does not work",
-            message=_say(refusal),
-        )
+        words = {"heading": "This link does not work", "message": refusal.message, "hint": refusal.hint}
+        return await render(request, "error.html", refusal.http_status, **words)
     return await render(
         request, "join.html", status_code, offer=offer, shortest=passwords.SHORTEST, **context
     )
@@ -100,9 +93,3 @@ def _require_public_scheme(request: Request) -> None:
 
 def _own_page(address: str) -> str:
     return address if OWN_PAGE.fullmatch(address) else "/inbox"
-
-
-def _say(refusal: Refusal) -> str:
-    if field := refusal.details.get("field"):
-        return f"The {field}{refusal.message.removeprefix(f'{field}:')}"
-    return f"{refusal.message} {refusal.hint}"

@@ -11,9 +11,8 @@ from pydantic import BaseModel, Json
 from api.web.forms import Posted, with_plain_newlines
 from api.web.rendering import redirect
 from api.web.visit import Visit, Visiting
-from board.pages import cards
+from board import members
 from board.pages import task as task_page
-from board.shapes import Page
 
 router = APIRouter()
 
@@ -85,8 +84,7 @@ async def create_task(visit: Visiting, form: Annotated[Creation, Form()]) -> Res
 
 @router.get("/tasks/{key}/edit")
 async def edit_task(visit: Visiting, key: str) -> Response:
-    page = await visit.read(task_page.read, key, Page(limit=1))
-    task = page.task
+    task, parent = await visit.read(task_page.with_parent, key)
     form = TaskForm(
         title=task.title,
         description=task.description,
@@ -94,7 +92,7 @@ async def edit_task(visit: Visiting, key: str) -> Response:
         project=task.project or "",
         labels=", ".join(task.labels),
         due_at=str(task.due_at or "").replace(" ", "T"),
-        parent=page.parent.key if page.parent else "",
+        parent=parent.key if parent else "",
         depends_on=", ".join(dependency.key for dependency in task.depends_on),
         reserved_for=task.reserved_for or "",
         needs_review=task.needs_review,
@@ -131,5 +129,5 @@ async def import_list(
 
 async def _show_form(visit: Visit, form: TaskForm, **context: Any) -> Response:
     state = await visit.call("get_board_state", limit=0)
-    members = await visit.read(cards.member_choices)
-    return await visit.show("task_form.html", form=form, projects=state.projects, members=members, **context)
+    choices = await visit.read(members.choices, "agent", "person")
+    return await visit.show("task_form.html", form=form, projects=state.projects, members=choices, **context)

@@ -55,10 +55,6 @@ def issue(tx: Tx, purpose: Purpose, *, person_id: str | None = None, name: str =
     return Link(link_id=link.id, url=f"{tx.settings.base_url}/join/{token}", expires_at=link.expires_at)
 
 
-def for_person(tx: Tx, person_id: str) -> Link:
-    return issue(tx, "password", person_id=person_id)
-
-
 def for_first_run(tx: Tx) -> Link | None:
     """None once the owner has a password. Earlier links stay good, since other processes print their own."""
     owner = members.owner(tx)

@@ -147,7 +147,7 @@ def create_password_link(tx: Tx, args: AboutPerson) -> Link:
     """Make a link with which another person can choose a new password, within a day. It is shown this once."""
     person = _another_person(tx, args.id)
     events.log(tx, "member.password_link_made", member_id=person.id)
-    return links.for_person(tx, person.id)
+    return links.issue(tx, "password", person_id=person.id)
 
 
 @operation(Who.OWNER)

@@ -33,7 +33,7 @@ def password_link(board: "Board", workspace: str, name: str | None) -> Link:
     """With no name it is the owner's; and if there is none yet, it makes one, in a new workspace if need be."""
     with board.transaction(_workspace_id(board, workspace, create=name is None)) as tx:
         person = members.owner(tx) if name is None else _person(tx, name)
-        return links.for_person(tx, person.id) if person else links.issue(tx, "first_run")
+        return links.issue(tx, "password", person_id=person.id) if person else links.issue(tx, "first_run")
 
 
 def make_owner(board: "Board", workspace: str, name: str) -> Member:
@@ -59,7 +59,7 @@ def everybody(board: "Board") -> list[tuple[str, str, bool]]:
 
 
 def _workspace_id(board: "Board", workspace: str, *, create: bool) -> str:
-    name = parse(Names, {"workspace": workspace, "name": workspace}).workspace
+    name = parse(Names, {"workspace": workspace}).workspace
     with board.transaction(None) as tx:
         if not (create or tx.value("SELECT 1 FROM workspaces WHERE name = :name", name=name)):
             raise Refusal("not_found", f"There is no workspace {name!r}.", "`admin people` lists them.")
@@ -67,7 +67,7 @@ def _workspace_id(board: "Board", workspace: str, *, create: bool) -> str:
 
 
 def _person(tx: Tx, name: str) -> Member:
-    person = members.named(tx, "person", parse(Names, {"workspace": tx.workspace.name, "name": name}).name)
+    person = members.named(tx, "person", parse(Names, {"name": name}).name)
     if person is None:
         raise not_found("person", name, "`admin people` lists them.")
     return person

@@ -1,8 +1,7 @@
 """What the agents' pages show besides the directory and the threads."""
 
 from board import tasks
-from board.delegation import agents, oversight
-from board.delegation.agents import AgentView
+from board.delegation import oversight
 from board.delegation.oversight import GetTree, WholeTree
 from board.shapes import Page, parse
 from board.tables.claims import IS_LIVE
@@ -11,11 +10,6 @@ from board.transaction import Tx
 
 MOST_HELD = 20
 THREADS_IN_A_SKETCH = 8
-
-
-def one(tx: Tx, id: str) -> AgentView:
-    """An update with no changes writes nothing, and gives the agent as it is."""
-    return agents.update_agent(tx, parse(agents.UpdateAgent, {"id": id}))
 
 
 def held_tasks(tx: Tx, agent_ids: list[str]) -> dict[str, list[Stub]]:

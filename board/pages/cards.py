@@ -9,8 +9,6 @@ from board.tables.claims import IS_LIVE
 from board.tasks import CLOSED, Card
 from board.transaction import Tx
 
-MOST_MEMBERS = 500
-
 
 @dataclass
 class Marks:
@@ -41,12 +39,3 @@ def marks(tx: Tx, cards: list[Card]) -> dict[str, Marks]:
         )
         for row in rows
     }
-
-
-def member_choices(tx: Tx) -> list[tuple[str, str]]:
-    """The id and name of each agent, then of each person."""
-    rows = tx.all(
-        f"""SELECT id, name FROM members WHERE workspace_id = :workspace AND removed_at IS NULL
-            ORDER BY kind, name_key LIMIT {MOST_MEMBERS}"""
-    )
-    return [(row.id, row.name) for row in rows]

@@ -44,7 +44,7 @@ def read(tx: Tx, args: GetInbox, item_id: str, task_key: str) -> InboxPage:
     """Opens the item that is asked for, by its id or its task, or else the first. A closed one stays shut."""
     listed = reviews.get_inbox(tx, args)
     if task_key:
-        item = next(iter(waiting_items(tx, tasks.find(tx, task_key))), None)
+        item = _first_about(tx, tasks.find(tx, task_key))
     else:
         item = tx.find(InboxItem, item_id or (listed.items[0].item_id if listed.items else ""))
     put_off = (
@@ -53,10 +53,15 @@ def read(tx: Tx, args: GetInbox, item_id: str, task_key: str) -> InboxPage:
     return InboxPage(listed, count(tx, put_off), _open(tx, item) if item and not item.closed_at else None)
 
 
-def waiting_items(tx: Tx, task: Task) -> list[InboxItem]:
-    return inbox.open_items(tx, task, ("review", "question", "stuck")) or inbox.open_items(
-        tx, task, ("notice",)
-    )
+def _first_about(tx: Tx, task: Task) -> InboxItem | None:
+    notice = """SELECT * FROM inbox_items WHERE task_id = :id AND closed_at IS NULL AND kind = 'notice'
+                ORDER BY id LIMIT 1"""
+    item: InboxItem | None = next(iter(decisions_on(tx, task)), None) or tx.first(notice, id=task.id)
+    return item
+
+
+def decisions_on(tx: Tx, task: Task) -> list[InboxItem]:
+    return inbox.open_items(tx, task, ("review", "question", "stuck"))
 
 
 def _open(tx: Tx, item: InboxItem) -> OpenItem:

@@ -24,7 +24,6 @@ class TaskPage:
     subtasks: list[Stub]
     blocks: list[Stub]
     reserved_for: str | None
-    rework_note: str | None
     approval: ApprovalView | None
     waiting: list[InboxItem]
     runs: list[RunView]  # Newest first.
@@ -48,7 +47,7 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
     approval = approvals.standing(tx, task)
     return TaskPage(
         task=tasks.view(tx, task),
-        parent=tasks.stub(tx.get(Task, task.parent_id)) if task.parent_id else None,
+        parent=_parent(tx, task),
         subtasks=_linked(tx, task, "tasks t WHERE t.parent_id = :id ORDER BY t.number"),
         blocks=_linked(
             tx,
@@ -56,9 +55,8 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
             "dependencies d JOIN tasks t ON t.id = d.task_id WHERE d.depends_on_id = :id ORDER BY d.task_id",
         ),
         reserved_for=tx.name_of(task.reserved_for),
-        rework_note=task.rework_note,
         approval=approvals.view(tx, task, approval) if approval else None,
-        waiting=inbox.waiting_items(tx, task),
+        waiting=inbox.decisions_on(tx, task),
         runs=inbox.latest_runs(tx, task),
         timeline=timeline,
         receipts={
@@ -68,6 +66,16 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
         },
         earlier=earlier,
     )
+
+
+def with_parent(tx: Tx, key: str) -> tuple[TaskView, Stub | None]:
+    """All that the form for editing it needs."""
+    task = tasks.find(tx, key)
+    return tasks.view(tx, task), _parent(tx, task)
+
+
+def _parent(tx: Tx, task: Task) -> Stub | None:
+    return tasks.stub(tx.get(Task, task.parent_id)) if task.parent_id else None
 
 
 def _linked(tx: Tx, task: Task, source: str) -> list[Stub]:

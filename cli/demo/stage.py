@@ -10,7 +10,7 @@ from contextlib import suppress
 from fastapi import FastAPI, Request, Response
 
 from api.web.rendering import redirect
-from api.web.signin import with_session
+from api.web.session import with_session
 from board import admin, members
 from board.accounts import sessions
 from board.ids import new_secret

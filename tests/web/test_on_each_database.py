@@ -5,7 +5,7 @@ from starlette.testclient import TestClient
 
 from api.app import create_app
 from api.web.session import CSRF_HEADER, cookie_name, csrf_token
-from board import ordering
+from board import members, ordering
 from board.accounts import sessions
 from tests.support import scene
 
@@ -41,6 +41,7 @@ def test_every_page_reads_what_it_shows(http, workspace, person, rival, clock):
     for path, words in {
         "/inbox": "Run migration 0042",
         "/inbox?later=1": "does not build on ARM",
+        "/inbox?task=T-2": "Three customers",
         "/board": "Back-off works",
         "/board?label=docs": "Blocked",
         "/tasks/T-1": "Announce the new invoices",
@@ -56,6 +57,12 @@ def test_every_page_reads_what_it_shows(http, workspace, person, rival, clock):
 
     clock.advance(hours=25)
     assert "Upgrade the image library" in http.get("/inbox").text
+
+
+def test_a_crowd_of_agents_hides_no_person_from_a_form(http, person, rival, monkeypatch):
+    monkeypatch.setattr(members, "MOST_CHOICES", 1)
+    form = http.get("/tasks/new").text
+    assert (person.id in form, rival.id in form) == (True, False)
 
 
 @pytest.mark.parametrize("most_shifted", [2, ordering.MOST_SHIFTED])

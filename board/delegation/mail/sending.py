@@ -92,7 +92,7 @@ def _recipient(tx: Tx, reference: str) -> Member:
     agent = tx.find(Member, reference)
     if agent and agent.kind == "agent" and agent.removed_at is None:
         return agent
-    agents = members.agents_to_choose_from(tx)
+    agents = members.choices(tx, "agent")
     wanted = members.name_key(reference).removeprefix("@")
     known = {other.id if wanted.startswith("agt_") else other.name_key: other for other in agents}
     likely = [{"id": known[key].id, "name": known[key].name} for key in get_close_matches(wanted, known)]
