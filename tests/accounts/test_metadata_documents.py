@@ -19,11 +19,8 @@ REMOTE = "https://client.test/back"
 
 @pytest.fixture(scope="module")
 def mock():
-    authority, server, trust = (
-        trustme.CA(),
-        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER),
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-    )
+    authority = trustme.CA()
+    server, trust = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     authority.issue_cert("client.test").configure_cert(server)
     authority.configure_trust(trust)
     with Receiver(server) as receiver:

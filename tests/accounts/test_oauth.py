@@ -61,12 +61,8 @@ def test_a_token_never_has_a_persons_rights(board, client, tokens, owners_browse
         form = {"decision": "allow", "act_as": "existing", "agent": not_ours.id}
         assert owners_browser.post(client.address(), data=form).status_code == 404
     assert "forbidden" in client.call(tokens["access_token"], "get_inbox").text
-    assert (
-        stranger.get(
-            "/api/v1/whoami", headers={"Authorization": f"Bearer {tokens['access_token']}"}
-        ).status_code
-        == 401
-    )
+    bearer = {"Authorization": f"Bearer {tokens['access_token']}"}
+    assert stranger.get("/api/v1/whoami", headers=bearer).status_code == 401
 
 
 def test_only_an_access_token_opens_the_endpoint_and_only_for_an_hour(
@@ -138,13 +134,10 @@ def test_registration_refuses_what_is_unsafe_or_malformed(stranger):
         "javascript:alert(1)", "JavaScript://x/%0aalert(1)", "data:text/html,x", "file:///x", "http://example.com/",
         "https://example.com/#x", "https://a@example.com/", "https://example.com\\.x/", "https:/x", "/x", "http://[",
     ):  # fmt: skip
-        assert (
-            OAuthClient(stranger, redirect_uris=[address]).registration["error"] == "invalid_redirect_uri"
-        ), address
-    assert (
-        OAuthClient(stranger, token_endpoint_auth_method="other").registration["error"]
-        == "invalid_client_metadata"
-    )
+        answer = OAuthClient(stranger, redirect_uris=[address]).registration
+        assert answer["error"] == "invalid_redirect_uri", address
+    answer = OAuthClient(stranger, token_endpoint_auth_method="other").registration
+    assert answer["error"] == "invalid_client_metadata"
     assert error(stranger.post("/oauth/register", content=b"\xff[")) == "invalid_client_metadata"
 
 
@@ -160,9 +153,8 @@ def test_registrations_are_throttled_and_only_approved_ones_are_kept_for_good(
     unapproved = OAuthClient(flooder)
     clock.advance(1)
     monkeypatch.setattr(clients, "MOST_UNAPPROVED", 5)
-    assert [OAuthClient(flooder).registration.get("error") for _ in range(60)] == [None] * 59 + [
-        "rate_limited"
-    ]
+    errors = [OAuthClient(flooder).registration.get("error") for _ in range(60)]
+    assert errors == [None] * 59 + ["rate_limited"]
     assert owners_browser.get(unapproved.address()).status_code == 400
     assert client.refresh(tokens).status_code == 200
 

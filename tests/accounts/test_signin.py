@@ -91,7 +91,8 @@ def test_a_session_ends_by_signing_out_and_after_thirty_days(app, owner, owners_
     assert not is_signed_in(owners_browser)
 
 
-def test_a_session_is_no_token_and_a_token_is_no_session(app, person, stranger):
+def test_a_session_is_no_token_and_a_token_is_no_session(app, person, stranger, owners_browser):
+    assert owners_browser.get("/api/v1/whoami").status_code == 401
     bearer = {"Authorization": f"Bearer {new_session(app, person)}"}
     assert stranger.get("/api/v1/whoami", headers=bearer).status_code == 401
     assert stranger.post("/api/mcp", headers=bearer).status_code == 401
@@ -111,26 +112,19 @@ def test_the_cookie_goes_to_every_page_but_not_to_another_ports_callback(app, ow
     assert not any(map(carries_session, pages))
 
 
-def test_the_cookie_opens_no_api(owners_browser):
-    assert owners_browser.get("/api/v1/whoami").status_code == 401
-
-
 def test_a_post_needs_its_own_sessions_csrf_token_and_origin(
     owner, owners_browser, person, attempt, stranger
 ):
-    form = {"name": "renamed"}
-    assert owner.post("/settings/account", data=form).status_code == 403
-    assert (
-        owner.post("/settings/account", data=form | {"csrf": owners_browser.headers[CSRF_HEADER]}).status_code
-        == 403
-    )
+    def rename(headers=None, **form):
+        return owner.post("/settings/account", data={"name": "renamed"} | form, headers=headers).status_code
+
     foreign = {"Origin": "http://127.0.0.1:1"}
-    assert (
-        owner.post("/settings/account", data=form | {"csrf": csrf(owner)}, headers=foreign).status_code == 403
-    )
+    assert rename() == 403
+    assert rename(csrf=owners_browser.headers[CSRF_HEADER]) == 403
+    assert rename(foreign, csrf=csrf(owner)) == 403
     assert attempt(stranger, headers=foreign).status_code == 403
     assert person.get_account()["name"] == "owner"
-    assert owner.post("/settings/account", data=form | {"csrf": csrf(owner)}).status_code == 303
+    assert rename(csrf=csrf(owner)) == 303
 
 
 @pytest.mark.parametrize("host", ["example.com", "example.com@127.0.0.1", '127.0.0.1/"'])

@@ -13,9 +13,15 @@ def done(page, message):
 
 
 def press(page, *keys):
+    """A page ignores a press while it is still posting the one before, so this waits first."""
     page.locator("body:not([aria-busy])").wait_for()
     for key in keys:
         page.keyboard.press(key)
+
+
+def click(page, button):
+    press(page)
+    page.get_by_role("button", name=button).first.click()
 
 
 def open_first_item(page):

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from board.accounts import recovery
 from tests.support.oauth import OAuthClient
+from tests.support.pages import click
 from tests.support.receiver import Receiver
 
 PASSWORD = "a long enough password"
@@ -18,12 +19,6 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 def site():
     with Receiver() as receiver:
         yield receiver
-
-
-def press(page, name):
-    """A page ignores a press while it is still posting the one before."""
-    expect(page.locator("body[aria-busy=true]")).to_have_count(0)
-    page.get_by_role("button", name=name).first.click()
 
 
 def test_the_server_prints_a_link_that_sets_up_the_board(server):
@@ -37,11 +32,11 @@ def test_from_first_run_to_a_connected_agent(page, server, site, check_page):
     check_page(page)
     page.get_by_label("Your name").fill("Ann")
     page.get_by_label("Password").fill(PASSWORD)
-    press(page, "Continue")
+    click(page, "Continue")
     expect(page.get_by_text(f"board {server.url}/api/mcp && claude mcp login board")).to_be_visible()
 
     page.goto(f"{server.url}/settings")
-    press(page, re.compile("^Sign out$"))
+    click(page, re.compile("^Sign out$"))
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     client = OAuthClient(server.http, client_name=HOSTILE, redirect_uris=[f"{site.url}/callback"])
     page.goto(server.url + client.address())
@@ -49,16 +44,16 @@ def test_from_first_run_to_a_connected_agent(page, server, site, check_page):
         page.get_by_label("Workspace").fill(workspace)
     page.get_by_label("Name or e-mail").fill("ann")
     page.get_by_label("Password").fill("not the password")
-    press(page, "Sign in")
+    click(page, "Sign in")
     expect(page.get_by_role("alert")).to_contain_text("do not match")
     check_page(page)
     page.get_by_label("Password").fill(PASSWORD)
-    press(page, "Sign in")
+    click(page, "Sign in")
 
     expect(page.get_by_role("heading", name=f"Connect {HOSTILE}?")).to_be_visible()
     expect(page.get_by_text(f"127.0.0.1:{site.port}")).to_be_visible()
     page.get_by_label("Name of the new agent").fill("builder")
-    press(page, "Allow")
+    click(page, "Allow")
     page.wait_for_url(f"{site.url}/callback?*")
     code = re.search(r"code=(\w+)", page.url)[1]
     page.goto(f"{server.url}/connect")
@@ -70,7 +65,7 @@ def test_from_first_run_to_a_connected_agent(page, server, site, check_page):
     expect(page.get_by_label("An existing agent")).to_be_checked()
     expect(page.get_by_label("Name of the new agent")).to_be_hidden()
     check_page(page)
-    press(page, "Deny")
+    click(page, "Deny")
     page.wait_for_url(f"{site.url}/callback?error=access_denied*")
 
 
@@ -78,7 +73,7 @@ def test_members_tokens_and_limits(visit, server, live, check_page):
     page = visit("/settings")
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_label("E-mail").fill("ann@example.com")
-    press(page, "Save")
+    click(page, "Save")
     expect(page.locator("#toast")).to_have_text("Saved")
     assert live.person.get_account()["email"] == "ann@example.com"
     check_page(page)
@@ -86,25 +81,25 @@ def test_members_tokens_and_limits(visit, server, live, check_page):
     live.member("person", HOSTILE)
     page.get_by_role("link", name="Members").click()
     page.get_by_label("Their name").fill("Ben")
-    press(page, "Invite")
+    click(page, "Invite")
     assert "Join the board" in server.http.get(page.locator(".secret pre").inner_text()).text
     check_page(page)
-    press(page, f"Remove {HOSTILE}")
+    click(page, f"Remove {HOSTILE}")
     expect(page.locator("#toast")).to_have_text(f"{HOSTILE} was removed")
 
     page.get_by_role("link", name="Tokens").click()
     page.get_by_label("The agent's name").fill("nightly")
-    press(page, "Create agent")
+    click(page, "Create agent")
     bearer = {"Authorization": f"Bearer {page.locator('.secret pre').inner_text()}"}
     assert server.http.get("/api/v1/whoami", headers=bearer).json()["name"] == "nightly"
     check_page(page)
-    press(page, "Revoke nightly")
+    click(page, "Revoke nightly")
     expect(page.locator("#toast")).to_have_text("Revoked")
     assert server.http.get("/api/v1/whoami", headers=bearer).status_code == 401
 
     page.get_by_role("link", name="Limits").click()
     page.get_by_label("Items").fill("3")
-    press(page, "Save")
+    click(page, "Save")
     expect(page.get_by_text("0 of 3 items, and 0 of 45 minutes")).to_be_visible()
     check_page(page)
 
@@ -117,14 +112,14 @@ def test_a_webhook_and_its_delivery_log(visit, site, check_page):
     page.get_by_label("Address").fill(site.serve("/hook", 500, 200))
     page.get_by_text("Events: all").click()
     page.get_by_label("task.created").check()
-    press(page, "Add webhook")
+    click(page, "Add webhook")
     expect(page.locator(".secret pre")).to_contain_text("whsec_")
     check_page(page)
     page.get_by_role("link", name="127.0.0.1").click()
     expect(page.get_by_role("definition").last).to_have_text("task.created")
-    press(page, "Send a test")
+    click(page, "Send a test")
     expect(page.get_by_text("Failed", exact=True)).to_be_visible()
-    press(page, "Send again")
+    click(page, "Send again")
     expect(page.get_by_text("Delivered", exact=True)).to_be_visible()
     check_page(page)
 

@@ -2,7 +2,6 @@ from playwright.sync_api import expect
 
 from tests.support.pages import done, open_first_item
 from tests.support.scene import delegate
-from tests.support.sessions import sign_in
 from tests.support.workspace import refused
 
 
@@ -27,26 +26,25 @@ def test_a_message_its_tree_and_its_reply(visit, live):
     expect(page.locator(".prose strong")).to_have_text("12")
 
 
-def test_renaming_and_revoking(open_page, server, live):
+def test_renaming_and_revoking(desktop, server, live):
     key = live.person.add("Paint the shed")
     live.agent.claim(key)
-    page = sign_in(open_page(), server, live.person)
-    page.goto(f"{server.url}/agents")
-    expect(page.locator(f"#{live.agent.id}")).to_contain_text("Holds T-1 Paint the shed")
-    expect(page.locator(f"#{live.agent.id}")).to_contain_text("Active")
-    expect(page.locator(f"#{live.rival.id}")).to_contain_text("Never seen")
+    desktop.goto(f"{server.url}/agents")
+    expect(desktop.locator(f"#{live.agent.id}")).to_contain_text("Holds T-1 Paint the shed")
+    expect(desktop.locator(f"#{live.agent.id}")).to_contain_text("Active")
+    expect(desktop.locator(f"#{live.rival.id}")).to_contain_text("Never seen")
 
-    page.get_by_role("link", name="agent", exact=True).click()
-    page.get_by_role("button", name="Edit").click()
+    desktop.get_by_role("link", name="agent", exact=True).click()
+    desktop.get_by_role("button", name="Edit").click()
     for name, message in (("rival", "already called"), ("painter", "Saved")):
-        page.get_by_label("Name").fill(name)
-        page.get_by_role("button", name="Save").click()
-        done(page, message)
+        desktop.get_by_label("Name").fill(name)
+        desktop.get_by_role("button", name="Save").click()
+        done(desktop, message)
     assert live.agent.whoami()["name"] == "painter"
 
-    page.once("dialog", lambda dialog: dialog.accept())
-    page.get_by_role("button", name="Revoke").click()
-    done(page, "painter is revoked")
+    desktop.once("dialog", lambda dialog: dialog.accept())
+    desktop.get_by_role("button", name="Revoke").click()
+    done(desktop, "painter is revoked")
     assert live.person.status(key) == "todo"
     with refused("unauthorized"):
         live.agent.whoami()
@@ -64,9 +62,8 @@ def test_a_spent_budget_is_dealt_with_from_the_inbox(http, live):
     for action in (f"/trees/{tree}/budget", f"/trees/{tree}/cancel", f"/agents/{live.agent.id}/attend"):
         assert f'action="{action}"' in inbox
     assert "Attended</span>" in http.post(f"/agents/{live.agent.id}/attend").text
-    assert (
-        "Nothing waits for you" in http.post(f"/trees/{tree}/budget", data={"runs": 2, "from_inbox": 1}).text
-    )
+    added = http.post(f"/trees/{tree}/budget", data={"runs": 2, "from_inbox": 1})
+    assert "Nothing waits for you" in added.text
     last = live.agent.agent_trigger(recipient=live.rival.id, task="More")["threadId"]
 
     http.post(f"/threads/{last}/cancel")

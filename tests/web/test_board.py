@@ -155,9 +155,8 @@ def test_the_whole_timeline_can_be_read(http, live):
         return http.get(f"/tasks/{key}{html.unescape(query)}").text
 
     latest = http.get(f"/tasks/{key.lower()}").text
-    assert sorted(map(int, re.findall(r"Step (\d+)\.", latest + follow(latest, "Show earlier")))) == [
-        *range(70)
-    ]
+    steps = re.findall(r"Step (\d+)\.", latest + follow(latest, "Show earlier"))
+    assert sorted(map(int, steps)) == list(range(70))
     assert "The end." not in latest
     assert "The end." in follow(latest, "Show all")
 

@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 
 from tests.support.pages import done, open_first_item, press
 from tests.support.scene import ask, finish, get_stuck
-from tests.support.sessions import sign_in
 from tests.support.waiting import eventually
 
 
@@ -45,40 +44,33 @@ def test_each_action_by_thumb(visit, live):
     expect(page.get_by_role("link", name="Work 2")).to_be_visible()
 
 
-def test_each_action_by_key(open_page, server, live):
+def test_each_action_by_key(desktop, server, live):
     person = live.person
     person.set_attention_limit(items=20)
     accepted, chosen, written = finish(live, "First"), ask(live, "Second"), ask(live)
     stuck, later, dropped = get_stuck(live), finish(live), finish(live)
-    page = sign_in(open_page(), server, person)
-    page.goto(f"{server.url}/inbox")
+    desktop.goto(f"{server.url}/inbox")
 
     for key, title in (("j", "Second"), ("k", "First")):
-        press(page, key)
-        expect(page.get_by_role("heading", name=title)).to_be_visible()
-    press(page, "1", "a")  # 1 belongs to the Later sheet, which is shut.
-    done(page, f"{accepted} accepted")
-    press(page, "1")
-    done(page, "Answer sent")
-    press(page, "m", *"dark", "Control+Enter")  # In a field, these letters are no shortcuts.
-    expect(page.get_by_role("button", name="Mark done")).to_be_visible()
-    press(page, "a", "r", *"Retry", "Control+Enter")
-    done(page, f"{stuck} sent back")
-    press(page, "l", "Enter")
-    done(page, f"{later} put off")
-    press(page, "d", "Enter")
-    done(page, f"{dropped} dropped")
+        press(desktop, key)
+        expect(desktop.get_by_role("heading", name=title)).to_be_visible()
+    press(desktop, "1", "a")  # 1 belongs to the Later sheet, which is shut.
+    done(desktop, f"{accepted} accepted")
+    press(desktop, "1")
+    done(desktop, "Answer sent")
+    press(desktop, "m", *"dark", "Control+Enter")  # In a field, these letters are no shortcuts.
+    expect(desktop.get_by_role("button", name="Mark done")).to_be_visible()
+    press(desktop, "a", "r", *"Retry", "Control+Enter")
+    done(desktop, f"{stuck} sent back")
+    press(desktop, "l", "Enter")
+    done(desktop, f"{later} put off")
+    press(desktop, "d", "Enter")
+    done(desktop, f"{dropped} dropped")
 
-    assert [person.get_task(id=key)["questions"][0]["answer"] for key in (chosen, written)] == [
-        "This",
-        "dark",
-    ]
-    assert [person.status(key) for key in (accepted, stuck, later, dropped)] == [
-        "done",
-        "todo",
-        "review",
-        "dropped",
-    ]
+    answers = [person.get_task(id=key)["questions"][0]["answer"] for key in (chosen, written)]
+    assert answers == ["This", "dark"]
+    statuses = [person.status(key) for key in (accepted, stuck, later, dropped)]
+    assert statuses == ["done", "todo", "review", "dropped"]
 
 
 def test_a_receipt_shows_its_gaps_and_what_accepting_allows(visit, live):
@@ -108,57 +100,56 @@ def test_a_receipt_shows_its_gaps_and_what_accepting_allows(visit, live):
     assert [check["result"] for check in record["receipts"][0]["checks"]] == ["failed", "passed"]
 
 
-def test_a_second_press_does_not_accept_the_next_item_unread(open_page, server, live):
+def test_a_second_press_does_not_accept_the_next_item_unread(desktop, server, live):
     keys = [finish(live), finish(live)]
-    page = sign_in(open_page(), server, live.person)
-    page.clock.install()
-    page.goto(f"{server.url}/inbox")
-    page.clock.pause_at(datetime.now(UTC) + timedelta(minutes=10))  # So no time passes between the presses.
+    desktop.clock.install()
+    desktop.goto(f"{server.url}/inbox")
+    desktop.clock.pause_at(
+        datetime.now(UTC) + timedelta(minutes=10)
+    )  # So no time passes between the presses.
     posts = []
-    page.on("request", lambda request: request.method == "POST" and posts.append(request))
-    page.keyboard.down("a")
-    expect(page.get_by_role("link", name=keys[1])).to_be_visible()
-    page.locator("#accept").evaluate("form => form.requestSubmit()")
-    page.clock.resume()
-    press(page)
-    page.keyboard.down("a")  # Still held.
-    page.reload()
+    desktop.on("request", lambda request: request.method == "POST" and posts.append(request))
+    desktop.keyboard.down("a")
+    expect(desktop.get_by_role("link", name=keys[1])).to_be_visible()
+    desktop.locator("#accept").evaluate("form => form.requestSubmit()")
+    desktop.clock.resume()
+    press(desktop)
+    desktop.keyboard.down("a")  # Still held.
+    desktop.reload()
     assert len(posts) == 1
     assert [live.person.status(key) for key in keys] == ["done", "review"]
 
 
-def test_the_inbox_is_live_but_never_swaps_the_open_item(open_page, server, live):
-    page = sign_in(open_page(), server, live.person)
-    page.goto(f"{server.url}/inbox")
+def test_the_inbox_is_live_but_never_swaps_the_open_item(desktop, server, live):
+    desktop.goto(f"{server.url}/inbox")
     first = ask(live, "First")
-    page.get_by_label("Your answer").fill("Half a thought")
+    desktop.get_by_label("Your answer").fill("Half a thought")
 
     second = finish(live, "Second")
-    expect(page.locator("#inbox-count")).to_have_text("2")
-    expect(page.get_by_label("Your answer")).to_have_value("Half a thought")
-    expect(page.get_by_label("Your answer")).to_be_focused()
+    expect(desktop.locator("#inbox-count")).to_have_text("2")
+    expect(desktop.get_by_label("Your answer")).to_have_value("Half a thought")
+    expect(desktop.get_by_label("Your answer")).to_be_focused()
 
-    page.get_by_label("Your answer").clear()
-    press(page, "Escape")
+    desktop.get_by_label("Your answer").clear()
+    press(desktop, "Escape")
     live.person.review_task(id=first, decision="drop")
-    expect(page.get_by_text("That one is dealt with")).to_be_visible()
-    expect(page.get_by_role("button", name="Accept")).to_have_count(0)
-    press(page, "j")
-    expect(page.get_by_role("link", name=second)).to_be_visible()
+    expect(desktop.get_by_text("That one is dealt with")).to_be_visible()
+    expect(desktop.get_by_role("button", name="Accept")).to_have_count(0)
+    press(desktop, "j")
+    expect(desktop.get_by_role("link", name=second)).to_be_visible()
 
 
-def test_a_refusal_keeps_what_was_typed_and_times_are_local(open_page, server, live):
+def test_a_refusal_keeps_what_was_typed_and_times_are_local(desktop, server, live):
     finish(live)
-    page = sign_in(open_page(timezone_id="Asia/Tokyo"), server, live.person)
-    page.goto(f"{server.url}/inbox")
-    press(page, "l")
-    page.get_by_label("Or at").fill("2020-01-01T09:00")
-    page.get_by_role("button", name="Put off").click()
-    done(page, "Until: must be after")
-    expect(page.get_by_label("Or at")).to_have_value("2020-01-01T09:00")
+    desktop.goto(f"{server.url}/inbox")
+    press(desktop, "l")
+    desktop.get_by_label("Or at").fill("2020-01-01T09:00")
+    desktop.get_by_role("button", name="Put off").click()
+    done(desktop, "Until: must be after")
+    expect(desktop.get_by_label("Or at")).to_have_value("2020-01-01T09:00")
 
-    page.get_by_label("Or at").fill("2100-01-01T09:00")
-    page.get_by_role("button", name="Put off").click()
+    desktop.get_by_label("Or at").fill("2100-01-01T09:00")
+    desktop.get_by_role("button", name="Put off").click()
     [item] = eventually(lambda: live.person.get_inbox(later=True)["items"])
     assert item["laterUntil"] == "2100-01-01T00:00:00Z"
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import scene
-from tests.support.sessions import sign_in, signed_in_http
+from tests.support.sessions import signed_in_http
 
 HOSTILE = "\"'></title></textarea><img src=x onerror=alert(1)><script>alert(2)</script>{{7*7}}" + "W" * 15
 
@@ -61,21 +61,20 @@ def test_hostile_text_stays_text(visit, page, server, live):
     assert all(url.startswith(f"{server.url}/") for url in requests)
 
 
-def test_a_page_says_when_it_is_no_longer_live(open_page, server, live):
-    page = sign_in(open_page(), server, live.person)
-    page.route("**/live", lambda route: route.abort())
-    page.goto(f"{server.url}/board")
-    page.context.set_offline(True)
-    expect(page.locator("#offline")).to_have_text("Reconnecting…")
+def test_a_page_says_when_it_is_no_longer_live(desktop, server, live):
+    desktop.route("**/live", lambda route: route.abort())
+    desktop.goto(f"{server.url}/board")
+    desktop.context.set_offline(True)
+    expect(desktop.locator("#offline")).to_have_text("Reconnecting…")
     live.person.add("Made meanwhile")
-    page.unroute("**/live")
-    page.context.set_offline(False)
-    expect(page.get_by_text("Made meanwhile")).to_be_visible()
-    expect(page.locator("#offline")).to_be_empty()
+    desktop.unroute("**/live")
+    desktop.context.set_offline(False)
+    expect(desktop.get_by_text("Made meanwhile")).to_be_visible()
+    expect(desktop.locator("#offline")).to_be_empty()
 
-    page.context.clear_cookies()
+    desktop.context.clear_cookies()
     live.person.add("Not for strangers")
-    expect(page.locator("#offline")).to_contain_text("You are signed out")
+    expect(desktop.locator("#offline")).to_contain_text("You are signed out")
 
 
 @pytest.mark.parametrize("path", ["/", "/inbox", "/board", "/live", "/tasks/new", "/tasks/T-1"])
@@ -91,10 +90,8 @@ def test_nothing_crosses_workspaces(server, live):
     with signed_in_http(server, server.workspace().person) as other:
         assert other.get(f"/tasks/{item['taskId']}").status_code == 404
         assert "Secret" not in other.get("/inbox", params={"item": item["itemId"]}).text
-        assert (
-            other.post("/inbox/answer", data={"question": item["questionId"], "answer": "x"}).status_code
-            == 404
-        )
+        answered = other.post("/inbox/answer", data={"question": item["questionId"], "answer": "x"})
+        assert answered.status_code == 404
 
 
 def test_a_bad_address_gets_a_page_that_says_so(http):
@@ -107,8 +104,6 @@ def test_a_bad_address_gets_a_page_that_says_so(http):
         ("/inbox?later=perhaps", 400, "incomplete"),
     ]:
         response = http.get(path)
-        assert (response.status_code, response.headers["content-type"]) == (
-            status,
-            "text/html; charset=utf-8",
-        )
+        assert response.status_code == status
+        assert response.headers["content-type"] == "text/html; charset=utf-8"
         assert words in response.text

@@ -20,43 +20,40 @@ def test_no_later_redraw_opens_another_item_either(http, live):
         assert "That one is dealt with" in page
 
 
-def test_an_answer_outlives_its_question(open_page, server, live):
+def test_an_answer_outlives_its_question(desktop, server, live):
     asked, finished = ask(live), finish(live)
-    page = sign_in(open_page(), server, live.person)
-    page.goto(f"{server.url}/inbox")
-    press(page, "m", *"I would ")
+    desktop.goto(f"{server.url}/inbox")
+    press(desktop, "m", *"I would ")
     live.person.review_task(id=asked, decision="drop")
-    expect(page.locator("#offline")).to_contain_text("no longer waits")
-    press(page, *"just add it")  # Outside the field, J would open the next item and A accept it.
-    expect(page.get_by_label("Your answer")).to_have_value("I would just add it")
-    page.get_by_role("link", name="Next item").click()
-    expect(page.get_by_role("button", name="Accept")).to_be_visible()
+    expect(desktop.locator("#offline")).to_contain_text("no longer waits")
+    press(desktop, *"just add it")  # Outside the field, J would open the next item and A accept it.
+    expect(desktop.get_by_label("Your answer")).to_have_value("I would just add it")
+    desktop.get_by_role("link", name="Next item").click()
+    expect(desktop.get_by_role("button", name="Accept")).to_be_visible()
     assert live.person.status(finished) == "review"
 
 
-def test_an_item_that_has_just_arrived_takes_no_key(open_page, server, live):
-    page = sign_in(open_page(), server, live.person)
-    page.goto(f"{server.url}/inbox")
-    page.evaluate("""new MutationObserver((_, observer) => {
+def test_an_item_that_has_just_arrived_takes_no_key(desktop, server, live):
+    desktop.goto(f"{server.url}/inbox")
+    desktop.evaluate("""new MutationObserver((_, observer) => {
         if (!document.querySelector("#accept")) return;
         observer.disconnect();
         document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "a", bubbles: true }));
     }).observe(document.querySelector("#main"), { childList: true, subtree: true })""")
     key = finish(live)
-    expect(page.get_by_role("button", name="Accept")).to_be_visible()
-    press(page)
+    expect(desktop.get_by_role("button", name="Accept")).to_be_visible()
+    press(desktop)
     assert live.person.status(key) == "review"
-    press(page, "a")
-    done(page, f"{key} accepted")
+    press(desktop, "a")
+    done(desktop, f"{key} accepted")
 
 
-def test_a_form_can_be_sent_after_signing_in_again(open_page, server, live):
-    page = sign_in(open_page(), server, live.person)
-    page.goto(f"{server.url}/tasks/new")
-    page.get_by_label("Title").fill("Typed at length")
-    page.context.clear_cookies()
-    press(page, "Control+Enter")
-    done(page, "You are signed out")
-    sign_in(page, server, live.person)
-    press(page, "Control+Enter")
-    done(page, "T-1 created")
+def test_a_form_can_be_sent_after_signing_in_again(desktop, server, live):
+    desktop.goto(f"{server.url}/tasks/new")
+    desktop.get_by_label("Title").fill("Typed at length")
+    desktop.context.clear_cookies()
+    press(desktop, "Control+Enter")
+    done(desktop, "You are signed out")
+    sign_in(desktop, server, live.person)
+    press(desktop, "Control+Enter")
+    done(desktop, "T-1 created")
