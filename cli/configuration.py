@@ -1,10 +1,9 @@
 """For the commands that run on the server's machine: its settings, and the problems that a user can mend."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
-
-import typer
 
 from cli.output import note
 from cli.refusals import Exit
@@ -23,7 +22,7 @@ def plainly() -> Iterator[None]:
         yield
     except (CannotStart, Refusal) as problem:
         note(f"claimboard: {problem}")
-        raise typer.Exit(Exit.FAILED) from None
+        sys.exit(Exit.FAILED)
 
 
 @contextmanager

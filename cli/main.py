@@ -1,14 +1,13 @@
 """The `claimboard` command. Most of a command's time goes on imports, so only its own module is loaded."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
-import typer
-from typer.core import TyperGroup
-from typer.main import get_group
+import click
 
 from cli.output import show_refusal
-from cli.refusals import Refused, refusal
+from cli.refusals import Exit, Refused, refusal
 
 # The headings of --help, the modules of commands/ under each, and each module's commands.
 CONTENTS = {
@@ -31,36 +30,35 @@ MODULE_OF = {
 }
 
 
-def commands_of(module: str) -> dict[str, Any]:
-    plain = typer.Typer(rich_markup_mode=None)
-    plain.add_typer(import_module(f"cli.commands.{module}").commands)
-    return dict(get_group(plain).commands)
+def commands_of(module: str) -> dict[str, click.Command]:
+    return dict(import_module(f"cli.commands.{module}").commands.commands)
 
 
-class Commands(TyperGroup):
-    def list_commands(self, ctx: Any) -> list[str]:
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
         return list(MODULE_OF)
 
-    def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        """An unknown name loads every module, so that Typer can suggest what was meant."""
-        if cmd_name not in self.commands:
-            for module in [MODULE_OF[cmd_name]] if cmd_name in MODULE_OF else set(MODULE_OF.values()):
-                self.commands.update(commands_of(module))
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """An unknown name loads every module, so that Click can suggest what was meant."""
+        for module in [MODULE_OF[cmd_name]] if cmd_name in MODULE_OF else MODULE_OF.values():
+            self.commands.update(commands_of(module))
         return self.commands.get(cmd_name)
 
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, MODULE_OF))
         for heading, modules in CONTENTS.items():
-            commands = [self.get_command(ctx, name) for names in modules.values() for name in names]
+            listed = (pair for module in modules for pair in commands_of(module).items())
             with formatter.section(heading):
                 formatter.write_dl(
-                    [(each.name.ljust(width), each.get_short_help_str(100)) for each in commands]
+                    [(name.ljust(width), each.get_short_help_str(100)) for name, each in listed]
                 )
 
-    def invoke(self, ctx: Any) -> Any:
+    def invoke(self, ctx: click.Context) -> Any:
         """Ends any command's refusal, or its trouble with a file, with a message and an exit code."""
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(Exit.INTERRUPTED)
         except Refused as error:
             refused = error
         except OSError as error:
@@ -68,19 +66,24 @@ class Commands(TyperGroup):
                 raise
             refused = refusal("file_error", f"{error.filename}: {error.strerror}.", "Check that path.")
         show_refusal(refused, as_json=ctx.meta.get("json", False))
-        raise typer.Exit(refused.exit_code)
+        sys.exit(refused.exit_code)
 
 
-app = typer.Typer(
+@click.group(
+    "claimboard",
     cls=Commands,
-    callback=lambda: None,  # Without one, Typer makes no group of an app that has no commands yet.
-    help="A server on which AI agents share work safely.",
+    invoke_without_command=True,
     no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # Importing Rich would take longer than all the rest of --help.
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True},
 )
+@click.option("--install-completion", is_flag=True, help="Install completion for your shell.")
+@click.option("--show-completion", is_flag=True, help="Print its script instead.")
+@click.pass_context
+def main(context: click.Context, install_completion: bool, show_completion: bool) -> None:
+    """A server on which AI agents share work safely."""
+    if install_completion or show_completion:
+        from cli import completion
 
-
-def main() -> None:
-    app()
+        completion.install(main) if install_completion else completion.show(main)
+    elif not context.invoked_subcommand:
+        context.fail("Missing command.")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-import typer
+import click
 
 from cli.refusals import Refused
 
@@ -28,13 +28,13 @@ def one_line(text: object) -> str:
 
 def say(text: str = "", *, bold: bool = False) -> None:
     """A result, on standard output."""
-    typer.secho(plain(text), bold=bold or None)
+    click.secho(plain(text), bold=bold or None)
 
 
 def note(text: str) -> None:
     """A remark for the person, on standard error, where a script's pipe does not get it."""
     with suppress(OSError):  # A closed terminal must not keep a runner from delivering its results.
-        typer.echo(plain(text), err=True)
+        click.echo(plain(text), err=True)
 
 
 def print_json(value: Any, *, indent: int | None = 2) -> None:

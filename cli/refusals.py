@@ -17,6 +17,7 @@ class Exit(IntEnum):
     TRY_LATER = 8
     TIMED_OUT = 124
     NO_SUCH_COMMAND = 127
+    INTERRUPTED = 130
 
 
 EXIT_OF_CODE = {

@@ -86,11 +86,12 @@ def lease_environment(claim: Json) -> dict[str, str]:
 
 
 def given(**arguments: Any) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value is not None}
+    """Without the options that were left out: Click passes None, or () for one that can be repeated."""
+    return {name: value for name, value in arguments.items() if value not in (None, ())}
 
 
 def call(operation: str, /, **arguments: Any) -> Any:
-    """One call. Arguments that are None are left out."""
+    """One call, with the arguments that were given."""
     with connect() as client:
         return client.call(operation, **given(**arguments))
 

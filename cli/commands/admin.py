@@ -3,22 +3,25 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from cli.arguments import DataDir
+from cli import options
 from cli.configuration import configured
 from cli.output import note, say, table
 
 if TYPE_CHECKING:
     from board.service import Board
 
-commands = typer.Typer()
-admin = typer.Typer(help="Administer the database directly.", no_args_is_help=True)
-commands.add_typer(admin, name="admin")
+commands = click.Group()
 
-WorkspaceName = Annotated[str, typer.Option(help="The workspace's name.")]
+workspace_option = click.option("--workspace", default="default", help="The workspace's name.")
+
+
+@commands.group()
+def admin() -> None:
+    """Administer the database directly."""
 
 
 @contextmanager
@@ -32,15 +35,14 @@ def _opened(data_dir: Path | None) -> Iterator["Board"]:
 
 
 @admin.command()
-def token(
-    person: Annotated[str | None, typer.Option(metavar="NAME", help="The first person is the owner.")] = None,
-    agent: Annotated[str | None, typer.Option(metavar="NAME")] = None,
-    workspace: WorkspaceName = "default",
-    data_dir: DataDir = None,
-) -> None:
+@click.option("--person", metavar="NAME", help="The first person is the owner.")
+@click.option("--agent", metavar="NAME")
+@workspace_option
+@options.data_dir
+def token(person: str | None, agent: str | None, workspace: str, data_dir: Path | None) -> None:
     """Print a new bearer token, creating the workspace and the person or agent if they are missing."""
     if (person is None) == (agent is None):
-        raise typer.BadParameter("Pass one of --person and --agent.")
+        raise click.UsageError("Pass one of --person and --agent.")
     from board.admin import token_for
 
     with _opened(data_dir) as board:
@@ -48,10 +50,11 @@ def token(
 
 
 @admin.command()
-def backup(
-    file: Annotated[Path, typer.Argument(help="A file that does not exist yet.", dir_okay=False)],
-    data_dir: DataDir = None,
-) -> None:
+@click.argument(
+    "file", type=click.Path(dir_okay=False, path_type=Path), help="A file that does not exist yet."
+)
+@options.data_dir
+def backup(file: Path, data_dir: Path | None) -> None:
     """Save every workspace to one file, from SQLite or PostgreSQL, while the server runs."""
     from board.storage.database import Database
     from runtime import backups
@@ -62,13 +65,10 @@ def backup(
 
 
 @admin.command()
-def restore(
-    file: Annotated[Path, typer.Argument(help="A backup.", exists=True, dir_okay=False)],
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Replace the board that is there, after backing it up.")
-    ] = False,
-    data_dir: DataDir = None,
-) -> None:
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="A backup.")
+@click.option("--replace", is_flag=True, help="Replace the board that is there, after backing it up.")
+@options.data_dir
+def restore(file: Path, replace: bool, data_dir: Path | None) -> None:
     """Load a backup into SQLite, or into CLAIMBOARD_DATABASE_URL. Stop the server first."""
     from board.service import Board
     from runtime import backups
@@ -79,11 +79,10 @@ def restore(
 
 
 @admin.command()
-def link(
-    person: Annotated[str | None, typer.Option(metavar="NAME", show_default="the owner")] = None,
-    workspace: WorkspaceName = "default",
-    data_dir: DataDir = None,
-) -> None:
+@click.option("--person", metavar="NAME", show_default="the owner")
+@workspace_option
+@options.data_dir
+def link(person: str | None, workspace: str, data_dir: Path | None) -> None:
     """Print a one-time link at which a person chooses a new password. In a new workspace it creates the owner."""
     from board.accounts import recovery
 
@@ -93,7 +92,10 @@ def link(
 
 
 @admin.command()
-def owner(name: str, workspace: WorkspaceName = "default", data_dir: DataDir = None) -> None:
+@click.argument("name")
+@workspace_option
+@options.data_dir
+def owner(name: str, workspace: str, data_dir: Path | None) -> None:
     """Make another person the owner. The earlier owner stays a member."""
     from board.accounts import recovery
 
@@ -102,7 +104,8 @@ def owner(name: str, workspace: WorkspaceName = "default", data_dir: DataDir = N
 
 
 @admin.command()
-def people(data_dir: DataDir = None) -> None:
+@options.data_dir
+def people(data_dir: Path | None) -> None:
     """List the people of every workspace."""
     from board.accounts import recovery
 

@@ -1,20 +1,20 @@
 """Listing and managing the agents."""
 
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from cli import lookups, session
-from cli.arguments import Agent, AsJson, Limit
+from cli import lookups, options, session
 from cli.output import note, print_json, report, table, when
 
-commands = typer.Typer()
-agents = typer.Typer()
-commands.add_typer(agents, name="agents")
+commands = click.Group()
 
 
-@agents.callback(invoke_without_command=True)
-def list_agents(context: typer.Context, limit: Limit = 100, as_json: AsJson = False) -> None:
+@commands.group(invoke_without_command=True)
+@options.limit(100)
+@options.as_json
+@click.pass_context
+def agents(context: click.Context, limit: int, as_json: bool) -> None:
     """List the agents, or add, edit or remove one."""
     if context.invoked_subcommand:
         return None
@@ -36,7 +36,9 @@ def list_agents(context: typer.Context, limit: Limit = 100, as_json: AsJson = Fa
 
 
 @agents.command()
-def add(name: str, as_json: AsJson = False) -> None:
+@click.argument("name")
+@options.as_json
+def add(name: str, as_json: bool) -> None:
     """Add an agent, and print its token this once."""
     created = session.call("create_agent", name=name)
     note(f"Added {created['name']}, with the id {created['agentId']}.")
@@ -44,25 +46,24 @@ def add(name: str, as_json: AsJson = False) -> None:
 
 
 @agents.command()
-def edit(
-    agent: Agent,
-    name: str | None = None,
-    description: str | None = None,
-    attended: Annotated[
-        bool | None, typer.Option(help="A person sits at it, so it may start new trees.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
+@options.agent
+@click.option("--name")
+@click.option("--description")
+@click.option(
+    "--attended/--no-attended", default=None, help="A person sits at it, so it may start new trees."
+)
+@options.as_json
+def edit(agent: str, as_json: bool, **changes: Any) -> None:
     """Rename or describe an agent."""
-    changes = {"name": name, "description": description, "attended": attended}
     report(session.call("update_agent", id=lookups.agent_id(agent), **changes), as_json, "Saved.")
 
 
 @agents.command()
-def remove(
-    agent: Agent, yes: Annotated[bool, typer.Option("--yes", "-y")] = False, as_json: AsJson = False
-) -> None:
+@options.agent
+@click.option("--yes", "-y", is_flag=True)
+@options.as_json
+def remove(agent: str, yes: bool, as_json: bool) -> None:
     """Remove an agent, and end its tokens."""
     if not yes:
-        typer.confirm(f"Remove {agent}? This cannot be undone.", abort=True, err=True)
+        click.confirm(f"Remove {agent}? This cannot be undone.", abort=True, err=True)
     report(session.call("remove_agent", id=lookups.agent_id(agent)), as_json, "Removed.")

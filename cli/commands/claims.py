@@ -2,25 +2,24 @@
 
 import re
 import shlex
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from cli import prose, session
-from cli.arguments import AsJson, Label, Project, Words, json_argument, text_or_input
+from cli import options, prose, session
+from cli.options import json_argument, text_or_input
 from cli.output import note, report, say, when
 from cli.prose import Json, item, joined, section
 from cli.refusals import refusal
 from cli.session import LEASE_TOKEN, RUN_ID, lease_environment
 
-commands = typer.Typer()
+commands = click.Group()
 
-RunId = Annotated[str | None, typer.Option("--run", envvar=RUN_ID, metavar="ID")]
-LeaseToken = Annotated[str | None, typer.Option("--lease", envvar=LEASE_TOKEN, metavar="TOKEN")]
-OnTask = Annotated[
-    str | None, typer.Option("--task", metavar="TASK", help="Refuse if the lease is on another.")
-]
-Lines = Annotated[list[str] | None, typer.Option(metavar="TEXT", help="Repeatable.")]
+lease_options = options.together(
+    click.option("--task", metavar="TASK", help="Refuse if the lease is on another."),
+    click.option("--run", envvar=RUN_ID, show_envvar=True, metavar="ID"),
+    click.option("--lease", envvar=LEASE_TOKEN, show_envvar=True, metavar="TOKEN"),
+)
 
 
 def _holder(run: str | None, lease: str | None, task: str | None) -> Json:
@@ -33,12 +32,14 @@ def _holder(run: str | None, lease: str | None, task: str | None) -> Json:
 def _words(text: str) -> str:
     """Catches `claimboard complete T-42`, which would report "T-42" on whatever task the lease is for."""
     if re.fullmatch("T-[0-9]+", text, re.IGNORECASE):
-        raise typer.BadParameter(f"{text} is a task's key, where words are wanted. The lease names the task.")
+        raise click.UsageError(f"{text} is a task's key, where words are wanted. The lease names the task.")
     return text_or_input(text)
 
 
 @commands.command()
-def work(project: Project = None, as_json: AsJson = False) -> None:
+@options.project
+@options.as_json
+def work(project: str | None, as_json: bool) -> None:
     """Show what you hold, what came back for you, and what is ready."""
     mine = session.call("get_my_work", project=project)
     text = joined(
@@ -56,18 +57,15 @@ def work(project: Project = None, as_json: AsJson = False) -> None:
 
 
 @commands.command()
-def claim(
-    id: Annotated[str | None, typer.Argument(metavar="[TASK]", show_default="the best ready task")] = None,
-    project: Project = None,
-    label: Label = None,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Return to your run, whose token you lost.")
-    ] = False,
-    env: Annotated[bool, typer.Option("--env", help="Print only the lease, for a shell's eval.")] = False,
-    as_json: AsJson = False,
-) -> None:
+@click.argument("id", metavar="[TASK]", required=False, help="By default, the best ready task.")
+@options.project
+@options.label
+@click.option("--resume", is_flag=True, help="Return to your run, whose token you lost.")
+@click.option("--env", is_flag=True, help="Print only the lease, for a shell's eval.")
+@options.as_json
+def claim(env: bool, as_json: bool, **choice: Any) -> None:
     """Claim a task, and print it with its lease."""
-    claimed = session.call("start_task", id=id, project=project, label=label, resume=resume)
+    claimed = session.call("start_task", **choice)
     exports = "export " + shlex.join(f"{name}={value}" for name, value in lease_environment(claimed).items())
     if env:
         note(prose.briefing(claimed))
@@ -77,16 +75,13 @@ def claim(
 
 
 @commands.command()
-def progress(
-    text: Annotated[str | None, typer.Argument(metavar="[NOTE]", help="- reads standard input.")] = None,
-    relayed_answer: Annotated[str | None, typer.Option(help="What the person answered elsewhere.")] = None,
-    task: OnTask = None,
-    run: RunId = None,
-    lease: LeaseToken = None,
-    as_json: AsJson = False,
-) -> None:
+@click.argument("text", metavar="[NOTE]", required=False, help=options.DASH_READS_INPUT)
+@click.option("--relayed-answer", help="What the person answered elsewhere.")
+@lease_options
+@options.as_json
+def progress(text: str | None, relayed_answer: str | None, as_json: bool, **lease: str | None) -> None:
     """Renew your lease, and print new answers and comments."""
-    holder = _holder(run, lease, task)
+    holder = _holder(**lease)
     news = session.call("report_progress", **holder, note=text and _words(text), relayedAnswer=relayed_answer)
     text = joined(
         f"The lease ends {when(news['leaseExpiresAt'])}.",
@@ -97,64 +92,50 @@ def progress(
 
 
 @commands.command()
-def ask(
-    question: Words,
-    option: Annotated[list[str] | None, typer.Option("--option", "-o", help="Repeatable.")] = None,
-    task: OnTask = None,
-    run: RunId = None,
-    lease: LeaseToken = None,
-    as_json: AsJson = False,
-) -> None:
+@click.argument("question", help=options.DASH_READS_INPUT)
+@click.option("--option", "-o", multiple=True, help="Repeatable.")
+@lease_options
+@options.as_json
+def ask(question: str, option: tuple[str, ...], as_json: bool, **lease: str | None) -> None:
     """Ask a person for a decision. Your run is held meanwhile."""
-    asked = session.call(
-        "request_input", **_holder(run, lease, task), question=_words(question), options=option
-    )
+    asked = session.call("request_input", **_holder(**lease), question=_words(question), options=option)
     text = f"Asked. The hold ends {when(asked['holdExpiresAt'])}. `claimboard progress` brings the answer."
     report(asked, as_json, text)
 
 
 @commands.command()
+@click.argument("outcome", help=options.DASH_READS_INPUT)
+@click.option("--url", multiple=True, help="Repeatable.")
+@click.option("--commit", multiple=True, help="Repeatable.")
+@click.option("--file", multiple=True, help="Repeatable.")
+@click.option("--artifact", multiple=True, metavar="JSON", help="Repeatable.")
+@click.option("--claim", "claims", multiple=True, help="Repeatable.")
+@click.option("--not-done", "notDone", multiple=True, help="Repeatable.")
+@click.option("--unknown", "unknowns", multiple=True, help="Repeatable.")
+@click.option("--learning", "learnings", multiple=True, help="Repeatable.")
+@click.option("--next-step", "nextStep", help="One exact action for a person to approve.")
+@lease_options
+@options.as_json
 def complete(
-    outcome: Words,
-    url: Lines = None,
-    commit: Lines = None,
-    file: Lines = None,
-    artifact: Annotated[list[str] | None, typer.Option(metavar="JSON", help="Repeatable.")] = None,
-    claim: Lines = None,
-    not_done: Lines = None,
-    unknown: Lines = None,
-    learning: Lines = None,
-    next_step: Annotated[str | None, typer.Option(help="One exact action for a person to approve.")] = None,
-    task: OnTask = None,
-    run: RunId = None,
-    lease: LeaseToken = None,
-    as_json: AsJson = False,
+    outcome: str, task: str | None, run: str | None, lease: str | None, as_json: bool, **receipt: Any
 ) -> None:
     """Finish your task with a receipt."""
-    evidence = {"url": url, "commit": commit, "file": file}
-    artifacts = [{"kind": kind, "uri": uri} for kind, uris in evidence.items() for uri in uris or ()]
+    artifacts = [
+        {"kind": kind, "uri": uri} for kind in ("url", "commit", "file") for uri in receipt.pop(kind)
+    ]
+    artifacts += [json_argument(each, "--artifact") for each in receipt.pop("artifact")]
+    holder = _holder(task=task, run=run, lease=lease)
     completed = session.call(
-        "complete_task",
-        **_holder(run, lease, task),
-        outcome=_words(outcome),
-        artifacts=artifacts + [json_argument(each, "--artifact") for each in artifact or ()],
-        claims=claim,
-        notDone=not_done,
-        unknowns=unknown,
-        learnings=learning,
-        nextStep=next_step,
+        "complete_task", **holder, outcome=_words(outcome), artifacts=artifacts, **receipt
     )
     report(completed, as_json, f"Completed. The task is now {completed['status']}.")
 
 
 @commands.command()
-def release(
-    reason: Annotated[str | None, typer.Argument(help="What the next run should know.")] = None,
-    task: OnTask = None,
-    run: RunId = None,
-    lease: LeaseToken = None,
-    as_json: AsJson = False,
-) -> None:
+@click.argument("reason", required=False, help="What the next run should know.")
+@lease_options
+@options.as_json
+def release(reason: str | None, as_json: bool, **lease: str | None) -> None:
     """Give your task back unfinished."""
-    released = session.call("release_task", **_holder(run, lease, task), reason=reason and _words(reason))
+    released = session.call("release_task", **_holder(**lease), reason=reason and _words(reason))
     report(released, as_json, prose.stub(released["task"]))

@@ -1,15 +1,13 @@
 """Connecting an editor."""
 
-from typing import Annotated, Literal
-
-import typer
+import click
 
 from cli import editors, lookups, session
 from cli.client import Client
 from cli.output import note
 from cli.refusals import Refused
 
-commands = typer.Typer()
+commands = click.Group()
 
 SIGN_IN = {
     "claude": "run `claude mcp login claimboard`",
@@ -19,25 +17,17 @@ SIGN_IN = {
 
 
 @commands.command()
-def connect(
-    editor: Literal["claude", "codex", "cursor"],
-    agent: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Who it acts as. Added if missing.", show_default="its name"),
-    ] = None,
-    hooks: Annotated[
-        bool, typer.Option("--hooks", help="For Claude Code: renew leases, and wake on mail or an answer.")
-    ] = False,
-    oauth: Annotated[bool, typer.Option("--oauth", help="Store no token. The editor signs in.")] = False,
-    remove: Annotated[
-        bool, typer.Option("--remove", help="Take the server and the hooks out again.")
-    ] = False,
-) -> None:
+@click.argument("editor", type=click.Choice(list(SIGN_IN)))
+@click.option("--agent", metavar="NAME", show_default="its name", help="Who it acts as. Added if missing.")
+@click.option("--hooks", is_flag=True, help="For Claude Code: renew leases, and wake on mail or an answer.")
+@click.option("--oauth", is_flag=True, help="Store no token. The editor signs in.")
+@click.option("--remove", is_flag=True, help="Take the server and the hooks out again.")
+def connect(editor: str, agent: str | None, hooks: bool, oauth: bool, remove: bool) -> None:
     """Set Claude Code, Codex or Cursor up to use this server."""
     if hooks and editor != "claude":
-        raise typer.BadParameter("Only Claude Code has these hooks.")
+        raise click.UsageError("Only Claude Code has these hooks.")
     if oauth and (hooks or agent):
-        raise typer.BadParameter("--hooks and --agent need a token, so they do not go with --oauth.")
+        raise click.UsageError("--hooks and --agent need a token, so they do not go with --oauth.")
     file, url = editors.servers_file(editor), session.server_url()
     stored = editors.stored_server(editor)  # First, so that no token is made for a file that cannot take it.
     if editor == "claude" and (hooks or oauth or remove):
@@ -64,7 +54,7 @@ def _agents_token(editor: str, name: str | None, stored_token: str) -> tuple[str
         me = client.call("whoami")
         if me["kind"] == "agent":
             if name and name.casefold() != me["name"].casefold():
-                raise typer.BadParameter(
+                raise click.UsageError(
                     f"Your token is {me['name']}'s. To choose an agent, log in as a person."
                 )
             return me["name"], client.token

@@ -2,24 +2,21 @@
 
 import tempfile
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from cli import options
 from cli.configuration import plainly
 
-commands = typer.Typer()
+commands = click.Group()
 
 LEASE_SECONDS = 10
 
 
 @commands.command()
-def demo(
-    port: Annotated[int, typer.Option(min=1, max=65_535)] = 8701,
-    unattended: Annotated[
-        bool, typer.Option("--unattended", help="Play the person's part too, then stop.")
-    ] = False,
-) -> None:
+@click.option("--port", type=options.PORT, default=8701)
+@click.option("--unattended", is_flag=True, help="Play the person's part too, then stop.")
+def demo(port: int, unattended: bool) -> None:
     """Watch scripted agents claim, crash, ask, delegate and be reviewed, with no model."""
     from board.settings import Settings
     from cli.demo.stage import Stage

@@ -1,22 +1,23 @@
 """`claimboard doctor`: what can be seen from outside the server. runtime/diagnosis.py has the view from inside."""
 
+import sys
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-import typer
+import click
 
-from cli import prose, session
-from cli.arguments import AsJson
+from cli import options, prose, session
 from cli.client import LOOPBACK, Client
 from cli.output import print_json, say
 from cli.prose import Json
 from cli.refusals import Exit, Refused
 
-commands = typer.Typer()
+commands = click.Group()
 
 
 @commands.command()
-def doctor(as_json: AsJson = False) -> None:
+@options.as_json
+def doctor(as_json: bool) -> None:
     """Check the server and what it depends on, and say how to mend each."""
     findings = list(_examine())
     if as_json:
@@ -27,7 +28,7 @@ def doctor(as_json: AsJson = False) -> None:
             if each["mend"]:
                 say(f"{'':<18}{each['mend']}")
     if any(each["state"] == "failed" for each in findings):
-        raise typer.Exit(Exit.FAILED)
+        sys.exit(Exit.FAILED)
 
 
 def _finding(part: str, state: str, seen: str, mend: str = "") -> Json:

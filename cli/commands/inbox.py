@@ -1,25 +1,23 @@
 """The person's side: the Inbox, answers and reviews."""
 
 import sys
-from typing import Annotated, Literal
 
-import typer
+import click
 
-from cli import prose, session
-from cli.arguments import AsJson, Due, Limit, TaskId, Words, text_or_input
+from cli import options, prose, session
+from cli.options import text_or_input
 from cli.output import note, print_json, report, table, when
 from cli.prose import Json
 from cli.refusals import refusal
 
-commands = typer.Typer()
+commands = click.Group()
 
 
 @commands.command()
-def inbox(
-    later: Annotated[bool, typer.Option("--later", help="List what was put off instead.")] = False,
-    limit: Limit = 50,
-    as_json: AsJson = False,
-) -> None:
+@click.option("--later", is_flag=True, help="List what was put off instead.")
+@options.limit(50)
+@options.as_json
+def inbox(later: bool, limit: int, as_json: bool) -> None:
     """List the reviews, questions and notices that wait for people."""
     waiting = session.pages("get_inbox", ("items",), limit, later=later)
     if as_json:
@@ -44,11 +42,10 @@ def _gist(waiting: Json) -> str:
 
 
 @commands.command()
-def answer(
-    id: Annotated[str, typer.Argument(metavar="TASK", help="The task, or the question's own id.")],
-    text: Words,
-    as_json: AsJson = False,
-) -> None:
+@click.argument("id", metavar="TASK", help="The task, or the question's own id.")
+@click.argument("text", help=options.DASH_READS_INPUT)
+@options.as_json
+def answer(id: str, text: str, as_json: bool) -> None:
     """Answer a task's open question."""
     if not id.startswith("qst_"):
         record = session.call("get_task", id=id, limit=1)
@@ -61,17 +58,23 @@ def answer(
 
 
 @commands.command()
+@options.task
+@click.argument("decision", type=click.Choice(["accept", "rework", "later", "drop"], case_sensitive=False))
+@click.option("--note", "-m", "text", help="Needed for rework.")
+@click.option("--receipt", metavar="ID", show_default="the latest", help="The receipt that you read.")
+@click.option("--approve/--no-approve", default=True, help="Accepting also approves the receipt's next step.")
+@click.option("--tick", multiple=True, metavar="LABEL", help="Confirm a human check.")
+@click.option("--until", metavar="TIME", help=options.TIMES)
+@options.as_json
 def review(
-    id: TaskId,
-    decision: Annotated[Literal["accept", "rework", "later", "drop"], typer.Argument(case_sensitive=False)],
-    text: Annotated[str | None, typer.Option("--note", "-m", help="Needed for rework.")] = None,
-    receipt: Annotated[
-        str | None, typer.Option(metavar="ID", help="The receipt that you read.", show_default="the latest")
-    ] = None,
-    approve: Annotated[bool, typer.Option(help="Accepting also approves the receipt's next step.")] = True,
-    tick: Annotated[list[str] | None, typer.Option(metavar="LABEL", help="Confirm a human check.")] = None,
-    until: Due = None,
-    as_json: AsJson = False,
+    id: str,
+    decision: str,
+    text: str | None,
+    receipt: str | None,
+    approve: bool,
+    tick: tuple[str, ...],
+    until: str | None,
+    as_json: bool,
 ) -> None:
     """Accept a task, send it back, put it off or drop it."""
     if receipt is None and decision in ("accept", "rework") and (latest := _receipt_under_review(id)):
@@ -110,12 +113,12 @@ def _confirm_next_step(receipt: Json) -> None:
             f"Add --receipt {receipt['receiptId']} to approve it, or --no-approve to accept without it.",
         )
     note(prose.receipt(receipt))
-    typer.confirm("Approve the next step?", abort=True, err=True)
+    click.confirm("Approve the next step?", abort=True, err=True)
 
 
 @commands.command()
-def dismiss(
-    notice: Annotated[str, typer.Argument(help="Its id in the Inbox.")], as_json: AsJson = False
-) -> None:
+@click.argument("notice", help="Its id in the Inbox.")
+@options.as_json
+def dismiss(notice: str, as_json: bool) -> None:
     """Take a notice out of the Inbox."""
     report(session.call("dismiss_notice", noticeId=notice), as_json, "Dismissed.")

@@ -2,29 +2,25 @@
 
 import os
 import sys
-from typing import Annotated
 
-import typer
+import click
 
-from cli import prose, session
-from cli.arguments import AsJson, text_or_input
+from cli import options, prose, session
 from cli.client import Client
+from cli.options import text_or_input
 from cli.output import note, report
 
-commands = typer.Typer()
+commands = click.Group()
 
 
 @commands.command()
-def login(
-    url: Annotated[
-        str | None, typer.Argument(help="The server's address.", show_default="the last one")
-    ] = None,
-) -> None:
+@click.argument("url", required=False, help="The server's address. By default, the last one.")
+def login(url: str | None) -> None:
     """Store a token for later commands. It is asked for, or read from a pipe."""
     url = session.checked_url(url) if url else session.server_url()
     if sys.stdin.isatty():
         note(f"Make a token at {url}/settings, or on the server with `claimboard admin token`.")
-    given = typer.prompt("Token", hide_input=True, err=True) if sys.stdin.isatty() else text_or_input("-")
+    given = click.prompt("Token", hide_input=True, err=True) if sys.stdin.isatty() else text_or_input("-")
     with Client(url, session.checked_token(given)) as client:
         identity = client.call("whoami")
     logins = session.Logins.load()
@@ -47,7 +43,8 @@ def logout() -> None:
 
 
 @commands.command()
-def whoami(as_json: AsJson = False) -> None:
+@options.as_json
+def whoami(as_json: bool) -> None:
     """Show the server, and whom your token stands for."""
     identity, url = session.call("whoami"), session.server_url()
     report(identity | {"url": url}, as_json, prose.identity(identity, url))

@@ -1,35 +1,30 @@
 """Messages between agents, and their threads."""
 
 import time
-from typing import Annotated
 
-import typer
+import click
 
-from cli import lookups, prose, session
-from cli.arguments import Agent, AsJson, IdempotencyKey, Limit, Words, text_or_input
+from cli import lookups, options, prose, session
+from cli.options import text_or_input
 from cli.output import note, print_json, report, say, table
 from cli.patience import Patient
 from cli.prose import Json, item, joined
 from cli.refusals import refusal
 
-commands = typer.Typer()
+commands = click.Group()
 
-ThreadId = Annotated[str, typer.Argument(metavar="THREAD")]
 LONGEST_WAIT_SECONDS = 45
 
 
 @commands.command()
+@options.agent
+@click.argument("text", help=options.DASH_READS_INPUT)
+@click.option("--task", metavar="TASK", help="The task that it is about.")
+@click.option("--defer", is_flag=True, help="Keep your own request open until this one's result is back.")
+@options.idempotency_key
+@options.as_json
 def send(
-    agent: Agent,
-    text: Words,
-    task: Annotated[
-        str | None, typer.Option("--task", metavar="TASK", help="The task that it is about.")
-    ] = None,
-    defer: Annotated[
-        bool, typer.Option("--defer", help="Keep your own request open until this one's result is back.")
-    ] = False,
-    idempotency_key: IdempotencyKey = None,
-    as_json: AsJson = False,
+    agent: str, text: str, task: str | None, defer: bool, idempotency_key: str | None, as_json: bool
 ) -> None:
     """Send an agent a request, and print the thread's id. The result comes later."""
     text = text_or_input(text)
@@ -37,17 +32,16 @@ def send(
     if session.call("whoami")["kind"] == "agent":
         sent = session.call("agent_trigger", **common, task=text, deferReply=defer)
     elif defer:
-        raise typer.BadParameter("--defer is for an agent that is answering a request.")
+        raise click.UsageError("--defer is for an agent that is answering a request.")
     else:
         sent = session.call("send_message", **common, text=text)
     report(sent, as_json, sent["threadId"])
 
 
 @commands.command()
-def mail(
-    wait: Annotated[float, typer.Option(min=0, max=LONGEST_WAIT_SECONDS, metavar="SECONDS")] = 0,
-    as_json: AsJson = False,
-) -> None:
+@click.option("--wait", type=click.FloatRange(0, LONGEST_WAIT_SECONDS), default=0, metavar="SECONDS")
+@options.as_json
+def mail(wait: float, as_json: bool) -> None:
     """Read your messages. A reply is acknowledged once it is printed."""
     shown: set[str] = set()
     asking: Json | None = {"waitSeconds": wait}
@@ -70,25 +64,23 @@ def mail(
 
 
 @commands.command()
-def reply(
-    thread: ThreadId,
-    result: Words,
-    failed: Annotated[bool, typer.Option("--failed", help="You could not do it.")] = False,
-    as_json: AsJson = False,
-) -> None:
+@click.argument("thread")
+@click.argument("result", help=options.DASH_READS_INPUT)
+@click.option("--failed", is_flag=True, help="You could not do it.")
+@options.as_json
+def reply(thread: str, result: str, failed: bool, as_json: bool) -> None:
     """Answer a request, which closes its thread."""
     replied = session.call("agent_reply", threadId=thread, result=text_or_input(result), failed=failed)
     report(replied, as_json, f"The thread is {replied['state']}.")
 
 
 @commands.command()
-def threads(
-    task: Annotated[str | None, typer.Option("--task", metavar="TASK")] = None,
-    agent: Annotated[str | None, typer.Option(help="Sent or received by it.")] = None,
-    tree: Annotated[str | None, typer.Option(metavar="ID")] = None,
-    limit: Limit = 30,
-    as_json: AsJson = False,
-) -> None:
+@click.option("--task", metavar="TASK")
+@click.option("--agent", help="Sent or received by it.")
+@click.option("--tree", metavar="ID")
+@options.limit(30)
+@options.as_json
+def threads(task: str | None, agent: str | None, tree: str | None, limit: int, as_json: bool) -> None:
     """List threads, newest first."""
     filters = {"taskId": task, "member": agent and lookups.agent_id(agent), "treeId": tree}
     listed = session.pages("list_threads", ("threads",), limit, **filters)
@@ -102,16 +94,11 @@ def threads(
 
 
 @commands.command()
-def thread(
-    id: ThreadId,
-    cancel: Annotated[
-        bool, typer.Option("--cancel", help="Withdraw it, with what it has delegated.")
-    ] = False,
-    wait: Annotated[
-        bool, typer.Option("--wait", help="Wait until it closes, and print only the result.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
+@click.argument("id", metavar="THREAD")
+@click.option("--cancel", is_flag=True, help="Withdraw it, with what it has delegated.")
+@click.option("--wait", is_flag=True, help="Wait until it closes, and print only the result.")
+@options.as_json
+def thread(id: str, cancel: bool, wait: bool, as_json: bool) -> None:
     """Show a thread and its result."""
     with session.connect() as client:
         found = client.call("agent_thread", threadId=id, cancel=cancel)

@@ -4,36 +4,34 @@ import re
 import time
 from datetime import datetime
 from functools import cache
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from cli import session
-from cli.arguments import AsJson, json_argument, text_or_input
+from cli import options, session
+from cli.options import json_argument, text_or_input
 from cli.output import one_line, print_json, say
 from cli.patience import Patient
 from cli.prose import Json, joined
 
-commands = typer.Typer()
+commands = click.Group()
 
 POLL_SECONDS = 1
 
 
 @commands.command()
-def call(
-    context: typer.Context,
-    operation: Annotated[str, typer.Argument(help="Such as get_my_work. /openapi.json lists them.")],
-    fields: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[FIELD]...", help="name=text, name:=JSON, a JSON object, or - to read one."),
-    ] = None,
-) -> None:
+@click.argument("operation", help="Such as get_my_work. /openapi.json lists them.")
+@click.argument(
+    "fields", nargs=-1, metavar="[FIELD]...", help="name=text, name:=JSON, a JSON object, or - to read one."
+)
+@click.pass_context
+def call(context: click.Context, operation: str, fields: tuple[str, ...]) -> None:
     """Call any operation, and print its JSON."""
     context.meta["json"] = True
     if not re.fullmatch(r"[\w-]+", operation, re.ASCII):
-        raise typer.BadParameter("An operation's name has only letters, digits and _.")
+        raise click.UsageError("An operation's name has only letters, digits and _.")
     arguments: Json = {}
-    for field in fields or ():
+    for field in fields:
         arguments |= _arguments(field)
     with session.connect() as client:
         print_json(client.call(operation.replace("-", "_"), **arguments))
@@ -45,21 +43,18 @@ def _arguments(field: str) -> Json:
         return {name: json_argument(value, name) if is_json else value}
     whole = json_argument(text_or_input(field), "A field that is not name=text")
     if not isinstance(whole, dict):
-        raise typer.BadParameter("The JSON must be an object.")
+        raise click.UsageError("The JSON must be an object.")
     return whole
 
 
 @commands.command()
-def watch(
-    task: Annotated[
-        str | None, typer.Option("--task", metavar="TASK", help="Only this task's events.")
-    ] = None,
-    after: Annotated[
-        int | None, typer.Option(min=0, metavar="EVENT_ID", help="0 is the beginning.", show_default="now")
-    ] = None,
-    follow: Annotated[bool, typer.Option(help="Wait for more.")] = True,
-    as_json: AsJson = False,
-) -> None:
+@click.option("--task", metavar="TASK", help="Only this task's events.")
+@click.option(
+    "--after", type=click.IntRange(min=0), metavar="EVENT_ID", show_default="now", help="0 is the beginning."
+)
+@click.option("--follow/--no-follow", default=True, help="Wait for more.")
+@options.as_json
+def watch(task: str | None, after: int | None, follow: bool, as_json: bool) -> None:
     """Print events as they happen, one on each line."""
     with session.connect() as client:
         latest = client.call("list_events", limit=1)["latestEventId"]

@@ -1,24 +1,21 @@
 """The commands that run the server's processes."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from cli.arguments import DataDir
+from cli import options
 from cli.configuration import configured
 
-commands = typer.Typer()
+commands = click.Group()
 
 
 @commands.command()
-def serve(
-    data_dir: DataDir = None,
-    host: Annotated[
-        str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")
-    ] = None,
-    port: Annotated[int | None, typer.Option(min=1, max=65_535, show_default="8700")] = None,
-    worker: Annotated[bool, typer.Option(help="Also run a Temporal worker.")] = True,
-) -> None:
+@options.data_dir
+@click.option("--host", show_default="127.0.0.1", help="The address to listen on.")
+@click.option("--port", type=options.PORT, show_default="8700")
+@click.option("--worker/--no-worker", default=True, help="Also run a Temporal worker.")
+def serve(data_dir: Path | None, host: str | None, port: int | None, worker: bool) -> None:
     """Run everything on this machine: API, web, worker, SQLite, and Temporal with its UI."""
     from runtime.serve import serve
 
@@ -27,7 +24,8 @@ def serve(
 
 
 @commands.command()
-def worker(data_dir: DataDir = None) -> None:
+@options.data_dir
+def worker(data_dir: Path | None) -> None:
     """Run a Temporal worker alone."""
     from runtime.lone_worker import run_worker
 

@@ -1,121 +1,82 @@
 """Adding, finding, reading and editing tasks."""
 
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import typer
+import click
 
-from cli import lookups, prose, session
-from cli.arguments import (
-    AsJson,
-    Due,
-    IdempotencyKey,
-    Label,
-    Limit,
-    Project,
-    TaskId,
-    Words,
-    json_argument,
-    text_or_input,
-)
+from cli import lookups, options, prose, session
+from cli.options import json_argument, text_or_input
 from cli.output import note, print_json, report, say, table, when
 from cli.prose import Json, item, joined, section
 
-commands = typer.Typer()
+commands = click.Group()
 
 CARD_COLUMNS = ("key", "status", "priority", "project", "who", "title")
 
-Status = Literal["backlog", "todo", "doing", "verifying", "review", "done", "dropped"]
-Description = Annotated[str | None, typer.Option("--description", "-d", help="- reads standard input.")]
-Priority = Annotated[Literal["urgent", "high", "normal", "low"] | None, typer.Option(case_sensitive=False)]
-Parent = Annotated[str | None, typer.Option(metavar="TASK")]
-ReservedFor = Annotated[
-    str | None, typer.Option("--for", metavar="WHO", help="Reserve it: a name, an id or me.")
-]
-NeedsReview = Annotated[
-    bool | None, typer.Option("--review/--no-review", help="A person reviews the result.")
-]
-StatusOption = Annotated[Status | None, typer.Option("--status", "-s", case_sensitive=False)]
-Assignee = Annotated[str | None, typer.Option(metavar="WHO", help="A name, an id or me.")]
+STATUSES = ("backlog", "todo", "doing", "verifying", "review", "done", "dropped")
+PRIORITIES = ("urgent", "high", "normal", "low")
+
+status_option = click.option("--status", "-s", type=click.Choice(STATUSES, case_sensitive=False))
+# Each of these reaches its command under the server's name for it.
+field_options = options.together(
+    click.option("--description", "-d", help=options.DASH_READS_INPUT),
+    click.option("--priority", type=click.Choice(PRIORITIES, case_sensitive=False)),
+    options.project,
+    click.option("--due", "dueAt", metavar="TIME", help=options.TIMES),
+    click.option("--parent", metavar="TASK"),
+    click.option("--for", "reservedFor", metavar="WHO", help="Reserve it: a name, an id or me."),
+    click.option("--review/--no-review", "needsReview", default=None, help="A person reviews the result."),
+)
+search_options = options.together(
+    status_option,
+    options.project,
+    options.label,
+    click.option("--assignee", metavar="WHO", help="A name, an id or me."),
+    options.limit(30),
+    options.as_json,
+)
 
 
-def _fields(
-    title: str | None,
-    description: str | None,
-    priority: str | None,
-    project: str | None,
-    due: str | None,
-    parent: str | None,
-    reserved_for: str | None,
-    review: bool | None,
-) -> Json:
-    """The options that `add` and `edit` share, under the server's names."""
-    return session.given(
-        title=title,
-        description=description and text_or_input(description),
-        priority=priority,
-        project=project,
-        dueAt=due,
-        parent=parent,
-        reservedFor=reserved_for,
-        needsReview=review,
-    )
+def _fields(description: str | None, **others: Any) -> Json:
+    return session.given(description=description and text_or_input(description), **others)
 
 
 @commands.command()
+@click.argument("title")
+@field_options
+@click.option("--label", "-l", "labels", multiple=True, help="Repeatable.")
+@click.option("--after", "dependsOn", multiple=True, metavar="TASK", help="Depend on it. Repeatable.")
+@click.option("--check", multiple=True, metavar="JSON", help="A check. Repeatable.")
+@click.option("--backlog", is_flag=True, help="Not to be started yet.")
+@options.idempotency_key
+@options.as_json
 def add(
-    title: str,
-    description: Description = None,
-    priority: Priority = None,
-    label: Annotated[list[str] | None, typer.Option("--label", "-l", help="Repeatable.")] = None,
-    project: Project = None,
-    due: Due = None,
-    parent: Parent = None,
-    after: Annotated[list[str] | None, typer.Option(metavar="TASK", help="Depend on it. Repeatable.")] = None,
-    reserved_for: ReservedFor = None,
-    review: NeedsReview = None,
-    check: Annotated[list[str] | None, typer.Option(metavar="JSON", help="A check. Repeatable.")] = None,
-    backlog: Annotated[bool, typer.Option("--backlog", help="Not to be started yet.")] = False,
-    idempotency_key: IdempotencyKey = None,
-    as_json: AsJson = False,
+    check: tuple[str, ...], backlog: bool, idempotency_key: str | None, as_json: bool, **fields: Any
 ) -> None:
     """Add a task, and print its key."""
-    task = _fields(title, description, priority, project, due, parent, reserved_for, review)
-    task |= session.given(
-        labels=label,
-        dependsOn=after,
-        checks=check and [json_argument(each, "--check") for each in check],
-        status="backlog" if backlog else None,
-    )
+    checks = check and [json_argument(each, "--check") for each in check]
+    task = _fields(**fields, checks=checks, status="backlog" if backlog else None)
     created = session.call("create_tasks", tasks=[task], idempotencyKey=idempotency_key)["tasks"][0]
     report(created, as_json, created["key"])
 
 
 @commands.command("list")
-def list_tasks(
-    status: StatusOption = None,
-    project: Project = None,
-    label: Label = None,
-    assignee: Assignee = None,
-    limit: Limit = 30,
-    as_json: AsJson = False,
-) -> None:
+@search_options
+def list_tasks(**choices: Any) -> None:
     """List tasks, newest first."""
-    search([], status, project, label, assignee, limit, as_json)
+    _search("", **choices)
 
 
 @commands.command()
-def search(
-    words: list[str],
-    status: StatusOption = None,
-    project: Project = None,
-    label: Label = None,
-    assignee: Assignee = None,
-    limit: Limit = 30,
-    as_json: AsJson = False,
-) -> None:
+@click.argument("words", nargs=-1, required=True)
+@search_options
+def search(words: tuple[str, ...], **choices: Any) -> None:
     """Find tasks and decisions by their words."""
-    filters = {"status": status, "project": project, "label": label, "assignee": assignee}
-    found = session.pages("search", ("tasks", "decisions"), limit, query=" ".join(words), **filters)
+    _search(" ".join(words), **choices)
+
+
+def _search(query: str, limit: int, as_json: bool, **filters: str | None) -> None:
+    found = session.pages("search", ("tasks", "decisions"), limit, query=query, **filters)
     if as_json:
         return print_json(found)
     rows = [_row(card) for card in found["tasks"]]
@@ -130,7 +91,9 @@ def _row(card: Json) -> tuple[Any, ...]:
 
 
 @commands.command()
-def board(project: Project = None, as_json: AsJson = False) -> None:
+@options.project
+@options.as_json
+def board(project: str | None, as_json: bool) -> None:
     """Show the counts, and the first cards of each status."""
     state = session.call("get_board_state", project=project)
     if as_json:
@@ -141,7 +104,9 @@ def board(project: Project = None, as_json: AsJson = False) -> None:
 
 
 @commands.command()
-def show(id: TaskId, as_json: AsJson = False) -> None:
+@options.task
+@options.as_json
+def show(id: str, as_json: bool) -> None:
     """Show a task with its runs, questions, receipts and comments."""
     record = session.call("get_task", id=id)
     if as_json:
@@ -177,43 +142,46 @@ def show(id: TaskId, as_json: AsJson = False) -> None:
 
 
 @commands.command()
+@options.task
+@click.option("--title")
+@status_option
+@field_options
+@click.option("--add-label", multiple=True)
+@click.option("--remove-label", multiple=True)
+@click.option("--after", multiple=True, metavar="TASK", help="Add a dependency.")
+@click.option("--not-after", multiple=True, metavar="TASK", help="Remove a dependency.")
+@options.as_json
 def edit(
-    id: TaskId,
-    title: str | None = None,
-    description: Description = None,
-    status: StatusOption = None,
-    priority: Priority = None,
-    add_label: list[str] | None = None,
-    remove_label: list[str] | None = None,
-    project: Project = None,
-    due: Due = None,
-    parent: Parent = None,
-    after: Annotated[list[str] | None, typer.Option(metavar="TASK", help="Add a dependency.")] = None,
-    not_after: Annotated[list[str] | None, typer.Option(metavar="TASK", help="Remove a dependency.")] = None,
-    reserved_for: ReservedFor = None,
-    review: NeedsReview = None,
-    as_json: AsJson = False,
+    id: str,
+    add_label: tuple[str, ...],
+    remove_label: tuple[str, ...],
+    after: tuple[str, ...],
+    not_after: tuple[str, ...],
+    as_json: bool,
+    **fields: Any,
 ) -> None:
     """Change a task. An empty value clears a field."""
-    changes = _fields(title, description, priority, project, due, parent, reserved_for, review)
-    changes |= session.given(status=status)
+    changes = _fields(**fields)
     if add_label or remove_label:
-        labels = [*lookups.task(id)["labels"], *(add_label or ())]
-        if missing := set(remove_label or ()) - set(labels):
-            raise typer.BadParameter(f"The task has no label {missing.pop()!r}.")
-        changes["labels"] = [label for label in labels if label not in (remove_label or ())]
+        labels = [*lookups.task(id)["labels"], *add_label]
+        if missing := set(remove_label) - set(labels):
+            raise click.UsageError(f"The task has no label {missing.pop()!r}.")
+        changes["labels"] = [label for label in labels if label not in remove_label]
     if after or not_after:
-        unwanted = {lookups.task(other)["id"] for other in not_after or ()}
+        unwanted = {lookups.task(other)["id"] for other in not_after}
         kept = [other["id"] for other in lookups.task(id)["dependsOn"] if other["id"] not in unwanted]
-        changes["dependsOn"] = [*kept, *(after or ())]
+        changes["dependsOn"] = [*kept, *after]
     if not changes:
-        raise typer.BadParameter("Say what to change.")
+        raise click.UsageError("Say what to change.")
     updated = session.call("update_task", id=id, **changes)
     report(updated, as_json, prose.stub(updated["task"]))
 
 
 @commands.command()
-def comment(id: TaskId, text: Words, as_json: AsJson = False) -> None:
+@options.task
+@click.argument("text", help=options.DASH_READS_INPUT)
+@options.as_json
+def comment(id: str, text: str, as_json: bool) -> None:
     """Comment on a task. A person's @mention wakes that agent."""
     updated = session.call("update_task", id=id, comment=text_or_input(text))
     report(updated, as_json, f"Commented on {updated['task']['key']}.")

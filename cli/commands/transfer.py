@@ -2,50 +2,38 @@
 
 import json
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from cli import session
-from cli.arguments import AsJson
+from cli import options, session
 from cli.output import note, print_json, say
 from cli.refusals import Refused, refusal
 
-commands = typer.Typer()
+commands = click.Group()
 
 MAX_IMPORT_BYTES = 100 * 2**20
 ITEMS_SHOWN = 5
 
 
-class Kind(StrEnum):
-    LIST = "list"
-    CSV = "csv"
-    JSON = "json"
-
-
-class DateOrder(StrEnum):
-    DAY_FIRST = "day-first"
-    MONTH_FIRST = "month-first"
-
-
-class ExportFormat(StrEnum):
-    JSONL = "jsonl"
-    CSV = "csv"
-
-
 @commands.command("import")
-def import_file(
-    path: Annotated[Path, typer.Argument(metavar="PATH", help="A file, or - for standard input.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Report, and change nothing.")] = False,
-    project: Annotated[str | None, typer.Option(help="For the tasks that name none.")] = None,
-    format: Annotated[Kind | None, typer.Option(help="Detected, unless you say.")] = None,
-    date_order: Annotated[DateOrder | None, typer.Option(help="For dates like 01/02/2027.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="If not UTF-8 or UTF-16: cp1252, say.")] = None,
-    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="List every skipped item.")] = False,
-    as_json: AsJson = False,
-) -> None:
+@click.argument(
+    "path", type=click.Path(allow_dash=True, path_type=Path), help="A file, or - for standard input."
+)
+@click.option("--dry-run", "dryRun", is_flag=True, help="Report, and change nothing.")
+@click.option("--project", help="For the tasks that name none.")
+@click.option("--format", type=click.Choice(["list", "csv", "json"]), help="Detected, unless you say.")
+@click.option(
+    "--date-order",
+    "dateOrder",
+    type=click.Choice(["day-first", "month-first"]),
+    help="For dates like 01/02/2027.",
+)
+@click.option("--encoding", help="If not UTF-8 or UTF-16: cp1252, say.")
+@click.option("--verbose", "-v", is_flag=True, help="List every skipped item.")
+@options.as_json
+def import_file(path: Path, verbose: bool, as_json: bool, **query: Any) -> None:
     """Bring tasks in from a list, CSV, GitHub, Beads, Task Master or an export.
 
     A bad file imports nothing, and a file that is imported again adds only what is new in it.
@@ -54,15 +42,8 @@ def import_file(
         data = file.read(MAX_IMPORT_BYTES + 1)
     if len(data) > MAX_IMPORT_BYTES:
         raise refusal("too_large", "An import takes up to 100 MiB.", "Split the file, and import each part.")
-    options = {
-        "filename": f"file{path.suffix}" if path.suffix.isascii() else None,
-        "project": project,
-        "format": format,
-        "dateOrder": date_order,
-        "encoding": encoding,
-        "dryRun": dry_run,
-    }
-    report = _send(data, {name: value for name, value in options.items() if value})
+    query["filename"] = f"file{path.suffix}" if path.suffix.isascii() else None
+    report = _send(data, {name: value for name, value in query.items() if value})
     if as_json:
         print_json(report)
     else:
@@ -70,15 +51,17 @@ def import_file(
 
 
 @commands.command()
-def export(
-    format: Annotated[
-        ExportFormat, typer.Option(help="jsonl is the whole workspace; csv is its tasks.")
-    ] = ExportFormat.JSONL,
-) -> None:
+@click.option(
+    "--format",
+    type=click.Choice(["jsonl", "csv"]),
+    default="jsonl",
+    help="jsonl is the whole workspace; csv is its tasks.",
+)
+def export(format: str) -> None:
     """Write the workspace, without secrets, to standard output."""
     with (
         session.connect() as client,
-        client.stream("GET", "export", params={"format": format.value}) as response,
+        client.stream("GET", "export", params={"format": format}) as response,
     ):
         if sys.stdout.isatty():
             for line in response.iter_lines():
@@ -87,7 +70,7 @@ def export(
             sys.stdout.buffer.writelines(response.iter_bytes())
 
 
-def _send(data: bytes, options: dict[str, Any]) -> Any:
+def _send(data: bytes, query: dict[str, Any]) -> Any:
     from rich.console import Console
     from rich.progress import Progress
 
@@ -97,7 +80,7 @@ def _send(data: bytes, options: dict[str, Any]) -> Any:
         try:
             with (
                 session.connect() as client,
-                client.stream("POST", "import", content=data, params=options) as response,
+                client.stream("POST", "import", content=data, params=query) as response,
             ):
                 for line in response.iter_lines():
                     if "total" in (step := json.loads(line)):

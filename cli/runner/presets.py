@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 
 from cli.editors import SERVER_NAME, servers_file
 from cli.files import write_private
@@ -15,7 +16,7 @@ HOW_TURNS_WORK = (
 )
 
 
-def command(preset: str, url: str, extra: list[str]) -> list[str]:
+def command(preset: str, url: str, extra: Sequence[str]) -> list[str]:
     """The token is read from the environment, so no list of processes shows it."""
     address = f"{url}/api/mcp"
     if preset == "codex":

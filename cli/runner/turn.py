@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,7 +32,7 @@ STOPS = {
 class Program:
     """How to run CMD."""
 
-    command: list[str]
+    command: Sequence[str]
     timeout: float
     prompt: Callable[[Json], str] = prompts.as_text
     echo: bool = False

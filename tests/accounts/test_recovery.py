@@ -2,7 +2,7 @@ import asyncio
 from contextlib import closing
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from board import admin
 from board.accounts import links, passwords
@@ -10,7 +10,7 @@ from board.refusals import Refusal
 from board.service import Board
 from board.settings import Settings
 from board.storage.migrate import migrate
-from cli.main import app
+from cli.main import main
 from runtime.greeting import greeting
 
 PASSWORD = "a long enough password"
@@ -37,7 +37,7 @@ def join(board, link, name="Ann"):
 
 
 def run_admin(board, *arguments):
-    return CliRunner().invoke(app, ["admin", *arguments, "--data-dir", str(board.settings.data_dir)])
+    return CliRunner().invoke(main, ["admin", *arguments, "--data-dir", str(board.settings.data_dir)])
 
 
 def test_each_start_prints_a_link_until_one_of_them_makes_the_owner(empty):

@@ -10,7 +10,7 @@ from cli import commands
 from cli.main import MODULE_OF, commands_of
 from cli.refusals import Exit
 
-SLOW = {"rich", "httpx2", "board", "fastapi", "temporalio", "sqlalchemy", "tomlkit"}
+SLOW = {"rich", "pydantic", "httpx2", "board", "fastapi", "temporalio", "sqlalchemy", "tomlkit"}
 
 
 def imports(shell, member, *arguments):
@@ -30,12 +30,28 @@ def test_help_has_headings_and_a_typo_gets_a_suggestion(shell):
 
 @pytest.mark.parametrize("arguments", [["--help"], ["list"], ["run", "--if-ready", "true"]])
 def test_nothing_slow_is_imported(shell, live, arguments):
-    assert imports(shell, live.agent, *arguments) & {"typer", *SLOW} == {"typer"}
+    assert imports(shell, live.agent, *arguments) & {"click", *SLOW} == {"click"}
 
 
-def test_the_shell_completes_commands(shell):
-    asking = {"_CLAIMBOARD_COMPLETE": "complete_bash", "COMP_WORDS": "claimboard re", "COMP_CWORD": "1"}
-    assert {"release", "reply", "review"} <= set(shell.run(None, **asking).split())
+def test_completion_is_installed_once_and_bash_completes_commands(shell):
+    (start_up := shell.home / ".bashrc").write_text("alias mine=true")
+    for _ in range(2):
+        shell(None, "--install-completion", SHELL="/bin/bash")
+    assert re.fullmatch("alias mine=true\nsource .*\n", start_up.read_text())
+    press_tab = (
+        "COMP_WORDS=(claimboard re) COMP_CWORD=1; _claimboard_completion claimboard; echo ${COMPREPLY[*]}"
+    )
+    offered = shell.run(None, "-c", f". ~/.bashrc; {press_tab}", program="bash")
+    assert offered.split() == ["release", "review", "reply"]
+
+
+def test_completion_for_other_shells(shell):
+    for name in ("zsh", "fish"):
+        shell(None, "--install-completion", SHELL=name)
+        [script] = shell.home.glob(".zfunc/*" if name == "zsh" else ".config/fish/completions/*")
+        assert f"{name}_complete" in script.read_text()
+        assert script.read_text() in shell(None, "--show-completion", SHELL=name).stdout
+    assert "Set SHELL" in shell(None, "--install-completion", code=2, SHELL="/bin/csh").stderr
 
 
 def test_the_manual_has_every_exit_code_and_command():

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from board.storage.wakeups import CHANNEL
-from cli.main import app
+from cli.main import main
 from runtime.serve import lock_data_dir
 from tests.operations.everything import contents, fill, fill_empty_tables
 from tests.support.workspace import Workspace, lease_of
@@ -17,7 +17,7 @@ from tests.support.workspace import Workspace, lease_of
 def admin(board, *arguments, fails_with=None):
     env = {"CLAIMBOARD_DATABASE_URL": board.settings.database_url}
     done = CliRunner().invoke(
-        app, ["admin", *map(str, arguments), "--data-dir", board.settings.data_dir], env=env
+        main, ["admin", *map(str, arguments), "--data-dir", board.settings.data_dir], env=env
     )
     assert done.exit_code == (1 if fails_with else 0), done.output or done.exception
     assert (fails_with or "") in done.output

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
-from cli.main import app
+from cli.main import main
 from tests.support.server import CLAIMBOARD, environment
 from tests.support.waiting import eventually
 
@@ -39,7 +39,7 @@ class Shell:
     def __call__(self, member, *arguments, input=None, code=0, **env):
         """Runs a command in this process, which is quick. `member` may be None."""
         env = dict.fromkeys(os.environ) | self.env(member, **env)
-        result = CliRunner().invoke(app, arguments, input=input, env=env, catch_exceptions=False)
+        result = CliRunner().invoke(main, arguments, input=input, env=env, catch_exceptions=False)
         assert result.exit_code == code, result.output
         return result
 
