@@ -1,25 +1,28 @@
 """The queries behind `search`. Each walks one index, newest first, and tests the rest until it has a page.
 
 The words have an index, and so has each filter, with and without a status. Walking a common one in search of
-a rare one would read the whole board, so a sample of each decides which is walked: the one whose newest hundred
-reach furthest back.
+a rare one would read the whole board, so a sample of each decides which is walked.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from board.tables.tasks import CAN_BE_DUE, Task
 from board.tasks import CARD_COLUMNS
 from board.transaction import Tx
 from board.words import MATCHING_ENTRIES, full_text_query
 
-SAMPLE = 100
+SAMPLE = 500
+NO_BOUND = 2**62
 WHOLE_BOARD = "tasks WHERE workspace_id = :workspace"
 INDEXES = {
     "project": f"{WHOLE_BOARD} AND project = :project",
     "label": "task_labels WHERE workspace_id = :workspace AND label = :label",
     "assignee": "tasks WHERE assignee_id = :assignee",
     "parent": "tasks WHERE parent_id = :parent",
+    # It is in another order, so it is read whole and sorted. The limit keeps a planner from walking the board.
+    "due_before": f"""(SELECT number, status FROM {WHOLE_BOARD} AND due_at < :due_before AND {CAN_BE_DUE}
+                       LIMIT {NO_BOUND}) AS due WHERE TRUE""",
 }
 TESTS = {
     "status": "t.status = :status",
@@ -29,6 +32,7 @@ TESTS = {
     "parent": "t.parent_id = :parent",
     "due_before": f"t.due_at < :due_before AND {CAN_BE_DUE}",
 }
+TASK_ENTRIES = "search_entries e JOIN tasks t ON t.id = e.subject_id"
 MATCH_COLUMNS = f"e.id AS entry, e.subject_id, {CARD_COLUMNS}"
 
 
@@ -57,13 +61,22 @@ class Wanted:
         return " AND ".join(f"' ' || e.words LIKE :word_{at}" for at in range(len(self.words)))
 
 
+class Walk(NamedTuple):
+    """A query for the task numbers in one filter's index. The least of several is the sparsest."""
+
+    sampled: int
+    reach: int  # The number at which the sample ended.
+    numbers: str
+
+
 def tasks(tx: Tx, wanted: Wanted, before: int) -> list[Task]:
     """The tasks that pass the filters. `before` is the number of the last one that was shown."""
     if "due_before" in wanted.filters:
         return _most_overdue(tx, wanted, before)
-    walk, _ = _sparsest(tx, wanted, before)
+    walks = _walks(wanted)
+    numbers = walks[0] if len(walks) == 1 else _sparsest(tx, wanted, before).numbers
     return tx.all(
-        f"""SELECT {CARD_COLUMNS} FROM ({walk}) AS w CROSS JOIN tasks t
+        f"""SELECT {CARD_COLUMNS} FROM ({numbers}) AS w CROSS JOIN tasks t
             WHERE t.workspace_id = :workspace AND t.number = w.number AND {wanted.passes_filters}
             ORDER BY w.number DESC LIMIT :limit""",
         below=before,
@@ -72,65 +85,87 @@ def tasks(tx: Tx, wanted: Wanted, before: int) -> list[Task]:
 
 
 def matches(tx: Tx, wanted: Wanted, before: int) -> list[Any]:
-    """The search entries that have the words, with their tasks' columns. `before` is the last entry shown."""
+    """The search entries that have the words, with their tasks' columns. `before` is the last entry shown.
+
+    Entries are made in the order of their tasks' numbers, so a place in one order is a place in the other.
+    """
     if not wanted.words:
         return []
-    source, is_match, entry = MATCHING_ENTRIES[tx.dialect]
-    values = wanted.values | {"words": full_text_query(tx, wanted.words), "before": before}
-    # Entries are made in the order of their tasks' numbers, so a place in one order is a place in the other.
-    below = tx.value(
-        "SELECT t.number FROM search_entries e JOIN tasks t ON t.id = e.subject_id WHERE e.id = :before",
-        **values,
-    )
-    values["below"] = below or 2**62
-    walk, reach = _sparsest(tx, wanted, values["below"])
-    words_are_sparser = reach and tx.value(
-        f"""SELECT coalesce((SELECT {entry} FROM {source} WHERE {is_match} AND {entry} < :before
-                             ORDER BY {entry} DESC LIMIT 1 OFFSET {SAMPLE}), 0) <= e.id
-            FROM tasks t JOIN search_entries e ON e.subject_id = t.id
-            WHERE t.workspace_id = :workspace AND t.number = :reach""",
-        reach=reach,
-        **values,
-    )
-    if words_are_sparser:
-        passes = wanted.passes_filters
-        if wanted.filters.keys() == {"project"}:
-            passes = "coalesce(t.project, (SELECT project FROM notes WHERE id = e.subject_id)) = :project"
-        return tx.all(
-            f"""SELECT {MATCH_COLUMNS} FROM {source} LEFT JOIN tasks t ON t.id = e.subject_id
-                WHERE {is_match} AND {entry} < :before AND e.workspace_id = :workspace AND {passes}
-                ORDER BY {entry} DESC LIMIT :limit""",
-            **values,
-        )
+    below = tx.value(f"SELECT t.number FROM {TASK_ENTRIES} WHERE e.id = :before", before=before) or NO_BOUND
+    walk = _sparsest(tx, wanted, below)
+    if _words_are_sparser(tx, wanted, walk, before):
+        return _by_words(tx, wanted, before)
     found = tx.all(
-        f"""SELECT {MATCH_COLUMNS} FROM ({walk}) AS w CROSS JOIN tasks t CROSS JOIN search_entries e
+        f"""SELECT {MATCH_COLUMNS} FROM ({walk.numbers}) AS w CROSS JOIN tasks t CROSS JOIN search_entries e
             WHERE t.workspace_id = :workspace AND t.number = w.number AND {wanted.passes_filters}
               AND e.subject_id = t.id AND e.id < :before AND {wanted.has_words}
             ORDER BY w.number DESC LIMIT :limit""",
-        **values,
+        below=below,
+        before=before,
+        **wanted.values,
     )
-    if wanted.includes_decisions:
-        found += tx.all(
-            f"""SELECT e.id AS entry, e.subject_id, NULL AS id FROM notes n CROSS JOIN search_entries e
-                WHERE n.workspace_id = :workspace AND n.kind = 'decision'
-                  {"AND n.project = :project" if wanted.filters else ""}
-                  AND e.subject_id = n.id AND e.id < :before AND {wanted.has_words}
-                ORDER BY n.id DESC LIMIT :limit""",
-            **values,
-        )
-    return sorted(found, key=lambda match: -match.entry)[: wanted.limit]
+    decisions = _decisions(tx, wanted, before) if wanted.includes_decisions else []
+    return sorted([*found, *decisions], key=lambda match: -match.entry)[: wanted.limit]
 
 
-def _sparsest(tx: Tx, wanted: Wanted, below: int) -> tuple[str, int]:
-    """A query for the numbers in one filter's index, and the number that its sample reaches, or 0 if it runs out."""
+def _walks(wanted: Wanted) -> list[str]:
     status = "AND status = :status" if "status" in wanted.filters else ""
     indexes = [INDEXES[name] for name in wanted.filters if name in INDEXES] or [WHOLE_BOARD]
-    reaches = {}
-    for index in indexes:
-        walk = f"SELECT number FROM {index} {status} AND number < :below"
-        sample = f"{walk} ORDER BY number DESC LIMIT 1 OFFSET {SAMPLE}"
-        reaches[walk] = tx.value(sample, below=below, **wanted.filters) or 0
-    return min(reaches.items(), key=lambda choice: choice[1])
+    return [f"SELECT number FROM {index} {status} AND number < :below" for index in indexes]
+
+
+def _sparsest(tx: Tx, wanted: Wanted, below: int) -> Walk:
+    def sample(numbers: str) -> Walk:
+        newest = tx.first(
+            f"""SELECT count(*) AS size, coalesce(min(number), 0) AS reach
+                FROM ({numbers} ORDER BY number DESC LIMIT {SAMPLE}) AS newest""",
+            below=below,
+            **wanted.filters,
+        )
+        return Walk(newest.size, newest.reach, numbers)
+
+    return min(map(sample, _walks(wanted)))
+
+
+def _words_are_sparser(tx: Tx, wanted: Wanted, walk: Walk, before: int) -> bool:
+    """Counts the matches in the stretch that the walk's sample covers, which is all there is if it ran out."""
+    reach = f"SELECT e.id FROM {TASK_ENTRIES} WHERE t.workspace_id = :workspace AND t.number = :reach"
+    return not tx.value(
+        f"""SELECT 1 FROM ({MATCHING_ENTRIES[tx.dialect]}) AS w WHERE w.id < :before AND w.id >= :oldest
+            ORDER BY w.id DESC LIMIT 1 OFFSET :sampled""",
+        words=full_text_query(tx, wanted.words),
+        before=before,
+        oldest=tx.value(reach, reach=walk.reach) if walk.sampled == SAMPLE else 0,
+        sampled=walk.sampled,
+    )
+
+
+def _by_words(tx: Tx, wanted: Wanted, before: int) -> list[Any]:
+    passes = wanted.passes_filters
+    if wanted.filters.keys() == {"project"}:
+        passes = "coalesce(t.project, (SELECT project FROM notes WHERE id = e.subject_id)) = :project"
+    return tx.all(
+        f"""SELECT {MATCH_COLUMNS}
+            FROM ({MATCHING_ENTRIES[tx.dialect]}) AS w CROSS JOIN search_entries e
+            LEFT JOIN tasks t ON t.id = e.subject_id
+            WHERE w.id < :before AND e.id = w.id AND e.workspace_id = :workspace AND {passes}
+            ORDER BY w.id DESC LIMIT :limit""",
+        words=full_text_query(tx, wanted.words),
+        before=before,
+        **wanted.values,
+    )
+
+
+def _decisions(tx: Tx, wanted: Wanted, before: int) -> list[Any]:
+    return tx.all(
+        f"""SELECT e.id AS entry, e.subject_id, NULL AS id FROM notes n CROSS JOIN search_entries e
+            WHERE n.workspace_id = :workspace AND n.kind = 'decision'
+              {"AND n.project = :project" if wanted.filters else ""}
+              AND e.subject_id = n.id AND e.id < :before AND {wanted.has_words}
+            ORDER BY n.id DESC LIMIT :limit""",
+        before=before,
+        **wanted.values,
+    )
 
 
 def _most_overdue(tx: Tx, wanted: Wanted, before: int) -> list[Task]:

@@ -15,18 +15,10 @@ PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "\u01
 SINGLES = "\u0e01-\u0e5b\u2600-\u27bf\u3041-\u30ff\u3400-\u9fff\U0001f300-\U0001faff\U00020000-\U0003ffff"
 WORD = re.compile(rf"[{SINGLES}]|[^\W_{SINGLES}]+")
 
-# For each database: what to select from, the match, and the column that gives the newest entry first.
 MATCHING_ENTRIES = {
-    "sqlite": (
-        "search_index CROSS JOIN search_entries e",
-        "search_index MATCH :words AND e.id = search_index.rowid",
-        "search_index.rowid",
-    ),
-    "postgresql": (
-        "search_entries e",
-        "array_to_tsvector(string_to_array(e.words, ' ')) @@ CAST(:words AS tsquery)",
-        "e.id",
-    ),
+    "sqlite": "SELECT rowid AS id FROM search_index WHERE search_index MATCH :words",
+    "postgresql": """SELECT id FROM search_entries
+                     WHERE array_to_tsvector(string_to_array(words, ' ')) @@ CAST(:words AS tsquery)""",
 }
 
 

@@ -75,50 +75,58 @@ def test_decisions_are_found_too(person):
     assert person.search(query="concurrency", project="app")["decisions"] == []
 
 
+WORDS = ["common"] * 6 + ["usual"] * 3 + ["rare"]
+PROJECTS = ["big"] * 4 + ["small", None]
+LABELS = ["bug"] * 4 + ["docs", None]
+
+
+def write_at_random(chance, person, agent, beside):
+    """Gives the name of each task and decision, oldest first, with its words and the filters that it passes."""
+    epic = person.add("Epic")
+    yield epic, ["epic"], {"status": "todo"}
+    for number in range(90):
+        beside.add("common usual rare", project="big", labels=["bug"])
+        words, project, label = chance.sample(WORDS, 2), chance.choice(PROJECTS), chance.choice(LABELS)
+        text = " ".join([*words, f"n{number}"])
+        if number % 6 == 0:
+            person.record_decision(text=text, project=project)
+            yield text, words, {"project": project}
+            continue
+        parent, due = chance.choice([epic, None]), chance.choice(["2030-01-01", None])
+        key = person.add(text, project=project, labels=label, parent=parent, dueAt=due)
+        status = chance.choice(["todo", "todo", "done", "backlog"])
+        passes = {"status": status, "project": project, "label": label, "parent": parent}
+        if status == "done":
+            agent.complete_task(**agent.claim(key), outcome="Done")
+            passes["assignee"] = agent.id
+        elif status == "backlog":
+            person.update_task(id=key, status=status)
+        elif due:
+            passes["dueBefore"] = "2030-06-01"
+        yield key, words, passes
+
+
 def test_every_walk_finds_what_a_plain_scan_would(board, person, agent, monkeypatch):
     monkeypatch.setattr(search_walks, "SAMPLE", 3)  # So that a small board has common and rare things.
     chance = random.Random(8)
-    words = ["common"] * 6 + ["usual"] * 3 + ["rare"]
-    choices = {"project": ["big"] * 4 + ["small", None], "label": ["bug"] * 4 + ["docs", None]}
-    epic = person.add("Epic")
-    written = [{"name": epic, "words": ["epic"], "status": "todo"}]
-    for number in range(90):
-        Workspace(board, name="beside").person.add("common usual rare", project="big", labels=["bug"])
-        new = {name: chance.choice(values) for name, values in choices.items()} | {
-            "words": chance.sample(words, 2)
-        }
-        text = " ".join([*new["words"], f"n{number}"])
-        if number % 6 == 0:
-            person.record_decision(text=text, project=new["project"])
-            written.append(new | {"name": text, "label": None})
-            continue
-        new |= {
-            "parent": chance.choice([epic, None]),
-            "status": chance.choice(["todo", "todo", "done", "backlog"]),
-        }
-        key = person.add(text, project=new["project"], labels=new["label"], parent=new["parent"])
-        if new["status"] == "done":
-            agent.complete_task(**agent.claim(key), outcome="Done")
-        person.update_task(id=key, status=new["status"])
-        written.append(new | {"name": key, "assignee": agent.id if new["status"] == "done" else None})
-
-    asked = choices | {"status": ["todo", "done", "review"], "assignee": [agent.id], "parent": [epic]}
-    for _ in range(150):
-        filters = {
-            name: chance.choice(asked[name]) for name in chance.sample(sorted(asked), chance.randint(0, 3))
-        }
+    written = list(write_at_random(chance, person, agent, Workspace(board).person))
+    choices = {"project": PROJECTS, "label": LABELS, "status": ["todo", "done", "review"]}
+    choices |= {"assignee": [agent.id], "parent": ["T-1"], "dueBefore": ["2030-06-01"]}
+    for _ in range(200):
         query = chance.choice(["", "comm", "rare", "usual common", "ommon"])
+        names = chance.sample(sorted(choices), chance.randint(0, 3))
+        filters = {name: value for name in names if (value := chance.choice(choices[name]))}
         expected = [
-            one["name"]
-            for one in reversed(written)
-            if all(value in (None, one.get(name)) for name, value in filters.items())
-            and all(any(word.startswith(start) for word in one["words"]) for start in query.split())
-            and (query or "status" in one)
+            name
+            for name, words, passes in (written if "dueBefore" in filters and not query else written[::-1])
+            if filters.items() <= passes.items()
+            and all(any(word.startswith(start) for word in words) for start in query.split())
+            and (query or name.startswith("T-"))
         ]
         cursor = None
         for at in range(0, max(len(expected), 1), 7):
             page = person.search(query=query, **filters, limit=7, cursor=cursor)
-            names = [card["key"] for card in page["tasks"]] + [note["text"] for note in page["decisions"]]
-            assert names == sorted(expected[at : at + 7], key=lambda name: not name.startswith("T-"))
+            shown = [card["key"] for card in page["tasks"]] + [note["text"] for note in page["decisions"]]
+            assert shown == sorted(expected[at : at + 7], key=lambda name: not name.startswith("T-"))
             cursor = page["nextCursor"]
         assert cursor is None

@@ -15,6 +15,10 @@ def upgrade() -> None:
         "tasks_by_parent_status", "tasks", ["parent_id", "status", "number"], "parent_id IS NOT NULL"
     )
     _partial_index("decisions", "notes", ["workspace_id", "id"], "kind = 'decision'")
+    if op.get_context().dialect.name == "sqlite":
+        # FTS5 skips through a common word's matches only a page at a time.
+        op.execute("INSERT INTO search_index (search_index, rank) VALUES ('pgsz', 256)")
+        op.execute("INSERT INTO search_index (search_index) VALUES ('rebuild')")
 
     op.drop_index("ready_order")
     op.execute(
