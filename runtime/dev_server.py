@@ -27,6 +27,9 @@ DYNAMIC_CONFIG = (
     "matching.numTaskqueueWritePartitions=1",
 )
 GO_TUNING = {"GOGC": "400", "GOMEMLIMIT": "200MiB"}
+# Agents wait for the API and never for Temporal, so it gives way, and takes half the cores at most.
+NICENESS = 5
+CORES = min(((os.cpu_count() or 1) + 1) // 2, 4)
 # Each workflow would be written twice into nearly sixty indexes, mostly of attributes that are never set.
 # A search by another attribute still works, by scanning.
 INDEXES_KEPT = {"by_workflow_id", "by_status", *(f"by_keyword_{number:02}" for number in range(1, 11))}
@@ -41,7 +44,8 @@ def start(program: Path, file: Path, port: int, output: IO[bytes], *options: str
             *(f"--dynamic-config-value={value}" for value in DYNAMIC_CONFIG),
             *(f"--search-attribute={name}=Keyword" for name in KEYWORDS),
         ],
-        env=GO_TUNING | dict(os.environ) | {"TEMPORAL_VERSION_CHECK_DISABLED": "1"},
+        env={**GO_TUNING, "GOMAXPROCS": str(CORES), **os.environ, "TEMPORAL_VERSION_CHECK_DISABLED": "1"},
+        preexec_fn=lambda: os.nice(NICENESS),
         stdin=subprocess.DEVNULL,
         stdout=output,
         stderr=output,

@@ -4,10 +4,12 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 import structlog
 from temporalio.client import AsyncActivityHandle, Client
 from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.registry import TIMELINES
@@ -19,8 +21,7 @@ from runtime.temporal_client import register_search_attributes
 from workflows import search_attributes
 from workflows.messages import TASK_QUEUE, State
 
-IDLE_SECONDS = 0.1
-BUSY_SECONDS = 0.05
+PAUSE_SECONDS = 0.1
 ENTRIES_PER_PASS = 200
 SENDS_AT_ONCE = 8
 SEND_TIMEOUT = timedelta(seconds=5)
@@ -43,19 +44,22 @@ class Send:
 async def relay_once(board: Board, temporal: Client) -> float:
     """Sends what is due, and returns how long to wait before the next pass."""
     if not await board.read(None, outbox.any_due):
-        return IDLE_SECONDS
+        return PAUSE_SECONDS
     subjects = await board.tidy(lambda tx: outbox.take(tx, ENTRIES_PER_PASS))
     waiting = await board.read(
         None, lambda tx: [_merge(tx, group) for group in outbox.entries_of(tx, subjects)]
     )
     sent: list[OutboxEntry] = []
     failed: list[OutboxEntry] = []
+    eager = (
+        board.settings.worker_build_id is None
+    )  # A versioned worker must get work only while it is current.
 
     async def send_in_turn() -> None:
         while waiting:
             send = waiting.pop(0)
             try:
-                await _deliver(temporal, send)
+                await _deliver(temporal, send, eager=eager)
                 sent.extend(send.entries)
             except RPCError as error:
                 log.warning(
@@ -69,7 +73,7 @@ async def relay_once(board: Board, temporal: Client) -> float:
     await asyncio.gather(*(send_in_turn() for _ in range(SENDS_AT_ONCE)))
     failed.extend(entry for send in waiting for entry in send.entries)
     await board.tidy(lambda tx: outbox.finish(tx, sent, failed))
-    return 0 if len(sent) >= ENTRIES_PER_PASS else BUSY_SECONDS
+    return 0 if len(sent) >= ENTRIES_PER_PASS else PAUSE_SECONDS
 
 
 def _merge(tx: Tx, entries: list[OutboxEntry]) -> Send:
@@ -85,35 +89,43 @@ def _merge(tx: Tx, entries: list[OutboxEntry]) -> Send:
     return Send(entries, state, alive)
 
 
-async def _deliver(temporal: Client, send: Send) -> None:
+async def _deliver(temporal: Client, send: Send, *, eager: bool) -> None:
     state = send.state
     if state is None:
         return
-
-    def activity(id: str) -> AsyncActivityHandle:
-        return temporal.get_async_activity_handle(workflow_id=state.workflow_id, run_id=None, activity_id=id)
-
-    if send.heartbeat and state.heartbeat_id:
-        try:
-            await activity(state.heartbeat_id).heartbeat(rpc_timeout=SEND_TIMEOUT)
-        except RPCError as error:
-            if error.status != RPCStatusCode.NOT_FOUND:  # Not armed yet, or timed out and about to be again.
-                raise
-    await temporal.start_workflow(
+    start = partial(
+        temporal.start_workflow,
         state.KIND,
         state,
         id=state.workflow_id,
         task_queue=TASK_QUEUE,
         id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE,
-        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-        start_signal=state.steps[-1],
-        start_signal_args=[state],
         static_summary=state.summary,
         search_attributes=search_attributes.of(state),
         rpc_timeout=SEND_TIMEOUT,
     )
+    if send.entries[0].step == state.FIRST_STEP:
+        # Only a start with no signal can hand its first task straight to this process's worker, which saves
+        # a quarter of Temporal's work. If the send is a repeat, it goes on as a signal.
+        with suppress(WorkflowAlreadyStartedError):
+            await start(request_eager_start=eager)
+            return
+    if send.heartbeat and state.heartbeat_id:
+        try:
+            await _activity(temporal, state, state.heartbeat_id).heartbeat(rpc_timeout=SEND_TIMEOUT)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:  # Not armed yet, or timed out and about to be again.
+                raise
+    await start(
+        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+        start_signal=state.steps[-1],
+        start_signal_args=[state],
+    )
     if state.finished_heartbeat_id:
-        with suppress(
-            RPCError
-        ):  # Only so that the Temporal UI does not show it as pending until it times out.
-            await activity(state.finished_heartbeat_id).complete(rpc_timeout=SEND_TIMEOUT)
+        # Only so that the Temporal UI does not show it as pending until it times out.
+        with suppress(RPCError):
+            await _activity(temporal, state, state.finished_heartbeat_id).complete(rpc_timeout=SEND_TIMEOUT)
+
+
+def _activity(temporal: Client, state: State, id: str) -> AsyncActivityHandle:
+    return temporal.get_async_activity_handle(workflow_id=state.workflow_id, run_id=None, activity_id=id)

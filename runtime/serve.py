@@ -94,8 +94,7 @@ def _start_background(settings: Settings, with_worker: bool) -> subprocess.Popen
     process = subprocess.Popen(
         [sys.executable, "-m", "runtime.background", *([] if with_worker else ["--no-worker"])],
         cwd=PACKAGES,  # `-m` imports from the working directory first, where a user may have an `api` of their own.
-        env={"TOKIO_WORKER_THREADS": "1"}
-        | dict(os.environ),  # The SDK's threads would mostly wake each other.
+        env={"TOKIO_WORKER_THREADS": "1", **os.environ},  # The SDK's threads would mostly wake each other.
         stdin=subprocess.PIPE,
         bufsize=0,
         process_group=0,

@@ -6,8 +6,7 @@ from datetime import timedelta
 import structlog
 from temporalio.client import Client
 from temporalio.common import VersioningBehavior, WorkerDeploymentVersion
-from temporalio.worker import Worker, WorkerDeploymentConfig
-from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker, WorkerDeploymentConfig
 from temporalio.workflow import NondeterminismError
 
 from activities.registry import WORKFLOWS, activities, outside_activities
@@ -16,12 +15,6 @@ from workflows.messages import OUTSIDE_QUEUE, TASK_QUEUE
 
 DEPLOYMENT = "claimboard"
 DRAIN_TIMEOUT = timedelta(seconds=5)
-# The workflow modules keep no state of their own, so the sandbox need not import them afresh for each run.
-SANDBOX = SandboxedWorkflowRunner(
-    restrictions=SandboxRestrictions.default.with_passthrough_modules(
-        "workflows", "pydantic", "pydantic_core"
-    )
-)
 
 log = structlog.get_logger()
 
@@ -35,7 +28,8 @@ async def work(board: Board, temporal: Client, working: asyncio.Event | None = N
         task_queue=TASK_QUEUE,
         workflows=WORKFLOWS,
         activities=activities(board),
-        workflow_runner=SANDBOX,
+        # A sandbox for each run is a seventh of this process's work. The replay tests run in one instead.
+        workflow_runner=UnsandboxedWorkflowRunner(),
         # The relay sends in bursts, and a task that finds no poller waiting is written to Temporal's database.
         max_concurrent_workflow_task_polls=16,
         nonsticky_to_sticky_poll_ratio=0.75,

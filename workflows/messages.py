@@ -11,12 +11,8 @@ from pydantic import BaseModel
 TASK_QUEUE = "claimboard"
 # Calls to other people's servers have workers' slots of their own, so that they cannot keep a lease waiting.
 OUTSIDE_QUEUE = "claimboard-outside"
-KEYWORDS = (
-    "ClaimboardWorkspace",
-    "ClaimboardTask",
-    "ClaimboardAgent",
-    "ClaimboardState",
-)  # Search attributes.
+# The search attributes.
+KEYWORDS = ("ClaimboardWorkspace", "ClaimboardTask", "ClaimboardAgent", "ClaimboardState")
 
 
 class Subject(BaseModel):
@@ -30,6 +26,7 @@ class State(BaseModel):
     """How a workflow's subject stands in the database. It grants nothing: only the database decides."""
 
     KIND: ClassVar[str]
+    FIRST_STEP: ClassVar[str | None] = None  # The one before which there is no workflow.
     HEARTBEAT_STEPS: ClassVar[frozenset[str]] = frozenset()  # Those that show an agent to be alive.
 
     id: str
@@ -81,6 +78,7 @@ class State(BaseModel):
 
 class ClaimState(State):
     KIND = "claim"
+    FIRST_STEP = "claim"
     HEARTBEAT_STEPS = frozenset({"progress", "return", "resume"})
 
     task_key: str
@@ -138,6 +136,7 @@ class ClaimState(State):
 
 class ThreadState(State):
     KIND = "thread"
+    FIRST_STEP = "request"
     HEARTBEAT_STEPS = frozenset({"working"})
 
     state: str

@@ -16,5 +16,5 @@ def test_a_send_that_comes_after_the_last_leaves_no_workflow_waiting_for_ever(se
     live.agent.agent_thread(threadId=thread, cancel=True)
     server.caught_up()
     first = eventually(has_ended)
-    server.temporal(lambda client: relay._deliver(client, overtaken))
+    server.temporal(lambda client: relay._deliver(client, overtaken, eager=False))
     assert eventually(has_ended) != first

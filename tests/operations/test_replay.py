@@ -11,10 +11,9 @@ import pytest
 from temporalio import workflow
 from temporalio.client import WorkflowHistory
 from temporalio.contrib.pydantic import pydantic_data_converter
-from temporalio.worker import Replayer
+from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
 from activities.registry import TIMELINES, WORKFLOWS
-from runtime.working import SANDBOX
 from workflows import claim, thread, timekeeper
 from workflows.search_attributes import PHASE
 
@@ -26,8 +25,9 @@ HISTORIES = {
 }
 
 
-def replay(name):
-    replayer = Replayer(workflows=WORKFLOWS, data_converter=pydantic_data_converter, workflow_runner=SANDBOX)
+def replay(name, **options):
+    """In the SDK's sandbox, which refuses the clock, chance and I/O that a worker would let through."""
+    replayer = Replayer(workflows=WORKFLOWS, data_converter=pydantic_data_converter, **options)
     asyncio.run(replayer.replay_workflow(HISTORIES[name]))
 
 
@@ -71,4 +71,4 @@ def test_the_histories_cover_every_workflow_phase_and_timer():
 def test_a_change_that_is_not_patched_fails_the_replay(monkeypatch):
     monkeypatch.setattr(timekeeper.Timekeeper, "keep_heartbeat", timekeeper.Timekeeper.keep_timer)
     with pytest.raises(workflow.NondeterminismError):
-        replay("claim_stale")
+        replay("claim_stale", workflow_runner=UnsandboxedWorkflowRunner())

@@ -149,16 +149,7 @@ def test_one_history_tells_the_whole_story_with_the_real_durations_and_no_text(s
 
     assert result(server, run_id) == "completed"
     signals = [one.signal_name for _, one in events(server, run_id, "workflow_execution_signaled")]
-    assert signals == [
-        "claim",
-        "progress",
-        "question",
-        "answer",
-        "completion",
-        "later",
-        "approval",
-        "approval used",
-    ]
+    assert signals == ["progress", "question", "answer", "completion", "later", "approval", "approval used"]
     assert "Check the receipt" in dict(events(server, run_id, "activity_task_scheduled"))
     raw = b"".join(event.SerializeToString() for event in history(server, run_id).events)
     assert key.encode() in raw
@@ -187,7 +178,7 @@ def test_a_tasks_runs_are_found_by_search(server, live):
 def test_a_forged_or_repeated_signal_moves_nothing(server, live):
     key = live.person.add()
     lease = live.agent.claim()
-    [(_, first)] = eventually(lambda: events(server, lease["runId"], "workflow_execution_signaled"))
+    [(_, first)] = events(server, lease["runId"], "workflow_execution_started")
     forged = json.loads(first.input.payloads[0].data) | {
         "revision": 99,
         "hold_expires_at": "2020-01-01T00:00:00Z",
@@ -202,10 +193,19 @@ def test_a_forged_or_repeated_signal_moves_nothing(server, live):
     assert (result(server, lease["runId"]), len(live.person.get_task(id=key)["receipts"])) == ("completed", 1)
 
 
+def test_a_first_send_that_is_repeated_reaches_the_running_workflow(server, live):
+    live.person.add()
+    lease = live.agent.claim()
+    server.caught_up()
+    live.apply(outbox.tell, "claim", lease["runId"], "claim")
+    [(_, repeat)] = events(server, lease["runId"], "workflow_execution_signaled")
+    assert repeat.signal_name == "claim"
+
+
 def test_a_long_history_continues_as_new(server, live):
     live.person.add()
     lease = live.agent.claim()
-    [(_, first)] = eventually(lambda: events(server, lease["runId"], "workflow_execution_signaled"))
+    [(_, first)] = events(server, lease["runId"], "workflow_execution_started")
     state = json.loads(first.input.payloads[0].data)
 
     async def flood(temporal):

@@ -53,7 +53,7 @@ def test_a_thread_reads_as_its_story_with_the_default_durations(server, live):
     live.rival.agent_reply(threadId=thread, result="A secret result")
     assert workflow.ask("result") == "answered"
     signals = [signal.signal_name for signal in workflow.events("workflow_execution_signaled")]
-    assert list(dict.fromkeys(signals)) == ["request", "pickup", "working", "deferral", "gathered", "reply"]
+    assert list(dict.fromkeys(signals)) == ["pickup", "working", "deferral", "gathered", "reply"]
     payloads = b"".join(event.SerializeToString() for event in workflow.ask("fetch_history").events)
     assert (thread.encode() in payloads, b"secret" in payloads) == (True, False)
 
