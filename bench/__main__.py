@@ -17,15 +17,8 @@ from bench.report import Options, Table, progress, save
 from tests.support import sandbox
 
 SECTIONS = [
-    "cycles",
-    "operations",
-    "pages",
-    "delegation",
-    "leases",
-    "memory",
-    "importing",
-    "startup",
-    "postgres",
+    *("cycles", "delegation", "operations", "pages", "commands"),
+    *("leases", "memory", "importing", "startup", "postgres"),
 ]
 WITH_PEERS = {"cycles", "delegation"}
 
@@ -82,9 +75,8 @@ def main() -> None:
         sandbox.keep_to_loopback()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # A socket for each waiting agent.
-    signal.signal(
-        signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT)
-    )  # So that servers are stopped.
+    # So that the servers are stopped.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     tables = uvloop.run(run(sections, options, out))
     sys.exit(any(table.problems for table in tables))
 

@@ -5,23 +5,24 @@ import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 import aiohttp
 from temporalio.client import Client as TemporalClient
 
 from bench import seeding
-from bench.client import HttpMcp, Mcp, Rest, http_session
+from bench.client import HttpMcp, Mcp, Refused, Rest, http_session
 from bench.processes import until
 from bench.product import DESCRIPTION, OUTCOME, PROGRESS, Product, Worker
 from bench.report import Timings
 from board.settings import Settings
 from runtime.embedded_temporal import temporal_address
-from tests.support.server import Server
+from tests.support.server import CLAIMBOARD, Server, environment
 from tests.support.workspace import Member, Workspace, lease_of
 
 # The defaults, but for the limits whose purpose is to stop a caller as fast as these.
-SETTINGS = {
+SETTINGS: dict[str, Any] = {
     "sweep_seconds": Settings.model_fields["sweep_seconds"].default,
     "rate_per_minute": 0,
     "trees_per_hour": 0,
@@ -73,8 +74,8 @@ class Claimboard(Product):
         await asyncio.to_thread(self.server.start)
         await asyncio.to_thread(self.server.caught_up)
 
-    def new_workspace(self) -> None:
-        self.workspace = Workspace(self.server.board)
+    def new_workspace(self, name: str | None = None) -> None:
+        self.workspace = Workspace(self.server.board, name=name)
         self.person = Rest(self.http, f"{self.url}/api/v1", self.workspace.person.token)
 
     async def connect(self, member: Member) -> Agent:
@@ -82,6 +83,17 @@ class Claimboard(Product):
         url = self.urls[self._agents % len(self.urls)]
         mcp = await HttpMcp(f"{url}/api/mcp", member.token).initialize()
         return Agent(member.id, mcp, Rest(self.http, f"{url}/api/v1", member.token))
+
+    async def command(self, member: Member, *arguments: str | Path) -> bytes:
+        """Runs `claimboard` as a member, and gives what it printed."""
+        pipe, env = asyncio.subprocess.PIPE, environment(url=self.url, token=member.token)
+        process = await asyncio.create_subprocess_exec(
+            CLAIMBOARD, *arguments, env=env, stdin=asyncio.subprocess.DEVNULL, stdout=pipe, stderr=pipe
+        )
+        output, errors = await process.communicate()
+        if process.returncode:
+            raise Refused(f"claimboard {arguments[0]}: {errors.decode()}")
+        return output
 
     async def new_agent(self) -> Agent:
         return await self.connect(self.workspace.member("agent", f"agent {self._agents}"))

@@ -1,16 +1,15 @@
-"""`claimboard import` of a large file, while an agent keeps working on the same board."""
+"""`claimboard import` of a large file, while an agent keeps working on the same board; then `export`."""
 
 import asyncio
 import json
 import tempfile
-import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from pathlib import Path
+from typing import Any
 
 from bench.claimboard import Claimboard
 from bench.product import DESCRIPTION, title
 from bench.report import Cell, Options, Table, Timings, ratio
-from tests.support.server import CLAIMBOARD, environment
 from tests.support.workspace import lease_of
 
 SIZES = [10_000, 100_000]
@@ -35,61 +34,47 @@ def beads_line(number: int) -> str:
 
 
 async def run(options: Options) -> AsyncIterator[Table]:
+    sizes = options.sizes or SIZES
+    timings = [await _measure(size, options.seconds) for size in sizes]
     rows: list[list[Cell]] = []
-    problems = []
-    first = 0.0
-    for size in options.sizes or SIZES:
-        seconds, on_board, timings = await _measure(size, options.seconds)
-        first = first or seconds / size
-        calls = [
-            timings.median("before"),
-            timings.median("during"),
-            timings.p99("during"),
-            max(timings["during"]),
-        ]
-        rows.append([size, seconds, ratio(seconds / size, first), len(timings["during"]), *calls])
-        if on_board != size:
-            problems.append(f"{on_board:,} of {size:,} tasks reached the board.")
+    for job in ("import", "export"):
+        for size, timed in zip(sizes, timings, strict=True):
+            growth = ratio(timed[job][0] / size, timings[0][job][0] / sizes[0])
+            during = [timed.median(f"during {job}"), timed.p99(f"during {job}")]
+            rows.append([job, size, timed[job][0] / 1000, growth, timed.median("before"), *during])
     yield Table(
-        "Importing a Beads file",
+        "Importing a Beads file, and exporting the board",
         [
-            "Tasks",
-            "Seconds",
-            "Time per task, against the first row",
-            "Agent's calls meanwhile",
-            "Median before, ms",
-            "Median during, ms",
-            "p99 during, ms",
-            "Slowest, ms",
+            *("Command", "Tasks", "Seconds", "Time per task, against the smallest"),
+            *("Agent's median before, ms", "Median during, ms", "p99 during, ms"),
         ],
         rows,
         "From the command's start to its exit. The agent's call is report_progress, a write to the same workspace.",
-        problems=problems,
     )
 
 
-async def _measure(size: int, seconds_before: float) -> tuple[float, int, Timings]:
+async def _measure(size: int, seconds_before: float) -> Timings:
     async with Claimboard.start() as board:
         await board.add_tasks(1)
         agent = (await board.new_agent()).mcp
         lease = lease_of(await agent.call("start_task"))
         timings = Timings()
 
-        async def work(phase: str, until: asyncio.Task[object]) -> None:
-            while not until.done():
+        async def work(phase: str, meanwhile: Coroutine[Any, Any, object]) -> None:
+            running = asyncio.create_task(meanwhile)
+            while not running.done():
                 await timings.time(phase, agent.call("report_progress", **lease))
                 await asyncio.sleep(PAUSE_SECONDS)
+            running.result()
 
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "issues.jsonl")
             file.write_text("".join(map(beads_line, range(size))))
-            await work("before", asyncio.create_task(asyncio.sleep(seconds_before)))
-            env = environment(url=board.url, token=board.workspace.person.token)
-            started = time.perf_counter()
-            command = await asyncio.create_subprocess_exec(
-                CLAIMBOARD, "import", file, env=env, stdout=asyncio.subprocess.DEVNULL
-            )
-            await work("during", asyncio.create_task(command.wait()))
-            seconds = time.perf_counter() - started
+            await work("before", asyncio.sleep(seconds_before))
+            for job, *arguments in (["import", str(file)], ["export"]):
+                await work(
+                    f"during {job}", timings.time(job, board.command(board.workspace.person, job, *arguments))
+                )
         counts = (await board.person.call("get_board_state"))["counts"]
-        return seconds, counts["todo"] + counts["done"], timings
+        assert counts["todo"] + counts["done"] == size, f"Of {size:,} tasks, the board has {counts}."
+        return timings

@@ -21,7 +21,7 @@ class Options:
     sizes: list[int] = field(default_factory=list)
     agents: int | None = None
     seconds: float = 6
-    samples: int = 15
+    samples: int = 25
     soak: float = 0
     peers: list[str] = field(default_factory=list)
 

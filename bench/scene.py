@@ -3,21 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bench.claimboard import Agent, Claimboard
+from bench.claimboard import Agent
 from bench.report import Timings
 from bench.seeding import CHAIN_STEP
+from bench.stages import Stage
 from board.catalog import OPERATIONS
 from board.operations import Who
 
 
 @dataclass
-class Scene:
-    board: Claimboard
-    agent: Agent
-    rival: Agent
+class Scene(Stage):
     receiver_url: str  # A mock on loopback, for all that the server sends out.
     door: str
-    size: int
     timings: Timings
 
     async def call(self, label: str, by: Agent | None = None, /, **arguments: Any) -> Any:

@@ -30,7 +30,10 @@ async def work_ask_and_review(scene: Scene) -> None:
 
 
 async def take_the_best_and_give_it_back(scene: Scene) -> None:
-    for variant, filters in {"best": {}, "best with a label": {"label": "label-9"}}.items():
+    for variant, filters in {
+        "best": {},
+        "best of a kind": {"project": "project-2", "label": "label-9"},
+    }.items():
         claim = await scene.call(f"start_task, {variant}", **filters)
         await scene.call("release_task", **lease_of(claim), reason="Out of time")
         for status in ("backlog", "todo"):  # A person's move keeps it from being counted as stuck.
@@ -57,7 +60,10 @@ async def look_around(scene: Scene) -> None:
     await scene.call("get_my_work, one project", project="project-3")
     await scene.call("search, a common word", query="export")
     await scene.call("search, one task", query=title(scene.size // 2))
-    await scene.call("search, filters", status="done", project="project-3", label="label-3")
+    await scene.call("search, a common word in a rare status", query="export", status="review")
+    await scene.call("search, a common word in a project", query="export", project="project-3")
+    await scene.call("search, a label in a rare status", label="label-3", status="review")
+    await scene.call("search, three filters", status="done", project="project-3", label="label-3")
 
 
 async def read_a_long_answer(scene: Scene) -> None:
