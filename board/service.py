@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -36,20 +36,18 @@ class Board:
         self.wakeups = Wakeups(self.database)
         self._clock = clock
         self._rate_limit = RateLimit(settings.rate_per_minute)
-        self._sightings = presence.Sightings()
         # SQLite has one writer, and a queue is cheaper and fairer than its sleep-and-retry.
         self._writers = ThreadPoolExecutor(1 if self.database.file else CONNECTIONS // 2, "board-write")
         self._readers = ThreadPoolExecutor(CONNECTIONS // 2, "board-read")
+        self._sightings = presence.Sightings(
+            lambda workspace_id, rule: self._writers.submit(self._run, workspace_id, rule, True),
+            clock or time.time,
+        )
 
     async def call(self, caller: Caller, name: str, arguments: Any) -> Any:
         """Carries out an operation and returns its Output, or raises a Refusal."""
         operation, args = self._admit(caller, name, arguments)
-        if self._is_first_sighting(caller):  # Not awaited, since a read must never wait for the writer.
-            write = partial(self._write_sightings, caller.workspace_id)
-            if self._sightings.is_crowded(caller.workspace_id):
-                asyncio.get_running_loop().call_later(presence.GATHER_SECONDS, write)
-            else:
-                write()
+        self._sightings.note_soon(caller)
         run = self.write if operation.writes else self.read
         attempt = partial(run, caller, lambda tx: _apply(tx, operation, args))
         if isinstance(args, Waits) and args.wait_seconds:
@@ -60,8 +58,7 @@ class Board:
     def perform(self, caller: Caller, name: str, arguments: Any) -> Any:
         """`call`, for code that has no event loop. It never waits."""
         operation, args = self._admit(caller, name, arguments)
-        if self._is_first_sighting(caller):
-            self._write_sightings(caller.workspace_id).result()
+        self._sightings.note_now(caller)
         return self._run(caller, lambda tx: _apply(tx, operation, args), operation.writes)
 
     async def authenticate(self, token: str, kinds: tuple[str, ...] | None = None) -> Caller | None:
@@ -128,12 +125,6 @@ class Board:
         self._rate_limit.admit(caller.credential_id)
         operation.admit(caller)
         return operation, parse(operation.takes, arguments)
-
-    def _is_first_sighting(self, caller: Caller) -> bool:
-        return self._sightings.note(caller, (self._clock or time.time)())
-
-    def _write_sightings(self, workspace_id: str) -> Future[None]:
-        return self._writers.submit(self._run, workspace_id, self._sightings.take(workspace_id), True)
 
     def _run(self, scope: Scope, rule: Callable[[Tx], ResultT], write: bool) -> ResultT:
         with self.transaction(scope, write=write) as tx:

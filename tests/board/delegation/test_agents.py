@@ -1,6 +1,8 @@
 import asyncio
 
+from board.delegation import presence
 from tests.support.delegation import notices, outcomes, trigger
+from tests.support.waiting import eventually
 from tests.support.workspace import refused
 
 
@@ -38,6 +40,20 @@ def test_last_seen_is_written_once_a_minute(person, agent, clock):
         agent.get_my_work()
         seen.append(listed(person, agent)["lastSeen"])
     assert seen[0] == seen[1] < seen[2]
+
+
+def test_a_crowds_sightings_are_written_too(board, person, agent, rival, monkeypatch):
+    monkeypatch.setattr(presence, "CROWD", 0)
+    monkeypatch.setattr(presence, "GATHER_SECONDS", 0.01)
+
+    async def call_and_be_seen():
+        await asyncio.gather(*(board.call(member.caller, "whoami", {}) for member in (agent, rival)))
+        await asyncio.to_thread(
+            eventually, lambda: all(row["lastSeen"] for row in person.agent_list()["agents"])
+        )
+
+    assert listed(person, agent)["lastSeen"] is None
+    asyncio.run(call_and_be_seen())
 
 
 def test_an_agent_is_listening_while_a_runner_is_heard_from(person, agent, rival, runner, clock):
