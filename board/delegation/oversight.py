@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from board import events, leases, members, tasks
-from board.delegation.limits import budget
+from board.delegation.limits import budget, task_costs
 from board.delegation.mail import notices, threads, viewing
 from board.delegation.mail.viewing import ThreadView
 from board.delegation.runners import turns
@@ -190,6 +190,7 @@ def add_budget(tx: Tx, args: AddBudget) -> TreeView:
     notices.dismiss(tx, tree.notice_id)
     total = tree.spent + budget.left(tree) + args.runs
     tx.update(Tree, tree, budget=total, notice_id=None, refused_id=None, cancelled_at=None)
+    task_costs.set_aside(tx, tree.id, aside=False)
     events.log(tx, "tree.extended", tree.task_id, tree_id=tree.id, budget=total)
     return _view(tx, tree)
 

@@ -32,20 +32,23 @@ def is_affordable(tx: Tx, task: Task) -> bool:
 
 
 def best_affordable(tx: Tx, project: str | None, label: str | None) -> list[Task]:
-    """The best ready task for a runner, which passes over those whose tree has nothing left."""
-    columns = "t.id, (SELECT tree_id FROM tree_tasks WHERE id = t.id) AS tree_id"
-    spent: set[str] = set()
-    limit = 1
-    while True:
-        ready = readiness.best(tx, columns, limit, project, label)
-        for task in ready:
-            if (tree_id := vars(task)["tree_id"]) not in spent:
-                if is_affordable(tx, task):
-                    return [tx.get(Task, task.id)]
-                spent.add(tree_id)
-        if len(ready) < limit:
-            return []
-        limit *= 16
+    """The best ready task for a runner. A spent tree's tasks are set aside, so that no runner meets them twice."""
+    while best := readiness.best(tx, "t.*", 1, project, label, for_runner=True):
+        if is_affordable(tx, best[0]):
+            break
+        set_aside(tx, tx.get(TreeTask, best[0].id).tree_id, aside=True)
+        tx.keep_work_so_far()
+    return best
+
+
+def set_aside(tx: Tx, tree_id: str, *, aside: bool) -> None:
+    """Hides a tree's ready tasks from runners, or shows them again. Everybody else sees them either way."""
+    tx.run(
+        """UPDATE ready_tasks SET set_aside = :aside
+           WHERE task_id IN (SELECT id FROM tree_tasks WHERE tree_id = :id) AND set_aside <> :aside""",
+        id=tree_id,
+        aside=aside,
+    )
 
 
 def _tree_of(tx: Tx, task: Task) -> Tree | None:

@@ -14,7 +14,7 @@ from board.storage.migrate import migrate
 from board.tables.delegation import Message, Thread, Tree, Turn
 from board.tables.members import Member
 from tests.support.delegation import Runner, trigger
-from tests.support.workspace import Workspace
+from tests.support.workspace import Workspace, refused
 
 
 class CountingBoard(Board):
@@ -110,6 +110,23 @@ def test_history_and_other_agents_cost_no_call_anything(workspace):
     after = workspace.board.steps_of(delegate_in_every_way, workspace)
     assert before["next_turn"] > 0
     assert grown(before, after) == {}
+
+
+def test_a_runner_passes_over_a_spent_trees_tasks_only_once(workspace):
+    person, runner = workspace.person, Runner(workspace, workspace.rival)
+
+    def look():
+        with refused("nothing_ready"):
+            workspace.rival.start_turn()
+
+    steps = []
+    for size in (2, 200):
+        tree = person.send_message(recipient=workspace.rival.id, text="Plan")["treeId"]
+        runner.next().command.create_tasks(tasks=[{"title": "Part"}] * size)
+        person.cancel_tree(treeId=tree)
+        look()
+        steps.append(workspace.board.steps_of(look))
+    assert grown(*steps) == {}
 
 
 def test_postgresql_does_not_read_one_mailbox_through_anothers_mail(postgres, tmp_path):

@@ -156,6 +156,23 @@ def test_tasks_that_beget_tasks_stop_at_the_budget(person, agent, runner):
     assert runner.next(tasks=True)["claim"]["task"]["key"] == last
 
 
+def test_a_spent_trees_tasks_keep_their_place_for_all_but_runners(person, agent, rival, runner):
+    tree = person.send_message(recipient=rival.id, text="Plan")["treeId"]
+    command = runner.next().command
+    first, edited, last = (command.add(priority="high", labels=["part"]) for _ in range(3))
+    person.cancel_tree(treeId=tree)
+    other = person.add()
+    assert runner.next(tasks=True, label="part") is None
+    person.update_task(id=edited, project="moved")
+    assert runner.next(tasks=True, project="moved") is None
+
+    assert [task["key"] for task in agent.get_my_work()["ready"]] == [first, edited, last, other]
+    assert agent.start_task()["task"]["key"] == first
+    person.add_budget(treeId=tree, runs=1)
+    taken = [runner.next(tasks=True)["claim"]["task"]["key"] for _ in range(2)]
+    assert (taken, runner.next(tasks=True), len(notices(person))) == ([edited, other], None, 1)
+
+
 def test_a_task_carries_the_depth_of_the_turn_that_made_it(workspace, agent, rival, third, runner):
     trigger(agent, rival)
     runner.next().command.add()
