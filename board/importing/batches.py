@@ -17,6 +17,9 @@ from board.tables.imports import TaskOrigin
 from board.tables.tasks import Dependency, Note, ReadyTask, SearchEntry, Task, TaskLabel
 from board.transaction import Tx
 
+# Each new task's item in the batch, with its row.
+Added = list[tuple[dict[str, Any], Any]]
+
 
 class Outcome(BaseModel):
     """What the batches of one import have done so far."""
@@ -37,21 +40,23 @@ class Outcome(BaseModel):
         """One event for the whole import, so that nothing that follows the log is flooded."""
         if self.created:
             tx.actor_id = self.person_id
-            keys: dict[str, Any] = {
-                "first_key": f"T-{self.first_number}",
-                "last_key": f"T-{self.last_number}",
-            }
-            events.log(tx, "tasks.imported", count=self.created, format=self.format, **keys)
+            first, last = self._keys()
+            events.log(
+                tx, "tasks.imported", count=self.created, format=self.format, first_key=first, last_key=last
+            )
 
     def complete(self, report: Report) -> Report:
         report.created = self.created
         if self.created:
-            report.first_key, report.last_key = f"T-{self.first_number}", f"T-{self.last_number}"
+            report.first_key, report.last_key = self._keys()
         if self.orphans:
             report.changed.append(
                 Finding(reason="A parent that closes a circle is left out", items=self.orphans)
             )
         return report
+
+    def _keys(self) -> tuple[str, str]:
+        return f"T-{self.first_number}", f"T-{self.last_number}"
 
 
 def apply(tx: Tx, outcome: Outcome, batch: str) -> None:
@@ -81,10 +86,14 @@ def _add_tasks(tx: Tx, outcome: Outcome, items: list[dict[str, Any]]) -> None:
         for n, item in enumerate(items, last + 1)
     ]
     _insert_tasks(tx, outcome, rows)
-    added: list[tuple[dict[str, Any], Any]] = [
-        (item, SimpleNamespace(**row, parent_id=None)) for item, row in zip(items, rows, strict=True)
-    ]
+    added = [(item, SimpleNamespace(**row, parent_id=None)) for item, row in zip(items, rows, strict=True)]
     tx.insert_many(TaskOrigin, [{"origin": item["origin"], "task_id": task.id} for item, task in added])
+    _link(tx, outcome, added, ids)
+    _index(tx, added)
+
+
+def _index(tx: Tx, added: Added) -> None:
+    """What `planning.index` does for one task, in a few statements for them all."""
     tx.insert_many(SearchEntry, [{"subject_id": task.id, "words": item["words"]} for item, task in added])
     tx.insert_many(
         TaskLabel,
@@ -94,7 +103,6 @@ def _add_tasks(tx: Tx, outcome: Outcome, items: list[dict[str, Any]]) -> None:
             for label in item["fields"]["labels"]
         ],
     )
-    _link(tx, outcome, added, ids)
     free = [task for item, task in added if task.status == "todo" and not _awaited(item)]
     tx.insert_many(ReadyTask, [row for task in free for row in readiness.rows(task)])
     for item, task in added:
@@ -106,7 +114,7 @@ def _awaited(item: dict[str, Any]) -> list[str]:
     return [*item["depends_on"], *item["subtasks"]]
 
 
-def _link(tx: Tx, outcome: Outcome, added: list[tuple[dict[str, Any], Any]], ids: dict[str, str]) -> None:
+def _link(tx: Tx, outcome: Outcome, added: Added, ids: dict[str, str]) -> None:
     """Nothing waits for a new task yet, so only a parent that was here before can close a circle."""
     edges = [(task.id, ids[blocker]) for item, task in added for blocker in item["depends_on"]]
     tx.insert_many(Dependency, [{"task_id": id, "depends_on_id": blocker} for id, blocker in set(edges)])
@@ -164,15 +172,12 @@ def _start_workflows(tx: Tx, _: Outcome, kind: str, items: list[str]) -> None:
         outbox.tell(tx, kind, id, "restart")
 
 
-def _require_empty(tx: Tx, *_: object, **__: object) -> None:
-    require_empty(tx)
-
-
 def require_empty(tx: Tx) -> None:
     """A new workspace has its owner, perhaps some agents, and the events that added them."""
-    for table in (
-        table for table in RECORD if table not in ("workspaces", "members", "agent_profiles", "events")
-    ):
+    may_have_rows = ("workspaces", "members", "agent_profiles", "events")
+    for table in RECORD:
+        if table in may_have_rows:
+            continue
         if tx.value(f"SELECT 1 FROM {table} WHERE workspace_id = :workspace LIMIT 1"):
             raise Refusal(
                 "workspace_not_empty",
@@ -182,9 +187,10 @@ def require_empty(tx: Tx) -> None:
             )
 
 
+# These names are stored with each batch, which a later release may have to finish.
 STEPS: dict[str, Callable[..., None]] = {
     "tasks": _add_tasks,
-    "require_empty": _require_empty,
+    "require_empty": lambda tx, _: require_empty(tx),
     "rows": _add_rows,
     "references": _set_references,
     "index_tasks": _index_tasks,

@@ -15,7 +15,7 @@ from board.refusals import Refusal, invalid
 from board.service import Board
 from board.transaction import Caller
 
-# Restoring holds the whole workspace in memory, at about seven times this size.
+# Restoring holds the whole workspace in memory, at about six times this size.
 MAX_UNPACKED_BYTES = 400 * 2**20
 
 

@@ -2,6 +2,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from board import pruning
+from board.storage.sql import Sql
 from tests.support.notifications import ask, log_of
 from tests.support.workspace import Workspace, refused
 
@@ -163,3 +164,12 @@ def test_the_number_of_webhooks_is_limited(hook):
         hook()
     with refused("too_many_receivers"):
         hook()
+
+
+def test_with_no_webhook_a_transaction_gains_one_read(person, monkeypatch):
+    statements, run = [], Sql.run
+    monkeypatch.setattr(
+        Sql, "run", lambda sql, text, /, **values: statements.append(text) or run(sql, text, **values)
+    )
+    person.create_tasks(tasks=[{"title": "A task"}] * 5)
+    assert len([text for text in statements if "receivers" in text or "deliveries" in text]) == 1

@@ -2,7 +2,6 @@ import re
 from pathlib import Path
 
 from board.notifications.event_types import EVENT_TYPES
-from board.storage.sql import Sql
 
 ROOT = Path(__file__).parents[2]
 
@@ -18,12 +17,3 @@ def test_the_manual_lists_every_type():
     manual = (ROOT / "docs/notifications.md").read_text()
     listed = re.findall(r"(?m)^\| `(.+)` \| (.+) \|$", manual.partition("## Event types")[2])
     assert dict(listed) == EVENT_TYPES
-
-
-def test_with_no_webhook_a_transaction_gains_one_read(person, monkeypatch):
-    statements, run = [], Sql.run
-    monkeypatch.setattr(
-        Sql, "run", lambda sql, text, /, **values: statements.append(text) or run(sql, text, **values)
-    )
-    person.create_tasks(tasks=[{"title": "A task"}] * 5)
-    assert len([text for text in statements if "receivers" in text or "deliveries" in text]) == 1

@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import contextmanager
 
 import pytest
 
@@ -8,6 +9,14 @@ from board.importing.files import FileOptions, plan_import
 from board.refusals import Refusal
 from board.shapes import parse
 from cli.client import Refused
+
+
+@contextmanager
+def as_a_client_sees_it():
+    try:
+        yield
+    except Refusal as refusal:
+        raise Refused(refusal.as_json()) from None
 
 
 class Files:
@@ -22,10 +31,8 @@ class Files:
 
     def plan(self, workspace, data, **options):
         data = data.encode() if isinstance(data, str) else data
-        try:
+        with as_a_client_sees_it():
             return plan_import(workspace.board, workspace.person.caller, data, parse(FileOptions, options))
-        except Refusal as refusal:
-            raise Refused(refusal.as_json()) from None
 
     def carry_out(self, workspace, plan, after_each=lambda: None):
         async def run():
@@ -34,10 +41,8 @@ class Files:
                 last = step
             return last.model_dump()
 
-        try:
+        with as_a_client_sees_it():
             return asyncio.run(run())
-        except Refusal as refusal:
-            raise Refused(refusal.as_json()) from None
 
     def bring(self, workspace, data, **options):
         return self.carry_out(workspace, self.plan(workspace, data, **options))
