@@ -1,5 +1,6 @@
 """Finding what a command's arguments name."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from cli import session
@@ -10,6 +11,16 @@ EVERY_AGENT = 100_000
 
 def task(id: str) -> Any:
     return session.call("get_task", id=id, limit=1)["task"]
+
+
+def newest_first(call: Callable[..., Any], task_id: str, part: str) -> Iterator[Json]:
+    """One list of a task's record, such as its receipts. Older pages are fetched only if they are read."""
+    onward: Json = {}
+    while entries := (record := call("get_task", id=task_id, **onward))[part]:
+        yield from reversed(entries)
+        if not record["nextCursor"]:
+            return
+        onward = {"cursor": record["nextCursor"], "limit": session.LARGEST_PAGE}
 
 
 def agent_named(name: str) -> Json | None:

@@ -1,14 +1,15 @@
 """The person's side: the Inbox, answers and reviews."""
 
 import sys
+from functools import partial
 
 import click
 
-from cli import options, prose, session
+from cli import lookups, options, prose, session
 from cli.options import text_or_input
 from cli.output import note, print_json, report, table, when
 from cli.prose import Json
-from cli.refusals import refusal
+from cli.refusals import Refused, refusal
 
 commands = click.Group()
 
@@ -77,31 +78,22 @@ def review(
     as_json: bool,
 ) -> None:
     """Accept a task, send it back, put it off or drop it."""
-    if receipt is None and decision in ("accept", "rework") and (latest := _receipt_under_review(id)):
-        receipt = latest["receiptId"]
+    fields = session.given(
+        note=text and text_or_input(text), approveNextStep=approve, ticked=tick, until=until
+    )
+    decide = partial(session.call, "review_task", id=id, decision=decision, **fields)
+    try:
+        reviewed = decide(receiptId=receipt)
+    except Refused as refused:
+        # The server insists on a receipt's id when one waits. A stuck task has none, whatever its past.
+        if receipt is not None or refused.body.get("field") != "receiptId":
+            raise
+        latest = next(each for each in lookups.newest_first(session.call, id, "receipts") if not each["late"])
         if decision == "accept" and approve and latest["nextStep"]:
             _confirm_next_step(latest)
-    reviewed = session.call(
-        "review_task",
-        id=id,
-        decision=decision,
-        receiptId=receipt,
-        note=text and text_or_input(text),
-        approveNextStep=approve,
-        ticked=tick,
-        until=until,
-    )
+        reviewed = decide(receiptId=latest["receiptId"])
     approved = reviewed["approval"] and prose.approval(reviewed["approval"])
     report(reviewed, as_json, prose.joined(prose.stub(reviewed["task"]), approved, by="\n"))
-
-
-def _receipt_under_review(id: str) -> Json | None:
-    task_id = session.call("get_task", id=id, limit=1)["task"]["id"]
-    for later in (False, True):
-        for waiting in session.pages("get_inbox", ("items",), sys.maxsize, later=later)["items"]:
-            if waiting["taskId"] == task_id and waiting["receipt"]:
-                return dict(waiting["receipt"])
-    return None
 
 
 def _confirm_next_step(receipt: Json) -> None:

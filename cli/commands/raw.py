@@ -2,13 +2,15 @@
 
 import re
 import time
+from collections.abc import Callable, Iterator
 from datetime import datetime
-from functools import cache
+from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 import click
 
-from cli import options, session
+from cli import lookups, options, session
 from cli.options import json_argument, text_or_input
 from cli.output import one_line, print_json, say
 from cli.patience import Patient
@@ -17,6 +19,7 @@ from cli.prose import Json, joined
 commands = click.Group()
 
 POLL_SECONDS = 1
+KEYS_REMEMBERED = 10_000
 
 
 @commands.command()
@@ -60,24 +63,37 @@ def watch(task: str | None, after: int | None, follow: bool, as_json: bool) -> N
         latest = client.call("list_events", limit=1)["latestEventId"]
         ask = Patient(client).call if follow else client.call
 
-        @cache
-        def task_of(id: str) -> Any:
-            return ask("get_task", id=id, limit=1)["task"]
+        @lru_cache(KEYS_REMEMBERED)
+        def key_of(task_id: str | None) -> Any:
+            return task_id and ask("get_task", id=task_id, limit=1)["task"]["key"]
 
-        cursor = latest if after is None else after
-        only = task and task_of(task)["id"]
-        while True:
-            page = ask("list_events", cursor=str(cursor), limit=200)
-            for event in page["events"]:
-                cursor = event["eventId"]
-                if only and event["taskId"] != only:
-                    continue
-                key = event["data"].get("key") or (event["taskId"] and task_of(event["taskId"])["key"])
-                print_json(event | {"key": key}, indent=None) if as_json else say(_line(event, key))
-            if not page["nextCursor"]:
-                if not follow:
-                    return
-                time.sleep(POLL_SECONDS)
+        start = latest if after is None else after
+        events = _events_of_task(ask, task, start, latest, follow) if task else _events(ask, start, follow)
+        for event in events:
+            key = event["data"].get("key") or key_of(event["taskId"])
+            print_json(event | {"key": key}, indent=None) if as_json else say(_line(event, key))
+
+
+def _events(ask: Callable[..., Any], after: int, follow: bool) -> Iterator[Json]:
+    while True:
+        page = ask("list_events", cursor=str(after), limit=session.LARGEST_PAGE)
+        for event in page["events"]:
+            after = event["eventId"]
+            yield event
+        if not page["nextCursor"]:
+            if not follow:
+                return
+            time.sleep(POLL_SECONDS)
+
+
+def _events_of_task(
+    ask: Callable[..., Any], task: str, after: int, latest: int, follow: bool
+) -> Iterator[Json]:
+    """Those up to `latest` come from the task's own history, so that the workspace's is not read through."""
+    id = ask("get_task", id=task, limit=1)["task"]["id"]
+    past = takewhile(lambda event: event["eventId"] > after, lookups.newest_first(ask, id, "history"))
+    yield from reversed([event for event in past if event["eventId"] <= latest])
+    yield from (event for event in _events(ask, max(after, latest), follow) if event["taskId"] == id)
 
 
 def _line(event: Json, key: str | None) -> str:

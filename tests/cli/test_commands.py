@@ -3,6 +3,10 @@ import re
 import shlex
 import signal
 
+import pytest
+
+from cli.client import Client
+from cli.refusals import Refused
 from tests.support.waiting import eventually
 
 HOSTILE = "a\x1b]0;title\x07 \x1b[2J\x9b31m [bold]b[/bold] \N{RIGHT-TO-LEFT OVERRIDE}c"
@@ -15,22 +19,22 @@ def claim(shell, member, *arguments):
     return dict(pair.split("=", 1) for pair in pairs)
 
 
+@pytest.fixture
+def answers(monkeypatch):
+    """All that the server has told the commands and members of this test."""
+    heard, call = [], Client.call
+
+    def call_and_record(*operation, **arguments):
+        heard.append(call(*operation, **arguments))
+        return heard[-1]
+
+    monkeypatch.setattr(Client, "call", call_and_record)
+    return heard
+
+
 def test_tasks_are_added_found_edited_and_shown(shell, live):
     first = live.person.add("Draft the notes")
-    options = [
-        "-d",
-        "-",
-        "-l",
-        "docs",
-        "-l",
-        "web",
-        "--priority",
-        "HIGH",
-        "--due",
-        "2040-01-31",
-        "--after",
-        first,
-    ]
+    options = f"-d - -l docs -l web --priority HIGH --due 2040-01-31 --after {first}".split()
     assert shell(live.person, "add", "Ship the café", *options, input="Two\nlines").stdout == "T-2\n"
     assert shell(live.person, "list").stdout.splitlines()[0] == "T-2\ttodo\thigh\t\t\tShip the café"
     assert [task["key"] for task in shell.json(live.person, "search", "CAFE", "ship")["tasks"]] == ["T-2"]
@@ -101,6 +105,36 @@ def test_nobody_approves_a_next_step_unseen(shell, live):
     assert re.search("Proposed next step: Pay 500.*Approve.*approved: Pay 500", asked, re.DOTALL)
 
 
+def test_a_review_finds_its_receipt_without_reading_the_inbox(shell, live, answers):
+    for title in ("Bystander", "Wanted"):
+        key = live.person.add(title, needsReview=True)
+        live.agent.complete_task(**live.agent.claim(key), outcome="First")
+    live.person.review_task(id=key, decision="later")
+    shell(live.person, "review", key, "rework", "-m", "-", input="Again")
+    assert live.person.get_task(id=key)["reworkNote"] == "Again"
+
+    lease = live.agent.claim(key)
+    live.agent.complete_task(**lease, outcome="Second", nextStep="Ship it")
+    with pytest.raises(Refused):
+        live.agent.complete_task(**lease, outcome="Too late", nextStep="Sink it")
+    answers.clear()
+    assert "Ship it" in shell(live.person, "review", key, "accept", code=2).stderr
+    assert shell(live.person, "review", key, "accept", "--no-approve").stdout == f"{key} (done) Wanted\n"
+    assert "Wanted" in str(answers)
+    assert "Bystander" not in str(answers)
+
+
+def test_a_stuck_task_is_reviewed_without_its_old_receipt(shell, live):
+    key = live.person.add(needsReview=True)
+    live.agent.complete_task(**live.agent.claim(key), outcome="First")
+    shell(live.person, "review", key, "rework", "-m", "Again")
+    for _ in range(3):
+        live.agent.release_task(**live.agent.claim(key))
+    assert [item["kind"] for item in live.person.get_inbox()["items"]] == ["stuck"]
+    shell(live.person, "review", key, "accept")
+    assert live.person.status(key) == "done"
+
+
 def test_other_peoples_text_stays_text(shell, live):
     key = live.agent.add(HOSTILE, description=f"{HOSTILE}\rover")
     live.agent.request_input(**live.agent.claim(key), question=f"{HOSTILE}\nT-9\tforged")
@@ -138,6 +172,28 @@ def test_watch_follows_one_task_until_ctrl_c(shell, live):
     watch.send_signal(signal.SIGINT)
     assert watch.wait() == 130
     assert {json.loads(line)["key"] for line in watch.log.read_text().splitlines()} == {key}
+
+
+def test_watch_reads_one_tasks_past_without_the_workspaces(shell, live, answers):
+    key = live.person.add()
+    live.person.add("Bystander")
+    for number in range(25):  # More than a page of the task's record.
+        live.person.update_task(id=key, comment=str(number))
+
+    def watch(*arguments):
+        printed = shell(live.person, "watch", "--no-follow", "--json", *arguments).stdout
+        return [json.loads(line) for line in printed.splitlines()]
+
+    whole = watch("--after", "0")
+    own = [event for event in whole if event["key"] == key]
+    [bystander] = {event["taskId"] for event in whole if event["key"] == "T-2"}
+    answers.clear()
+    assert len(own) > 25
+    assert watch("--task", key, "--after", "0") == own
+    assert watch("--task", key, "--after", str(own[2]["eventId"])) == own[3:]
+    assert watch("--task", key) == []
+    assert key in str(answers)
+    assert bystander not in str(answers)
 
 
 def test_messages_go_round_and_are_read_once(shell, live):
