@@ -7,11 +7,12 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, TextIO
+from typing import IO
 
 from cli.runner import keeper
+from cli.runner.echo import Echo
 
 LAST_ERROR_BYTES = 2000
 MOST_OUTPUT_BYTES = 2**30
@@ -23,7 +24,8 @@ class Process:
     """`run` it in one thread. Any thread may `stop` it, at any time."""
 
     def __init__(self, output: Path, *, echo: bool) -> None:
-        self.output, self._echo = output, echo
+        self.output = output
+        self._shown_output, self._shown_errors = Echo(sys.stdout) if echo else None, Echo(sys.stderr)
         self.stopped_for: str | None = None
         self.last_errors = b""
         self._lock = threading.Lock()
@@ -39,8 +41,7 @@ class Process:
                 output = stack.enter_context(self.output.open("wb", buffering=0))
                 child, kept_by = self._start(stack, command, given, environment)
             except OSError as error:
-                self.last_errors = f"Cannot start {command[0]}: {error.strerror}.".encode()
-                _mirror(sys.stderr, self.last_errors + b"\n")
+                self._pass_on(f"Cannot start {command[0]}: {error.strerror}.\n".encode())
                 return CANNOT_START
             readers = [
                 threading.Thread(target=self._read, args=pair, daemon=True)
@@ -96,26 +97,21 @@ class Process:
             last = self._ended.is_set()
             if select.select([pipe], [], [], 0 if last else 0.2)[0]:
                 if not (chunk := os.read(pipe.fileno(), FULLEST_PIPE)):
-                    return
+                    break
                 take(chunk)
+        take(b"")
 
     def _keep(self, output: IO[bytes], chunk: bytes) -> None:
         try:
-            kept = output.tell() < MOST_OUTPUT_BYTES and output.write(chunk) == len(chunk)
+            kept = not chunk or (output.tell() < MOST_OUTPUT_BYTES and output.write(chunk) == len(chunk))
         except OSError:
             kept = False
         if not kept:
             self.stop(None)
             self.stopped_for = "too_much_output"  # Also if CMD has ended: half a result is not its result.
-        if self._echo:
-            _mirror(sys.stdout, chunk)
+        if self._shown_output:
+            self._shown_output.write(chunk)
 
     def _pass_on(self, chunk: bytes) -> None:
         self.last_errors = (self.last_errors + chunk)[-LAST_ERROR_BYTES:]
-        _mirror(sys.stderr, chunk)
-
-
-def _mirror(stream: TextIO, chunk: bytes) -> None:
-    with suppress(OSError):  # Whoever watched has left, and the work goes on.
-        while chunk:
-            chunk = chunk[os.write(stream.fileno(), chunk) :]
+        self._shown_errors.write(chunk)

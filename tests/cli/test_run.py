@@ -1,14 +1,18 @@
 """`claimboard run`, as a real process with scripted commands."""
 
 import json
+import os
+import pty
 import re
 import signal
+import tty
 from pathlib import Path
 
 import pytest
 
 from board.settings import Settings
 from cli.runner import process, prompts, results
+from cli.runner.echo import Echo
 from tests.support.receiver import Receiver
 from tests.support.shell import gate, has_ended, interrupt, kill
 from tests.support.waiting import eventually
@@ -35,6 +39,31 @@ def test_the_task_is_the_input_and_the_output_is_the_receipt(shell, live):
     assert (given["CLAIMBOARD_RUN_ID"], given["CLAIMBOARD_TASK"]) == (record["runs"][0]["runId"], key)
     assert live.agent.token not in str(given)
     shell(live.agent, "whoami", code=4, CLAIMBOARD_TOKEN=given["CLAIMBOARD_TOKEN"])
+
+
+def test_a_terminal_shows_the_commands_output_as_text_and_a_file_gets_it_unchanged(shell, live):
+    hostile = "\x1b]0;title\x07 \x9b2J hidden\rover"
+    for _ in range(2):
+        live.person.add(description=hostile)
+    script = run("cat > given; cat given; cat given >&2")
+    shown = shell.on_terminal(live.agent, *script)
+    assert shown.count("\\u001b]0;title\\u0007 \\u009b2J hidden\r\nover") == 2
+    assert not re.search("[\x1b\x07\x9b]", shown)
+
+    wrapper = shell.start(live.agent, *script)
+    assert wrapper.wait(60) == 0
+    assert wrapper.log.read_bytes().count(hostile.encode()) == 2
+
+
+def test_a_terminal_gets_characters_whole_wherever_a_chunk_ends():
+    screen, terminal = pty.openpty()
+    tty.setraw(terminal)
+    with os.fdopen(screen, "rb") as shown, os.fdopen(terminal, "w", encoding="utf-8") as stream:
+        echo = Echo(stream)
+        for chunk in (b"caf\xc3", b"\xa9\r", b"\n\xc2", b"\x9b\xc3", b""):
+            echo.write(chunk)
+        expected = "café\n\\u009b\ufffd".encode()
+        assert shown.read(len(expected)) == expected
 
 
 def test_the_receipt_names_a_commit_that_was_made_but_not_one_that_was_checked_out(shell, live):

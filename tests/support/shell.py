@@ -75,7 +75,8 @@ class Shell:
         ours, theirs = pty.openpty()
         os.write(ours, typed.encode())
         env = self.env(member, COLUMNS="100", TERM="xterm")
-        with subprocess.Popen([CLAIMBOARD, *arguments], env=env, stdin=theirs, stdout=theirs, stderr=theirs):
+        streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+        with subprocess.Popen([CLAIMBOARD, *arguments], env=env, cwd=self.home, **streams):
             os.close(theirs)
             shown = b""
             with suppress(OSError):  # How Linux says that the other side has closed.
