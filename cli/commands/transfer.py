@@ -41,7 +41,8 @@ def import_file(path: Path, verbose: bool, as_json: bool, **query: Any) -> None:
     with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
         data = file.read(MAX_IMPORT_BYTES + 1)
     if len(data) > MAX_IMPORT_BYTES:
-        raise refusal("too_large", "An import takes up to 100 MiB.", "Split the file, and import each part.")
+        hint = "Compress a workspace's export with gzip. Split any other file, and import each part."
+        raise refusal("too_large", "An import takes up to 100 MiB.", hint)
     query["filename"] = f"file{path.suffix}" if path.suffix.isascii() else None
     report = _send(data, {name: value for name, value in query.items() if value})
     if as_json:
@@ -68,6 +69,8 @@ def export(format: str) -> None:
                 say(line)
         else:
             sys.stdout.buffer.writelines(response.iter_bytes())
+    if format == "jsonl" and response.num_bytes_downloaded > MAX_IMPORT_BYTES:
+        note("This export is over 100 MiB. Compress it with gzip before you import it.")
 
 
 def _send(data: bytes, query: dict[str, Any]) -> Any:

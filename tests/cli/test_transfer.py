@@ -1,23 +1,7 @@
 import json
-import os
-import pty
-import subprocess
-from contextlib import suppress
 
-import pytest
-
-from tests.support.server import CLAIMBOARD, environment
+from cli.commands import transfer
 from tests.support.waiting import eventually
-
-
-@pytest.fixture
-def run(server):
-    def claimboard(member, *arguments, **options):
-        env = environment(url=server.url, token=member.token) | {"TERM": "xterm"}
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-        return subprocess.run([CLAIMBOARD, *arguments], env=env, timeout=120, **options)
-
-    return claimboard
 
 
 def post(server, member, content):
@@ -26,17 +10,10 @@ def post(server, member, content):
     )
 
 
-def test_import_shows_progress_and_a_report(live, run, tmp_path):
-    (file := tmp_path / "plan.md").write_text("# Plan\n- [ ] One\n  - [x] Two\n")
-    screen, terminal = pty.openpty()
-    done = run(live.person, "import", file, "--project", "p", stderr=terminal)
-    os.close(terminal)
-    shown = b""
-    with os.fdopen(screen, "rb", buffering=0) as output, suppress(OSError):
-        while chunk := output.read(4096):
-            shown += chunk
-    assert b"Importing" in shown
-    assert done.stdout.decode().splitlines() == [
+def test_import_shows_progress_and_a_report(shell, live):
+    (file := shell.home / "plan.md").write_text("# Plan\n- [ ] One\n  - [x] Two\n")
+    assert shell(live.person, "import", str(file), "--dry-run").stdout.startswith("Would import 2 tasks")
+    assert shell(live.person, "import", str(file), "--project", "p").stdout.splitlines() == [
         "Imported 2 tasks (list): T-1 to T-2",
         "  todo 1, done 1",
         "  subtasks 1, dependencies 0",
@@ -45,13 +22,15 @@ def test_import_shows_progress_and_a_report(live, run, tmp_path):
         "  line 1: Plan",
     ]
     assert len(live.person.search(project="p")["tasks"]) == 2
+    file.write_text("- Three")
+    assert "Importing" in shell.on_terminal(live.person, "import", file)
 
 
-def test_export_pipes_into_import(server, live, run):
+def test_export_pipes_into_import(shell, server, live):
     live.agent.claim(live.person.add("Café"))
     copy = server.workspace()
-    imported = run(copy.person, "import", "-", "--json", input=run(live.person, "export").stdout)
-    assert json.loads(imported.stdout)["statuses"] == {"doing": 1}
+    imported = shell.json(copy.person, "import", "-", input=shell(live.person, "export").stdout_bytes)
+    assert imported["statuses"] == {"doing": 1}
     record = copy.person.get_task(id="T-1")
     assert record["task"]["title"] == "Café"
     server.caught_up()
@@ -59,17 +38,24 @@ def test_export_pipes_into_import(server, live, run):
     assert server.temporal(lambda client: client.get_workflow_handle(workflow).describe()).close_time is None
 
 
-def test_a_large_bad_file_is_refused_with_its_line(live, run):
+def test_a_large_bad_file_is_refused_with_its_line(shell, live):
     text = (json.dumps({"title": "A", "notes": "x" * 90_000}) + "\n") * 50 + "{broken"
-    done = run(live.person, "import", "-", input=text.encode())
-    assert (done.returncode, done.stdout) == (2, b"")
-    assert b"line 51" in done.stderr
+    done = shell(live.person, "import", "-", input=text, code=2)
+    assert (done.stdout, "line 51" in done.stderr) == ("", True)
     assert live.person.search()["tasks"] == []
 
 
-def test_agents_neither_import_nor_export(server, live, run):
-    done = run(live.agent, "export")
-    assert (done.returncode, done.stdout) == (4, b"")
+def test_an_export_that_is_too_large_to_import_says_what_to_do(shell, live, monkeypatch):
+    live.person.add()
+    assert shell(live.person, "export").stderr == ""
+    monkeypatch.setattr(transfer, "MAX_IMPORT_BYTES", 100)
+    exported = shell(live.person, "export")
+    assert "gzip" in exported.stderr
+    assert "gzip" in shell(live.person, "import", "-", input=exported.stdout, code=2).stderr
+
+
+def test_agents_neither_import_nor_export(shell, server, live):
+    assert shell(live.agent, "export", code=4).stdout == ""
     with post(server, live.agent, "- A") as response:
         assert response.status_code == 403
 
