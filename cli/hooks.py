@@ -29,7 +29,7 @@ FORGET_SECONDS = 30 * 86_400
 
 
 class Memory:
-    """What the hooks know of one conversation. It is no dataclass, whose import would be a fifth of a hook's time."""
+    """What the hooks know of one conversation. It is no dataclass, since that import would slow every hook."""
 
     def __init__(self, stored: Json) -> None:
         self.leases: dict[str, Json] = stored.get("leases", {})

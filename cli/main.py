@@ -47,11 +47,10 @@ class Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, MODULE_OF))
         for heading, modules in CONTENTS.items():
-            listed = (pair for module in modules for pair in commands_of(module).items())
+            commands = [command for module in modules for command in commands_of(module).values()]
+            rows = [(f"{each.name:<{width}}", each.get_short_help_str(100)) for each in commands]
             with formatter.section(heading):
-                formatter.write_dl(
-                    [(name.ljust(width), each.get_short_help_str(100)) for name, each in listed]
-                )
+                formatter.write_dl(rows)
 
     def invoke(self, ctx: click.Context) -> Any:
         """Ends any command's refusal, or its trouble with a file, with a message and an exit code."""

@@ -120,9 +120,8 @@ def complete(
     outcome: str, task: str | None, run: str | None, lease: str | None, as_json: bool, **receipt: Any
 ) -> None:
     """Finish your task with a receipt."""
-    artifacts = [
-        {"kind": kind, "uri": uri} for kind in ("url", "commit", "file") for uri in receipt.pop(kind)
-    ]
+    evidence = {kind: receipt.pop(kind) for kind in ("url", "commit", "file")}
+    artifacts = [{"kind": kind, "uri": uri} for kind, uris in evidence.items() for uri in uris]
     artifacts += [json_argument(each, "--artifact") for each in receipt.pop("artifact")]
     holder = _holder(task=task, run=run, lease=lease)
     completed = session.call(

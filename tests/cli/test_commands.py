@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from board.leases import FAILURES_UNTIL_STUCK
 from cli.client import Client
 from cli.refusals import Refused
 from tests.support.waiting import eventually
@@ -51,6 +52,24 @@ def test_tasks_are_added_found_edited_and_shown(shell, live):
     shell(live.person, "edit", "T-2", code=2)
     shell(live.person, "show", "T-9", code=5)
     assert "title" in shell(live.person, "add", "not UTF-8: \udcff", code=2).stderr
+
+
+def test_options_reach_the_servers_fields(shell, live):
+    parent = live.person.add()
+    options = f"-p web --parent {parent} --for agent --review --backlog".split()
+    shell(live.person, "add", "Child", *options, "--check", '{"kind": "human", "label": "Looks right"}')
+    task = live.person.get_task(id="T-2")["task"]
+    assert (task["project"], task["reservedFor"], task["status"]) == ("web", live.agent.id, "backlog")
+    assert (task["needsReview"], task["checks"][0]["label"]) == (True, "Looks right")
+    assert [child["key"] for child in live.person.get_task(id=parent)["subtasks"]] == ["T-2"]
+    assert shell.json(live.person, "edit", "T-2", "-s", "todo")["task"]["needsReview"]
+    assert not shell.json(live.person, "edit", "T-2", "--no-review")["task"]["needsReview"]
+
+    options = ["--claim", "A", "--unknown", "B", "--learning", "C", "--file", "D", "--artifact", '"E"']
+    shell(live.agent, "complete", "Done", *options, **claim(shell, live.agent, "T-2"))
+    [receipt] = live.person.get_task(id="T-2")["receipts"]
+    assert [receipt[name] for name in ("claims", "unknowns", "learnings")] == [["A"], ["B"], ["C"]]
+    assert receipt["artifacts"] == [{"kind": "file", "uri": "D"}, "E"]
 
 
 def test_a_list_crosses_pages_and_says_when_it_stops_short(shell, live):
@@ -128,7 +147,7 @@ def test_a_stuck_task_is_reviewed_without_its_old_receipt(shell, live):
     key = live.person.add(needsReview=True)
     live.agent.complete_task(**live.agent.claim(key), outcome="First")
     shell(live.person, "review", key, "rework", "-m", "Again")
-    for _ in range(3):
+    for _ in range(FAILURES_UNTIL_STUCK):
         live.agent.release_task(**live.agent.claim(key))
     assert [item["kind"] for item in live.person.get_inbox()["items"]] == ["stuck"]
     shell(live.person, "review", key, "accept")
@@ -210,9 +229,8 @@ def test_messages_go_round_and_are_read_once(shell, live):
     assert shell(live.agent, "thread", ids[0], "--wait").stdout == "Zero\n"
     assert "ended as failed" in shell(live.agent, "thread", ids[1], "--wait", code=1).stderr
     assert "is cancelled" in shell(live.person, "thread", ids[2], "--cancel").stdout
-    assert (
-        f"{ids[0]}\tanswered\tagent\trival\tSum 0" in shell(live.person, "threads", "--agent", "rival").stdout
-    )
+    listed = shell(live.person, "threads", "--agent", "rival").stdout
+    assert f"{ids[0]}\tanswered\tagent\trival\tSum 0" in listed
 
 
 def test_a_person_adds_renames_and_removes_an_agent(shell, live):

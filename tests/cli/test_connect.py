@@ -34,9 +34,8 @@ def entry(file):
 
 
 def token_in(file):
-    return (entry(file).get("headers") or entry(file)["http_headers"])["Authorization"].removeprefix(
-        "Bearer "
-    )
+    headers = entry(file).get("headers") or entry(file)["http_headers"]
+    return headers["Authorization"].removeprefix("Bearer ")
 
 
 @pytest.mark.parametrize("editor", FILES)

@@ -40,15 +40,10 @@ def test_no_server_and_no_database(shell):
     assert "claimboard serve" in only["mend"]
     with Receiver() as site:
         site.serve("/healthz", body=b"{}")
-        site.serve(
-            "/readyz",
-            503,
-            body=json.dumps({"error": "unavailable", "message": "Away.", "hint": "Wait."}).encode(),
-        )
-        assert states(findings(shell, None, 1, CLAIMBOARD_URL=site.url)) == {
-            "server": "ok",
-            "database": "failed",
-        }
+        away = {"error": "unavailable", "message": "Away.", "hint": "Wait."}
+        site.serve("/readyz", 503, body=json.dumps(away).encode())
+        found = findings(shell, None, 1, CLAIMBOARD_URL=site.url)
+    assert states(found) == {"server": "ok", "database": "failed"}
 
 
 def test_no_worker_and_then_no_temporal(shell, tmp_path):

@@ -26,6 +26,13 @@ def test_import_shows_progress_and_a_report(shell, live):
     assert "Importing" in shell.on_terminal(live.person, "import", file)
 
 
+def test_import_passes_its_options_on(shell, live):
+    options = ["--format", "csv", "--date-order", "day-first", "--encoding", "cp1252"]
+    shell(live.person, "import", "-", *options, input="title,due\nCafé,01/02/2040\n".encode("cp1252"))
+    task = live.person.get_task(id="T-1")["task"]
+    assert (task["title"], task["dueAt"][:10]) == ("Café", "2040-02-01")
+
+
 def test_export_pipes_into_import(shell, server, live):
     live.agent.claim(live.person.add("Café"))
     copy = server.workspace()

@@ -28,14 +28,12 @@ def test_codex_takes_a_task_through_the_loop(codex, live):
 
     asked = call("request_input", **lease, question="Publish it?", options=["Yes", "No"])
     live.person.answer_question(questionId=asked["questionId"], answer="No")
-    assert [answer["answer"] for answer in call("report_progress", **lease, note="Drafted")["answers"]] == [
-        "No"
-    ]
+    [answer] = call("report_progress", **lease, note="Drafted")["answers"]
+    assert answer["answer"] == "No"
 
     assert call("complete_task", **lease, outcome="Written, not published")["status"] == "done"
-    assert [receipt["outcome"] for receipt in live.person.get_task(id=key)["receipts"]] == [
-        "Written, not published"
-    ]
+    [receipt] = live.person.get_task(id=key)["receipts"]
+    assert receipt["outcome"] == "Written, not published"
 
 
 def test_codex_gets_every_tool_and_a_refusal_with_its_hint(codex, live):

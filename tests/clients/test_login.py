@@ -123,16 +123,7 @@ def test_codex_signs_in_refreshes_and_is_cut_off(desk, live, mcp_url, log_in):
 def test_the_authorization_scenarios_of_the_conformance_suite_pass(desk, server, mcp_url, log_in):
     port = free_port()
     client = OAuthClient(server.http, redirect_uris=[f"http://127.0.0.1:{port}/callback"])
-    options = [
-        "--client-id",
-        client.id,
-        "--resource",
-        mcp_url,
-        "--port",
-        str(port),
-        "--output-dir",
-        "results",
-    ]
+    options = f"--client-id {client.id} --resource {mcp_url} --port {port} --output-dir results".split()
     log_in("conformance", "authorization", "--url", server.url, *options)
     reports = [json.loads(report.read_text()) for report in desk.home.glob("results/*/checks.json")]
     assert len(reports) == 2
