@@ -7,7 +7,7 @@ from board.briefing import RunView, run_view
 from board.delegation import oversight
 from board.delegation.mail import threads, viewing
 from board.delegation.mail.viewing import ThreadView
-from board.inbox import IS_SHOWN
+from board.inbox import IS_PUT_OFF, IS_SHOWN
 from board.reviews import GetInbox, Inbox, ItemView
 from board.tables.claims import InboxItem
 from board.tables.tasks import Task
@@ -44,20 +44,12 @@ def read(tx: Tx, args: GetInbox, item_id: str, task_key: str) -> InboxPage:
     """Opens the item that is asked for, by its id or its task, or else the first. A closed one stays shut."""
     listed = reviews.get_inbox(tx, args)
     if task_key:
-        item = _first_about(tx, tasks.find(tx, task_key))
+        task = tasks.find(tx, task_key)
+        item = next(iter(decisions_on(tx, task) or inbox.open_items(tx, task, ("notice",))), None)
     else:
         item = tx.find(InboxItem, item_id or (listed.items[0].item_id if listed.items else ""))
-    put_off = (
-        "i.workspace_id = :workspace AND i.closed_at IS NULL AND i.kind <> 'notice' AND i.later_until > :now"
-    )
-    return InboxPage(listed, count(tx, put_off), _open(tx, item) if item and not item.closed_at else None)
-
-
-def _first_about(tx: Tx, task: Task) -> InboxItem | None:
-    notice = """SELECT * FROM inbox_items WHERE task_id = :id AND closed_at IS NULL AND kind = 'notice'
-                ORDER BY id LIMIT 1"""
-    item: InboxItem | None = next(iter(decisions_on(tx, task)), None) or tx.first(notice, id=task.id)
-    return item
+    opened = _open(tx, item) if item and not item.closed_at else None
+    return InboxPage(listed, count(tx, IS_PUT_OFF), opened)
 
 
 def decisions_on(tx: Tx, task: Task) -> list[InboxItem]:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from contextlib import ExitStack
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -92,11 +93,13 @@ def http(server, live):
 @pytest.fixture
 def check_page():
     """The page must fit its screen, and axe find nothing serious. SCREENSHOTS=DIR keeps a picture."""
+    shots = count(1)  # Several pages share a title.
 
     def check_page(page):
         width = page.viewport_size["width"]
         if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=Path(folder, re.sub(r"\W+", "-", f"{page.title()[:40]} {width}") + ".png"))
+            name = re.sub(r"\W+", "-", f"{page.title()[:40]} {next(shots)} {width}")
+            page.screenshot(path=Path(folder, f"{name}.png"))
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         # Axe would otherwise fetch the style sheets in a way that the security policy forbids.
         results = Axe().run(page, options={"reporter": "no-passes", "preload": 0})
