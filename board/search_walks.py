@@ -24,16 +24,17 @@ INDEXES = {
     "due_before": f"""(SELECT number, status FROM {WHOLE_BOARD} AND due_at < :due_before AND {CAN_BE_DUE}
                        LIMIT {NO_BOUND}) AS due WHERE TRUE""",
 }
+# On the row `t`. Other tables are tested by a subquery for a value, since PostgreSQL would turn a join round.
 TESTS = {
     "status": "t.status = :status",
     "project": "t.project = :project",
-    "label": f"EXISTS (SELECT 1 FROM {INDEXES['label']} AND number = t.number)",
+    "label": f"(SELECT TRUE FROM {INDEXES['label']} AND number = t.number)",
     "assignee": "t.assignee_id = :assignee",
     "parent": "t.parent_id = :parent",
     "due_before": f"t.due_at < :due_before AND {CAN_BE_DUE}",
 }
 TASK_ENTRIES = "search_entries e JOIN tasks t ON t.id = e.subject_id"
-MATCH_COLUMNS = f"e.id AS entry, e.subject_id, {CARD_COLUMNS}"
+ENTRY_ID = "(SELECT id FROM search_entries WHERE subject_id = t.id)"
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ class Wanted:
 
     @property
     def has_words(self) -> str:
-        return " AND ".join(f"' ' || e.words LIKE :word_{at}" for at in range(len(self.words)))
+        each = " AND ".join(f"' ' || words LIKE :word_{at}" for at in range(len(self.words)))
+        return f"(SELECT id < :before AND {each} FROM search_entries WHERE subject_id = t.id)"
 
 
 class Walk(NamedTuple):
@@ -93,17 +95,14 @@ def matches(tx: Tx, wanted: Wanted, before: int) -> list[Any]:
         return []
     below = tx.value(f"SELECT t.number FROM {TASK_ENTRIES} WHERE e.id = :before", before=before) or NO_BOUND
     walk = _sparsest(tx, wanted, below)
-    if _words_are_sparser(tx, wanted, walk, before):
-        return _by_words(tx, wanted, before)
-    found = tx.all(
-        f"""SELECT {MATCH_COLUMNS} FROM ({walk.numbers}) AS w CROSS JOIN tasks t CROSS JOIN search_entries e
-            WHERE t.workspace_id = :workspace AND t.number = w.number AND {wanted.passes_filters}
-              AND e.subject_id = t.id AND e.id < :before AND {wanted.has_words}
-            ORDER BY w.number DESC LIMIT :limit""",
-        below=below,
-        before=before,
-        **wanted.values,
-    )
+    if tx.dialect == "sqlite":
+        if _words_are_sparser(tx, wanted, walk, before):
+            return _by_words(tx, wanted, before)
+        found = _by_filter(tx, wanted, walk, before, range(below))
+    else:  # PostgreSQL's index gives all the matches at once, so it is kept for words that the sample lacks.
+        found = _by_filter(tx, wanted, walk, before, range(walk.reach, below))
+        if len(found) < wanted.limit and walk.sampled == SAMPLE:
+            return _by_words(tx, wanted, before)
     decisions = _decisions(tx, wanted, before) if wanted.includes_decisions else []
     return sorted([*found, *decisions], key=lambda match: -match.entry)[: wanted.limit]
 
@@ -145,7 +144,7 @@ def _by_words(tx: Tx, wanted: Wanted, before: int) -> list[Any]:
     if wanted.filters.keys() == {"project"}:
         passes = "coalesce(t.project, (SELECT project FROM notes WHERE id = e.subject_id)) = :project"
     return tx.all(
-        f"""SELECT {MATCH_COLUMNS}
+        f"""SELECT e.id AS entry, e.subject_id, {CARD_COLUMNS}
             FROM ({MATCHING_ENTRIES[tx.dialect]}) AS w CROSS JOIN search_entries e
             LEFT JOIN tasks t ON t.id = e.subject_id
             WHERE w.id < :before AND e.id = w.id AND e.workspace_id = :workspace AND {passes}
@@ -156,13 +155,26 @@ def _by_words(tx: Tx, wanted: Wanted, before: int) -> list[Any]:
     )
 
 
+def _by_filter(tx: Tx, wanted: Wanted, walk: Walk, before: int, numbers: range) -> list[Any]:
+    return tx.all(
+        f"""SELECT {ENTRY_ID} AS entry, {CARD_COLUMNS} FROM ({walk.numbers} AND number >= :lowest) AS w
+            CROSS JOIN tasks t
+            WHERE t.workspace_id = :workspace AND t.number = w.number AND {wanted.passes_filters}
+              AND {wanted.has_words}
+            ORDER BY w.number DESC LIMIT :limit""",
+        lowest=numbers.start,
+        below=numbers.stop,
+        before=before,
+        **wanted.values,
+    )
+
+
 def _decisions(tx: Tx, wanted: Wanted, before: int) -> list[Any]:
     return tx.all(
-        f"""SELECT e.id AS entry, e.subject_id, NULL AS id FROM notes n CROSS JOIN search_entries e
-            WHERE n.workspace_id = :workspace AND n.kind = 'decision'
-              {"AND n.project = :project" if wanted.filters else ""}
-              AND e.subject_id = n.id AND e.id < :before AND {wanted.has_words}
-            ORDER BY n.id DESC LIMIT :limit""",
+        f"""SELECT {ENTRY_ID} AS entry, t.id AS subject_id, NULL AS id FROM notes t
+            WHERE t.workspace_id = :workspace AND t.kind = 'decision' AND {wanted.passes_filters}
+              AND {wanted.has_words}
+            ORDER BY t.id DESC LIMIT :limit""",
         before=before,
         **wanted.values,
     )

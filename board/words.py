@@ -15,10 +15,12 @@ PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "\u01
 SINGLES = "\u0e01-\u0e5b\u2600-\u27bf\u3041-\u30ff\u3400-\u9fff\U0001f300-\U0001faff\U00020000-\U0003ffff"
 WORD = re.compile(rf"[{SINGLES}]|[^\W_{SINGLES}]+")
 
+# The offset keeps PostgreSQL from walking all the entries in order, in the hope of an early match.
 MATCHING_ENTRIES = {
     "sqlite": "SELECT rowid AS id FROM search_index WHERE search_index MATCH :words",
     "postgresql": """SELECT id FROM search_entries
-                     WHERE array_to_tsvector(string_to_array(words, ' ')) @@ CAST(:words AS tsquery)""",
+                     WHERE array_to_tsvector(string_to_array(words, ' ')) @@ CAST(:words AS tsquery)
+                     OFFSET 0""",
 }
 
 
