@@ -10,7 +10,7 @@ from temporalio.exceptions import ApplicationError
 
 from board import claim_timers
 from board.service import Board
-from board.transaction import Tx
+from board.storage.transaction import Tx
 from workflows.claim import ClaimWorkflow
 from workflows.messages import ClaimState, State, Subject
 

@@ -18,7 +18,7 @@ from api.hangups import Hangups
 from api.oauth import routes as oauth
 from api.web import site
 from api.web.headers import PageHeaders
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
 from board.service import Board
 
 

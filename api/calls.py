@@ -6,9 +6,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from api.addresses import MCP_PATH, RESOURCE_METADATA, SCOPE, origin_of
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
 from board.service import Board
-from board.transaction import Caller
+from board.storage.transaction import Caller
 
 # A browser's session opens neither door. An OAuth token is issued for the MCP endpoint, and opens that alone.
 TOKEN_KINDS = ("bearer", "turn")

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
 from board.service import Board
 
 P = ParamSpec("P")

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.calls import refused
-from board.refusals import Refusal, forbidden
+from board.calls.refusals import Refusal, forbidden
 from board.settings import Settings
 
 MAX_BODY_BYTES = 4 * 2**20

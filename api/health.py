@@ -5,11 +5,12 @@ from typing import Literal
 
 from fastapi import APIRouter, FastAPI, Response
 
-from board import counters, outbox
-from board.refusals import Refusal
+from board import outbox
+from board.calls.refusals import Refusal
+from board.calls.shapes import Output
 from board.service import Board
-from board.shapes import Output
-from board.transaction import Tx
+from board.storage import counters
+from board.storage.transaction import Tx
 
 PROBE_SECONDS = 1
 State = Literal["up", "down"]

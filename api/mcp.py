@@ -16,13 +16,13 @@ from starlette.types import Receive, Scope, Send
 from api.calls import as_refusal, authenticate, refused
 from api.mcp_shortcut import plain_tool_call, replaying
 from api.schemas import for_tool
-from board import long_answers
-from board.catalog import OPERATIONS, TOOLS
-from board.long_answers import MAX_ANSWER, as_text
-from board.operations import Operation
-from board.refusals import Refusal, forbidden
+from board.calls import long_answers
+from board.calls.catalog import OPERATIONS, TOOLS
+from board.calls.long_answers import MAX_ANSWER, as_text
+from board.calls.operations import Operation
+from board.calls.refusals import Refusal, forbidden
 from board.service import Board
-from board.transaction import Caller
+from board.storage.transaction import Caller
 
 # Some clients show only the first paragraph, so it stands alone.
 INSTRUCTIONS = """\

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from api.schemas import self_contained, without_null
-from board.catalog import OPERATIONS
-from board.operations import Operation
+from board.calls.catalog import OPERATIONS
+from board.calls.operations import Operation
 
 INTRODUCTION = """\
 # Reference

@@ -11,9 +11,9 @@ from starlette.requests import ClientDisconnect
 
 from api.calls import as_refusal, authenticate, refused
 from api.schemas import self_contained
-from board.catalog import OPERATIONS
-from board.operations import Operation
-from board.refusals import Refusal, invalid
+from board.calls.catalog import OPERATIONS
+from board.calls.operations import Operation
+from board.calls.refusals import Refusal, invalid
 from board.service import Board
 
 PREFIX = "/api/v1"

@@ -16,15 +16,15 @@ from api.calls import as_refusal, authenticate, refused
 from api.child_process import in_child_process
 from api.rest import PREFIX, RefusalBody
 from api.schemas import self_contained
+from board.calls.refusals import Refusal, forbidden
+from board.calls.shapes import Input, parse
 from board.exporting.writing import Format, write_export
 from board.importing import staging
 from board.importing.files import FileOptions, is_packed, plan_import
 from board.importing.plans import Report
 from board.importing.staging import Progress
-from board.refusals import Refusal, forbidden
 from board.service import Board
-from board.shapes import Input, parse
-from board.transaction import Caller
+from board.storage.transaction import Caller
 
 JSONL = "application/x-ndjson"
 MEDIA_TYPES = {"jsonl": JSONL, "csv": "text/csv"}

@@ -17,7 +17,7 @@ from bench.processes import until
 from bench.product import DESCRIPTION, OUTCOME, PROGRESS, Product, Worker
 from bench.report import Timings
 from board.settings import Settings
-from runtime.embedded_temporal import temporal_address
+from runtime.temporal.embedded import temporal_address
 from tests.support.server import CLAIMBOARD, Server, environment
 from tests.support.workspace import Member, Workspace, lease_of
 

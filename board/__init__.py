@@ -1,1 +1,1 @@
-"""The rules and their SQL, one module for each concept."""
+"""The rules and their SQL. The modules here are the claim loop, and each folder is another concept."""

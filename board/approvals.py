@@ -3,11 +3,11 @@
 from typing import Literal
 
 from board import events, inbox, outbox, tasks
-from board.ids import new_id
-from board.shapes import Output, Time, as_time
+from board.calls.shapes import Output, Time, as_time
+from board.storage.ids import new_id
+from board.storage.transaction import Tx
 from board.tables.claims import IS_LIVE, Approval, Receipt
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 
 class ApprovalView(Output):

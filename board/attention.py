@@ -3,12 +3,12 @@
 from pydantic import Field
 
 from board import events, members
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal
+from board.calls.shapes import Output, Write
 from board.inbox import IS_SHOWN
-from board.operations import Who, operation
-from board.refusals import Refusal
-from board.shapes import Output, Write
+from board.storage.transaction import Tx
 from board.tables.members import Workspace
-from board.transaction import Tx
 
 ITEMS_FOR_ONE_PERSON = 5
 ITEMS_FOR_A_TEAM = 10

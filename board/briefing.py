@@ -1,16 +1,17 @@
 """What start_task hands over: all that a newcomer to the task needs."""
 
-from board import approvals, comments, notes, questions, receipts, tasks
+from board import approvals, questions, receipts, tasks
 from board.approvals import ApprovalView
-from board.comments import CommentView
-from board.notes import NoteView
+from board.calls.shapes import Output, Time
+from board.planning import comments, notes
+from board.planning.comments import CommentView
+from board.planning.notes import NoteView
 from board.questions import QuestionView
 from board.receipts import ReceiptView
-from board.shapes import Output, Time
+from board.storage.transaction import Tx
 from board.tables.claims import Run
 from board.tables.tasks import Task
 from board.tasks import TaskView
-from board.transaction import Tx
 
 MOST_RUNS = 5
 MOST_RECEIPTS = 3

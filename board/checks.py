@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from board.shapes import Input, Line, Name, Output
+from board.calls.shapes import Input, Line, Name, Output
 
 Url = Annotated[str, StringConstraints(max_length=2000, pattern=r"^(?i:https?)://\S+$")]
 MOST_ARTIFACTS_FETCHED = 20

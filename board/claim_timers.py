@@ -3,9 +3,9 @@
 from typing import Any
 
 from board import approvals, inbox, leases, tasks
+from board.storage.transaction import Tx
 from board.tables.claims import IS_LIVE, Run
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 OPEN_CLAIMS = f"""
     SELECT id, workspace_id FROM runs WHERE {IS_LIVE}

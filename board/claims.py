@@ -2,21 +2,22 @@
 
 import math
 
-from board import approvals, attention, briefing, comments, events, leases, questions, readiness, tasks
+from board import approvals, attention, briefing, events, leases, questions, tasks
 from board.briefing import Claim
-from board.comments import CommentView
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal, invalid
+from board.calls.shapes import Id, Name, Output, Text, Time, Words, Write, as_time
 from board.delegation.limits import task_costs
 from board.delegation.mail import mailboxes
 from board.delegation.runners import turns
-from board.ids import digest, new_secret
 from board.leases import AsHolder
-from board.operations import Who, operation
+from board.planning import comments, readiness
+from board.planning.comments import CommentView
 from board.questions import QuestionView
-from board.refusals import Refusal, invalid
-from board.shapes import Id, Name, Output, Text, Time, Words, Write, as_time
+from board.storage.ids import digest, new_secret
+from board.storage.transaction import Tx
 from board.tables.claims import IS_LIVE, Run
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 MOST_EXPIRED_AT_ONCE = 20
 MOST_APPROVED_TRIED = 50

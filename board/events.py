@@ -6,11 +6,11 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
+from board.calls.operations import Who, operation
+from board.calls.shapes import Output, Page, Time
 from board.notifications import queueing
-from board.operations import Who, operation
-from board.shapes import Output, Page, Time
+from board.storage.transaction import Tx
 from board.tables.records import Event
-from board.transaction import Tx
 
 
 def log(

@@ -3,11 +3,11 @@
 from typing import Literal
 
 from board import events, outbox
-from board.ids import new_id
 from board.notifications import queueing
+from board.storage.ids import new_id
+from board.storage.transaction import Tx
 from board.tables.claims import InboxItem, Run
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 Kind = Literal["review", "question", "stuck", "notice"]
 MOST_OF_ONE_TASK = 20

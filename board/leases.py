@@ -8,12 +8,12 @@ from hmac import compare_digest
 from typing import Any, Literal
 
 from board import approvals, events, inbox, outbox, tasks
-from board.ids import digest, new_id, new_secret
-from board.refusals import Refusal, invalid, not_found
-from board.shapes import Id, Write
+from board.calls.refusals import Refusal, invalid, not_found
+from board.calls.shapes import Id, Write
+from board.storage.ids import digest, new_id, new_secret
+from board.storage.transaction import Tx
 from board.tables.claims import IS_LIVE, Run
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 Ending = Literal["completed", "released", "stale", "cancelled"]
 STEP_OF_ENDING = {

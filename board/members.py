@@ -4,13 +4,13 @@ import unicodedata
 from typing import Literal
 
 from board import events
-from board.ids import digest, new_id, new_secret
-from board.operations import Who, operation
-from board.refusals import Refusal, invalid
-from board.shapes import Input, Name, Output, Write
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal, invalid
+from board.calls.shapes import Input, Name, Output, Write
+from board.storage.ids import digest, new_id, new_secret
 from board.storage.sql import Sql
+from board.storage.transaction import Caller, Tx
 from board.tables.members import Credential, Member, Workspace
-from board.transaction import Caller, Tx
 
 Kind = Literal["person", "agent"]
 DEFAULT_WORKSPACE = "default"

@@ -1,16 +1,17 @@
 """get_my_work: where an agent stands, and what to do next, in few enough bytes to call often."""
 
-from board import approvals, attention, questions, readiness, tasks
+from board import approvals, attention, questions, tasks
 from board.approvals import ApprovalView
 from board.attention import Attention
+from board.calls.operations import Who, operation
+from board.calls.shapes import Input, Name, Output, Time
 from board.delegation.mail import mailboxes
-from board.operations import Who, operation
+from board.planning import readiness
 from board.questions import QuestionView
-from board.shapes import Input, Name, Output, Time
+from board.storage.transaction import Tx
 from board.tables.claims import IS_LIVE
 from board.tables.tasks import CAN_BE_DUE, Task
 from board.tasks import CARD_COLUMNS, Stub
-from board.transaction import Tx
 
 MOST_READY = 5
 MOST_DUE = 3

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from board.storage.transaction import Tx
 from board.tables.records import OutboxEntry
-from board.transaction import Tx
 
 # An entry waits this long for others to join it: one send costs Temporal far more than a call costs here.
 MERGE_SECONDS = 0.1

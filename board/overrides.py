@@ -3,9 +3,9 @@
 from typing import Any
 
 from board import approvals, inbox, leases, questions, tasks
+from board.storage.transaction import Tx
 from board.tables.tasks import IS_OPEN, Task
 from board.tasks import CLOSED, Status
-from board.transaction import Tx
 
 MOST_NAMED = 10
 

@@ -5,16 +5,17 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from board import events, inbox, leases, outbox, readiness, tasks
-from board.ids import new_id
+from board import events, inbox, leases, outbox, tasks
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal, invalid, not_found
+from board.calls.shapes import HasWords, Id, Line, Output, Time, Words, Write
 from board.leases import AsHolder
-from board.operations import Who, operation
-from board.refusals import Refusal, invalid, not_found
-from board.shapes import HasWords, Id, Line, Output, Time, Words, Write
+from board.planning import readiness
+from board.storage.ids import new_id
+from board.storage.transaction import Tx
 from board.tables.claims import Question, Run
 from board.tables.tasks import Task
 from board.tasks import CLOSED
-from board.transaction import Tx
 
 MOST_SHOWN = 20
 

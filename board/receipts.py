@@ -6,16 +6,17 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, TypeAdapter, WithJsonSchema, model_validator
 
-from board import approvals, checks, events, inbox, leases, notes, outbox, questions, readiness, tasks
+from board import approvals, checks, events, inbox, leases, outbox, questions, tasks
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal
+from board.calls.shapes import MAX_TEXT, HasWords, Output, Time
 from board.checks import Check, Verdict
-from board.ids import digest, new_id
 from board.leases import AsHolder
-from board.operations import Who, operation
-from board.refusals import Refusal
-from board.shapes import MAX_TEXT, HasWords, Output, Time
+from board.planning import notes, readiness
+from board.storage.ids import digest, new_id
+from board.storage.transaction import Tx
 from board.tables.claims import Receipt, Run
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 # Control characters, and those that reorder or hide text: a person must approve what they can see.
 STRAY = re.compile(

@@ -9,16 +9,16 @@ from pydantic import Field
 from board import approvals, attention, events, inbox, overrides, questions, receipts, tasks
 from board.approvals import ApprovalView
 from board.attention import Attention
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal, invalid, not_found
+from board.calls.shapes import AnyCase, Id, Line, Moment, Output, Page, Text, Time, Write, as_time, bad_cursor
 from board.inbox import IS_PUT_OFF, IS_SHOWN
-from board.operations import Who, operation
 from board.questions import QuestionView
 from board.receipts import VERDICTS, ReceiptView
-from board.refusals import Refusal, invalid, not_found
-from board.shapes import AnyCase, Id, Line, Moment, Output, Page, Text, Time, Write, as_time, bad_cursor
+from board.storage.transaction import Tx
 from board.tables.claims import InboxItem, Question, Receipt
 from board.tables.tasks import Task
 from board.tasks import CLOSED
-from board.transaction import Tx
 
 
 class ItemView(Output):

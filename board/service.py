@@ -8,20 +8,21 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from board import idempotency, members, waiting
-from board.catalog import OPERATIONS
+from board import members
+from board.calls import idempotency, waiting
+from board.calls.catalog import OPERATIONS
+from board.calls.operations import Operation
+from board.calls.rate_limit import RateLimit
+from board.calls.refusals import Refusal
+from board.calls.shapes import Input, Output, Write, parse
+from board.calls.waiting import Waits
 from board.delegation import presence
 from board.delegation.runners import turns
-from board.operations import Operation
-from board.rate_limit import RateLimit
-from board.refusals import Refusal
 from board.settings import Settings
-from board.shapes import Input, Output, Write, parse
 from board.storage.database import CONNECTIONS, Database
 from board.storage.sql import Sql
+from board.storage.transaction import Caller, Tx
 from board.storage.wakeups import Wakeups
-from board.transaction import Caller, Tx
-from board.waiting import Waits
 
 ResultT = TypeVar("ResultT")
 # A caller; or a workspace's id, for what time causes; or None, for housekeeping across workspaces.

@@ -9,8 +9,8 @@ from pydantic import Field, FilePath, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from board.addresses import Reach
+from board.calls.refusals import CannotStart
 from board.notifications.smtp_url import MailServer
-from board.refusals import CannotStart
 
 TEN_YEARS = 10 * 365 * 86_400
 Seconds = Annotated[float, Field(gt=0, le=TEN_YEARS)]

@@ -4,12 +4,13 @@ import json
 import re
 from typing import Any, Literal, get_args
 
-from board import events, readiness
+from board import events
+from board.calls.refusals import not_found
+from board.calls.shapes import Output, Time
 from board.checks import Check
-from board.refusals import not_found
-from board.shapes import Output, Time
+from board.planning import readiness
+from board.storage.transaction import Tx
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 Status = Literal["backlog", "todo", "doing", "verifying", "review", "done", "dropped"]
 Priority = Literal["urgent", "high", "normal", "low"]

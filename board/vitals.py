@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from board import claim_timers, counters, outbox
+from board import claim_timers, outbox
 from board.delegation.mail import timers
+from board.storage import counters
+from board.storage.transaction import Tx
 from board.tables.claims import IS_LIVE
-from board.transaction import Tx
 
 OVERDUE = {"claim": claim_timers.OVERDUE_CLAIMS, "thread": timers.OVERDUE_THREADS}
 # A punctual timer takes a moment too.

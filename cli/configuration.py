@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @contextmanager
 def plainly() -> Iterator[None]:
     """Ends with a plain message when the problem is one that the user can mend."""
-    from board.refusals import CannotStart, Refusal
+    from board.calls.refusals import CannotStart, Refusal
 
     try:
         yield
@@ -30,7 +30,7 @@ def configured(**options: Any) -> Iterator["Settings"]:
     """The settings, with these options over the environment."""
     from pydantic import ValidationError
 
-    from board.refusals import CannotStart
+    from board.calls.refusals import CannotStart
     from board.settings import Settings
 
     with plainly():

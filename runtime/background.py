@@ -14,13 +14,14 @@ import structlog
 import uvloop
 from temporalio.service import RPCError
 
-from board import pruning
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
 from board.service import Board
 from board.settings import Settings
-from runtime import logs, sweeper, temporal_client
+from board.storage import pruning
+from runtime import logs, sweeper
 from runtime.relay import relay_once
 from runtime.stopping import until_stopped
+from runtime.temporal import connection
 from runtime.working import work
 
 RETRY_SECONDS = 1
@@ -38,7 +39,7 @@ async def _serve_behind(board: Board, *, with_worker: bool) -> None:
         if sweep_seconds:
             duties.create_task(_repeat("sweeper", lambda: sweeper.settle_overdue(board), sweep_seconds))
         duties.create_task(_repeat("pruner", lambda: _prune(board), PRUNE_SECONDS))
-        temporal = await temporal_client.connect(board.settings)
+        temporal = await connection.connect(board.settings)
         duties.create_task(_repeat("relay", lambda: relay_once(board, temporal), RETRY_SECONDS))
         if sweep_seconds:
             duties.create_task(

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from activities.registry import TIMELINES
 from board import outbox
-from board.refusals import CannotStart
+from board.calls.refusals import CannotStart
 from board.service import Board
 from board.settings import Settings
 from board.storage.copying import replace_rows, snapshot

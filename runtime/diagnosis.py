@@ -11,11 +11,11 @@ from fastapi import APIRouter, Request
 
 from api.calls import authenticate
 from api.rest import PREFIX
-from board import counters
+from board.calls.shapes import Output
 from board.service import Board
 from board.settings import Settings
-from board.shapes import Output
-from board.transaction import Tx
+from board.storage import counters
+from board.storage.transaction import Tx
 
 if TYPE_CHECKING:
     from temporalio.client import Client
@@ -69,7 +69,7 @@ class Examiner:
         # Imported here, since the API has no other use for Temporal's SDK.
         from temporalio.service import RPCError
 
-        from runtime.temporal_client import connect
+        from runtime.temporal.connection import connect
 
         try:
             async with asyncio.timeout(PROBE_SECONDS):

@@ -3,7 +3,7 @@
 import os
 import socket
 
-from board.refusals import CannotStart
+from board.calls.refusals import CannotStart
 
 
 def listen(host: str, port: int, remedy: str) -> socket.socket:

@@ -14,11 +14,12 @@ from api import health
 from board.service import Board
 from board.settings import Settings
 from board.storage.migrate import migrate
-from runtime import logs, temporal_client
-from runtime.embedded_temporal import temporal_address
+from runtime import logs
 from runtime.listening import listen
 from runtime.stopping import until_stopped
-from runtime.temporal_security import check_temporal_settings
+from runtime.temporal import connection
+from runtime.temporal.embedded import temporal_address
+from runtime.temporal.security import check_temporal_settings
 from runtime.working import work
 
 log = structlog.get_logger()
@@ -40,7 +41,7 @@ def run_worker(settings: Settings) -> None:
 async def _work(board: Board, listener: socket.socket | None) -> None:
     working = asyncio.Event()
     async with _reporting_health(board, working, listener) if listener else nullcontext():
-        temporal = await temporal_client.connect(board.settings)
+        temporal = await connection.connect(board.settings)
         log.info("the worker is running")
         await work(board, temporal, working)
 

@@ -15,9 +15,9 @@ from temporalio.service import RPCError, RPCStatusCode
 from activities.registry import TIMELINES
 from board import outbox
 from board.service import Board
+from board.storage.transaction import Tx
 from board.tables.records import OutboxEntry
-from board.transaction import Tx
-from runtime.temporal_client import register_search_attributes
+from runtime.temporal.connection import register_search_attributes
 from workflows import search_attributes
 from workflows.messages import TASK_QUEUE, State
 

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from board.refusals import CannotStart
+from board.calls.refusals import CannotStart
 from board.settings import Settings
 from runtime import logs
 from runtime.children import Child
-from runtime.embedded_temporal import EmbeddedTemporal, temporal_address
 from runtime.listening import listen
-from runtime.temporal_security import check_temporal_settings
+from runtime.temporal.embedded import EmbeddedTemporal, temporal_address
+from runtime.temporal.security import check_temporal_settings
 
 if TYPE_CHECKING:
     from runtime.http_server import Announce
@@ -50,7 +50,7 @@ def serve(settings: Settings, *, with_worker: bool, announce: "Announce | None" 
             )
 
         # Imported here so that Temporal starts up meanwhile, on another core.
-        from api.metrics import MeasuredBoard
+        from api.measuring import MeasuredBoard
         from board.storage.migrate import migrate
 
         board = running.enter_context(closing(MeasuredBoard(settings)))

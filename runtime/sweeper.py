@@ -13,9 +13,10 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from activities.registry import TIMELINES
 from activities.timekeeping import Timeline
-from board import counters, outbox
+from board import outbox
 from board.service import Board
-from board.transaction import Tx
+from board.storage import counters
+from board.storage.transaction import Tx
 
 SHORTEST_GRACE_SECONDS = 3
 WORKFLOWS_PER_SWEEP = 100

@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 import aiosmtplib
 
 from activities.channels import SEND_SECONDS, Undelivered
-from board.ids import digest
 from board.notifications import wording
 from board.notifications.attempts import Batch
 from board.notifications.smtp_url import MailServer
 from board.settings import Settings
+from board.storage.ids import digest
 
 
 async def send(settings: Settings, batch: Batch) -> str:

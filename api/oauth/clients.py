@@ -10,8 +10,8 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from activities.fetching import Fetcher, FetchError, Unreachable
 from api.addresses import is_loopback
+from board.calls.refusals import Refusal
 from board.oauth import clients
-from board.refusals import Refusal
 from board.service import Board
 
 DOCUMENT_BYTES = 16_000

@@ -15,12 +15,12 @@ from starlette.responses import JSONResponse, Response
 
 from api.addresses import MCP_PATH, SCOPE
 from api.oauth.clients import allows
-from board.ids import digest, new_secret
 from board.oauth import clients, connections
 from board.oauth.connections import TokenKind
+from board.storage.ids import digest, new_secret
+from board.storage.transaction import Tx
 from board.tables.members import Member
 from board.tables.oauth import OAuthClient, OAuthConnection, OAuthToken
-from board.transaction import Tx
 
 AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
 GRANT_TYPES = ["authorization_code", "refresh_token"]

@@ -12,9 +12,9 @@ from api.addresses import MCP_PATH, RESOURCE_METADATA, SCOPE, origin_of, peer_of
 from api.oauth.clients import Description, first_fault
 from api.oauth.protocol import AUTH_METHODS, GRANT_TYPES, Asked, Server
 from api.web.session import board_of
-from board.ids import new_secret
+from board.calls.refusals import Refusal
 from board.oauth import clients, connections
-from board.refusals import Refusal
+from board.storage.ids import new_secret
 
 NEEDS_HTTPS = (
     "Signing in needs HTTPS, unless the server is on the same machine. "

@@ -5,9 +5,9 @@ from fastapi import APIRouter, Response
 from api.web.forms import Posted
 from api.web.rendering import redirect
 from api.web.visit import Visiting
+from board.calls.shapes import Page, parse
 from board.delegation.agents import view as view_agent
 from board.pages import agents
-from board.shapes import Page, parse
 
 router = APIRouter()
 

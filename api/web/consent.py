@@ -19,11 +19,11 @@ from api.web.headers import POLICY_FOR_LEAVING
 from api.web.rendering import render
 from api.web.session import Person, board_of
 from board import members
+from board.calls.refusals import Refusal
+from board.calls.shapes import parse
 from board.oauth import connections
 from board.oauth.connections import Choice
-from board.refusals import Refusal
-from board.shapes import parse
-from board.transaction import Caller, Tx
+from board.storage.transaction import Caller, Tx
 
 router = APIRouter()
 

@@ -8,7 +8,7 @@ from starlette.exceptions import HTTPException
 
 from api.web import text
 from api.web.rendering import render
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
 
 Handler = Callable[[Request, Any], Any]
 

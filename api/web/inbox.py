@@ -8,10 +8,10 @@ from fastapi import APIRouter, Response
 from api.web.forms import Posted, PostedList
 from api.web.rendering import redirect
 from api.web.visit import Visiting
+from board.calls.refusals import invalid
+from board.calls.shapes import parse
 from board.pages import inbox
-from board.refusals import invalid
 from board.reviews import GetInbox
-from board.shapes import parse
 
 router = APIRouter()
 

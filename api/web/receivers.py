@@ -7,8 +7,8 @@ from fastapi import APIRouter, Response
 from api.web.forms import Posted, PostedList
 from api.web.rendering import redirect
 from api.web.visit import Visiting
+from board.calls.refusals import not_found
 from board.notifications.event_types import EVENT_TYPES
-from board.refusals import not_found
 
 router = APIRouter(prefix="/settings")
 

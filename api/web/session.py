@@ -7,11 +7,11 @@ from urllib.parse import urlencode
 from fastapi import Depends, HTTPException, Request, Response
 
 from board.accounts import sessions
-from board.ids import digest
-from board.refusals import forbidden
+from board.calls.refusals import forbidden
 from board.service import Board
 from board.settings import Settings
-from board.transaction import Caller
+from board.storage.ids import digest
+from board.storage.transaction import Caller
 
 CSRF_HEADER = "X-CSRF-Token"
 # A browser sends a host's cookies to all of its ports. Set for these paths alone, the session does not reach

@@ -11,8 +11,8 @@ from api.web.session import with_session
 from api.web.visit import Visiting
 from board import attention, members
 from board.accounts import passwords, sessions
-from board.shapes import parse
-from board.transaction import Tx
+from board.calls.shapes import parse
+from board.storage.transaction import Tx
 
 router = APIRouter(prefix="/settings")
 ROWS_IN_A_LIST = 50

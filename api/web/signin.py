@@ -10,8 +10,8 @@ from api.web.forms import Posted
 from api.web.rendering import redirect, render
 from api.web.session import Person, board_of, is_https, visitor, with_session
 from board.accounts import links, passwords, sessions
-from board.refusals import Refusal, forbidden
-from board.shapes import parse
+from board.calls.refusals import Refusal, forbidden
+from board.calls.shapes import parse
 
 router = APIRouter()
 # A second slash, or a backslash, would name another site.

@@ -20,7 +20,7 @@ from api.web import (
     task_forms,
     tasks,
 )
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
 
 # /tasks/new must come before /tasks/{key}.
 PAGES = (

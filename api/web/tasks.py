@@ -7,13 +7,14 @@ from fastapi import APIRouter, Form, Response
 from api.web.forms import Posted
 from api.web.rendering import redirect
 from api.web.visit import Visiting
-from board import editing, ordering, tasks
+from board import tasks
+from board.calls.refusals import Refusal
+from board.calls.shapes import Page, parse
 from board.pages import task as task_page
-from board.refusals import Refusal
-from board.shapes import Page, parse
+from board.planning import editing, ordering
+from board.storage.transaction import Tx
 from board.tables.tasks import Task
 from board.tasks import PRIORITIES
-from board.transaction import Tx
 
 router = APIRouter()
 

@@ -9,11 +9,11 @@ from fastapi import Depends, Request, Response
 
 from api.web.rendering import render
 from api.web.session import Person, board_of
-from board.catalog import OPERATIONS
-from board.ids import digest
-from board.refusals import invalid
+from board.calls.catalog import OPERATIONS
+from board.calls.refusals import invalid
 from board.service import Board
-from board.transaction import Caller
+from board.storage.ids import digest
+from board.storage.transaction import Caller
 
 ResultT = TypeVar("ResultT")
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Literal
 from board import members
 from board.accounts import passwords
 from board.accounts.passwords import NewPassword
-from board.ids import digest, new_id, new_secret
-from board.refusals import Refusal
-from board.shapes import Input, Name, Output, Time
+from board.calls.refusals import Refusal
+from board.calls.shapes import Input, Name, Output, Time
+from board.storage.ids import digest, new_id, new_secret
+from board.storage.transaction import Tx
 from board.tables.accounts import JoinLink, Password
 from board.tables.members import Member
-from board.transaction import Tx
 
 if TYPE_CHECKING:
     from board.service import Board

@@ -12,11 +12,11 @@ from pydantic import AfterValidator, Field, StringConstraints
 from board import events, members
 from board.accounts import sessions, throttle
 from board.accounts.throttle import Allowance
-from board.refusals import Refusal
-from board.shapes import Input
+from board.calls.refusals import Refusal
+from board.calls.shapes import Input
+from board.storage.transaction import Caller, Tx
 from board.tables.accounts import Password
 from board.tables.members import Member
-from board.transaction import Caller, Tx
 
 if TYPE_CHECKING:
     from board.service import Board

@@ -7,13 +7,13 @@ from pydantic import StringConstraints
 from board import events, inbox, members, overrides
 from board.accounts import links, tokens
 from board.accounts.links import Link
-from board.operations import Who, operation
-from board.refusals import Refusal, forbidden, not_found
-from board.shapes import Id, Input, Name, Output, Page, Time, Write
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal, forbidden, not_found
+from board.calls.shapes import Id, Input, Name, Output, Page, Time, Write
+from board.storage.transaction import Tx
 from board.tables.accounts import JoinLink, Password
 from board.tables.members import Member
 from board.tables.tasks import IS_OPEN, Task
-from board.transaction import Tx
 
 MOST_INVITATIONS = 100
 IS_INVITATION = "workspace_id = :workspace AND purpose = 'invitation' AND expires_at > :now"

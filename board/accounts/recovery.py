@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from board import events, members
 from board.accounts import links
+from board.accounts.admin import Names
 from board.accounts.links import Link
-from board.admin import Names
-from board.refusals import Refusal, not_found
-from board.shapes import parse
+from board.calls.refusals import Refusal, not_found
+from board.calls.shapes import parse
+from board.storage.transaction import Tx
 from board.tables.members import Member
-from board.transaction import Tx
 
 if TYPE_CHECKING:
     from board.service import Board

@@ -1,7 +1,7 @@
 """A signed-in browser holds a credential of a kind that no other door accepts."""
 
 from board import members
-from board.transaction import Tx
+from board.storage.transaction import Tx
 
 KIND = "session"
 LIFETIME_SECONDS = 30 * 86_400

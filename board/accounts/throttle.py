@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from board.ids import digest
-from board.refusals import Refusal
-from board.transaction import Tx
+from board.calls.refusals import Refusal
+from board.storage.ids import digest
+from board.storage.transaction import Tx
 
 
 @dataclass(frozen=True)

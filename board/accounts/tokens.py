@@ -5,11 +5,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from board import events, members
-from board.operations import Who, operation
-from board.refusals import forbidden, not_found
-from board.shapes import Id, Name, Output, Page, Time, Write
+from board.calls.operations import Who, operation
+from board.calls.refusals import forbidden, not_found
+from board.calls.shapes import Id, Name, Output, Page, Time, Write
+from board.storage.transaction import Tx
 from board.tables.members import IS_STANDING, Credential
-from board.transaction import Tx
 
 # Another person's tokens are that person's business, and the owner's.
 VISIBLE = f"""

@@ -5,17 +5,17 @@ from typing import Annotated, Any
 from pydantic import Field, StringConstraints
 
 from board import events, inbox, leases, members
+from board.calls.operations import Who, operation
+from board.calls.refusals import not_found
+from board.calls.shapes import Id, Name, Output, Page, Time, Write
 from board.delegation import presence
 from board.delegation.mail import mailboxes, threads
 from board.delegation.runners import turns
-from board.operations import Who, operation
-from board.refusals import not_found
-from board.shapes import Id, Name, Output, Page, Time, Write
+from board.storage.transaction import Tx
 from board.tables.claims import IS_LIVE
 from board.tables.delegation import Thread
 from board.tables.members import Member
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 AGENTS = """
     SELECT m.id, m.name, m.name_key, p.description, p.attended, p.last_seen_at,

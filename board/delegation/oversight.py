@@ -3,18 +3,18 @@
 from pydantic import Field
 
 from board import events, leases, members, tasks
+from board.calls.operations import Who, operation
+from board.calls.refusals import not_found
+from board.calls.shapes import Id, Output, Page, Time, Write
 from board.delegation.limits import budget, task_costs
 from board.delegation.mail import notices, threads, viewing
 from board.delegation.mail.viewing import ThreadView
 from board.delegation.runners import turns
-from board.operations import Who, operation
-from board.refusals import not_found
-from board.shapes import Id, Output, Page, Time, Write
+from board.storage.transaction import Tx
 from board.tables.claims import InboxItem, Run
 from board.tables.delegation import Thread, Tree, Turn
 from board.tables.members import Member
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 SHOWN_CHARACTERS = 200
 AFTER_EVERY_ID = "z"

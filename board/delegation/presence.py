@@ -7,8 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
-from board.transaction import Caller, Tx
-from board.waiting import LONGEST_WAIT
+from board.calls.waiting import LONGEST_WAIT
+from board.storage.transaction import Caller, Tx
 
 SEEN_EVERY_SECONDS = 60
 GATHER_SECONDS = 0.5

@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 from sqlalchemy import BigInteger, Table, literal_column, select
 from sqlmodel import SQLModel
 
-from board.shapes import Input, Moment, as_time
+from board.calls.shapes import Input, Moment, as_time
 from board.tables import metadata
 from board.tasks import PRIORITIES, Priority, Status
 

@@ -13,10 +13,10 @@ from pydantic_core import to_json
 from sqlalchemy import Connection, text
 
 from board import tasks
+from board.calls.shapes import as_time
 from board.exporting import formulas
 from board.exporting.layout import RECORD, VERSION
-from board.shapes import as_time
-from board.transaction import Caller
+from board.storage.transaction import Caller
 
 if TYPE_CHECKING:
     from board.service import Board

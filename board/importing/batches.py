@@ -8,14 +8,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from board import events, links, outbox, planning, readiness, tasks, words
+from board import events, outbox, tasks
+from board.calls.refusals import Refusal
 from board.exporting.layout import RECORD
-from board.ids import new_uuid
+from board.finding import words
 from board.importing.plans import Finding, Report, already_here
-from board.refusals import Refusal
+from board.planning import creating, links, readiness
+from board.storage.ids import new_uuid
+from board.storage.transaction import Tx
 from board.tables.imports import TaskOrigin
 from board.tables.tasks import Dependency, Note, ReadyTask, SearchEntry, Task, TaskLabel
-from board.transaction import Tx
 
 # Each new task's item in the batch, with its row.
 Added = list[tuple[dict[str, Any], Any]]
@@ -81,7 +83,7 @@ def _add_tasks(tx: Tx, outcome: Outcome, items: list[dict[str, Any]]) -> None:
     }
     rows = [
         common
-        | planning.columns(tx, item["fields"])
+        | creating.columns(tx, item["fields"])
         | {"id": ids[item["origin"]], "number": n, "position": n}
         for n, item in enumerate(items, last + 1)
     ]
@@ -93,7 +95,7 @@ def _add_tasks(tx: Tx, outcome: Outcome, items: list[dict[str, Any]]) -> None:
 
 
 def _index(tx: Tx, added: Added) -> None:
-    """What `planning.index` does for one task, in a few statements for them all."""
+    """What `creating.index` does for one task, in a few statements for them all."""
     tx.insert_many(SearchEntry, [{"subject_id": task.id, "words": item["words"]} for item, task in added])
     tx.insert_many(
         TaskLabel,
@@ -159,7 +161,7 @@ def _set_references(tx: Tx, _: Outcome, table: str, items: list[tuple[str, dict[
 
 def _index_tasks(tx: Tx, _: Outcome, items: list[str]) -> None:
     for task in tx.all("SELECT * FROM tasks WHERE id IN :ids ORDER BY number", ids=items):
-        planning.index(tx, task)
+        creating.index(tx, task)
 
 
 def _index_decisions(tx: Tx, _: Outcome, items: list[str]) -> None:

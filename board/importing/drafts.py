@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from board.calls.refusals import Refusal
+from board.calls.shapes import MAX_TEXT
 from board.importing import vocabulary
-from board.refusals import Refusal
-from board.shapes import MAX_TEXT
 
 MAX_TITLE = 500
 MAX_NAME = 100

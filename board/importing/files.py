@@ -8,12 +8,12 @@ from typing import Annotated
 
 from pydantic import StringConstraints
 
+from board.calls.refusals import Refusal, invalid
 from board.importing import restoring
 from board.importing.drafts import BadFile
 from board.importing.plans import Options, Plan, already_here, plan_tasks
-from board.refusals import Refusal, invalid
 from board.service import Board
-from board.transaction import Caller
+from board.storage.transaction import Caller
 
 # Restoring holds the whole workspace in memory, at about six times this size.
 MAX_UNPACKED_BYTES = 400 * 2**20

@@ -2,13 +2,13 @@
 
 from functools import partial
 
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal
+from board.calls.shapes import Write
 from board.importing import batches
 from board.importing.batches import Outcome
 from board.importing.plans import Options, Report, already_here, plan_tasks
-from board.operations import Who, operation
-from board.refusals import Refusal
-from board.shapes import Write
-from board.transaction import Tx
+from board.storage.transaction import Tx
 
 MAX_LINES = 2_000
 MAX_CHARACTERS = 500_000

@@ -8,15 +8,15 @@ from typing import Annotated, Any
 
 from pydantic import StringConstraints
 
-from board import words
+from board.calls.shapes import Input, Name, Output
+from board.finding import words
 from board.importing import links
 from board.importing.drafts import Draft, Reading
 from board.importing.links import Linked
 from board.importing.readers import formats
 from board.importing.readers.dates import DateOrder
 from board.importing.readers.formats import Format
-from board.shapes import Input, Name, Output
-from board.transaction import Tx
+from board.storage.transaction import Tx
 
 # A batch is one transaction, for which agents' writes wait. These keep it to some tens of milliseconds.
 BATCH_ITEMS = 200

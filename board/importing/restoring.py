@@ -13,6 +13,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from board import claim_timers, members
+from board.calls.refusals import Refusal, forbidden, invalid
+from board.calls.shapes import parse
 from board.delegation.mail import timers
 from board.exporting.layout import RECORD, VERSION
 from board.importing import batches
@@ -20,13 +22,11 @@ from board.importing.drafts import BadFile
 from board.importing.plans import Finding, Options, Plan, Report, batched
 from board.importing.readers.records import Record, parse_json
 from board.notifications import item_timers
-from board.refusals import Refusal, forbidden, invalid
 from board.service import Board
-from board.shapes import parse
 from board.storage.migrate import migrate
+from board.storage.transaction import Caller, Tx
 from board.tables import metadata
 from board.tables.members import Member, Workspace
-from board.transaction import Caller, Tx
 
 Rows = dict[str, list[dict[str, Any]]]
 

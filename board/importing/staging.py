@@ -10,13 +10,13 @@ from collections.abc import AsyncIterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from board.ids import new_id
+from board.calls.shapes import Output
 from board.importing import batches
 from board.importing.batches import Outcome
 from board.importing.plans import Plan, Report
-from board.shapes import Output
+from board.storage.ids import new_id
+from board.storage.transaction import Caller, Tx
 from board.tables.imports import IS_UNFINISHED, Import, ImportBatch
-from board.transaction import Caller, Tx
 
 if TYPE_CHECKING:
     from board.service import Board

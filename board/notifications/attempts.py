@@ -7,12 +7,12 @@ from typing import Any
 from board import events, inbox, tasks
 from board.events import EventView
 from board.notifications import queueing
+from board.storage.transaction import Tx
 from board.tables.claims import InboxItem
 from board.tables.members import Member
 from board.tables.notifications import Delivery, Receiver
 from board.tables.records import Event
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 BATCH = 200
 # A batch ends at its first failure, so little is prepared for a receiver that is failing.

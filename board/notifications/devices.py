@@ -7,14 +7,14 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from pydantic import AfterValidator, Field, StringConstraints
 
-from board.ids import new_id
+from board.calls.operations import Who, operation
+from board.calls.shapes import Input, Name, Output, Write
 from board.notifications import queueing
 from board.notifications.receivers import Removed
 from board.notifications.targets import MOST_OF_A_KIND, Address, host_within_reach
-from board.operations import Who, operation
-from board.shapes import Input, Name, Output, Write
+from board.storage.ids import new_id
+from board.storage.transaction import Tx
 from board.tables.notifications import Receiver
-from board.transaction import Tx
 
 CURVE = ec.SECP256R1()
 AUTH_BYTES = 16

@@ -3,8 +3,8 @@
 from typing import Any
 
 from board import inbox
+from board.storage.transaction import Tx
 from board.tables.claims import InboxItem
-from board.transaction import Tx
 
 OPEN_ITEMS = """SELECT id, workspace_id FROM inbox_items
     WHERE closed_at IS NULL AND run_id IS NULL AND coalesce(later_until, remind_at) IS NOT NULL"""

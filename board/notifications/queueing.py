@@ -4,11 +4,11 @@ import json
 from weakref import WeakKeyDictionary
 
 from board import outbox
-from board.ids import new_id
 from board.notifications import event_types
+from board.storage.ids import new_id
+from board.storage.transaction import Tx
 from board.tables.notifications import Delivery, Receiver
 from board.tables.records import Event
-from board.transaction import Tx
 
 # How long a reminder waits for others, so that what arrived together is one e-mail.
 GATHER_SECONDS = 60

@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from board import events
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal, forbidden, not_found
+from board.calls.shapes import Id, Input, Output, Page, Time, Write
 from board.notifications import event_types, queueing
-from board.operations import Who, operation
-from board.refusals import Refusal, forbidden, not_found
-from board.shapes import Id, Input, Output, Page, Time, Write
+from board.storage.transaction import Tx
 from board.tables.members import Member
 from board.tables.notifications import Delivery, Receiver
-from board.transaction import Tx
 
 KINDS = ("push", "email", "apprise", "webhook")
 DeliveryState = Literal["pending", "delivered", "failed", "skipped"]

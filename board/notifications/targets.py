@@ -13,14 +13,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from board import events
 from board.addresses import Reach
-from board.ids import new_id
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal, invalid
+from board.calls.shapes import Name, Output, Write, as_list
 from board.notifications import event_types, queueing
 from board.notifications.event_types import EVENT_TYPES
-from board.operations import Who, operation
-from board.refusals import Refusal, invalid
-from board.shapes import Name, Output, Write, as_list
+from board.storage.ids import new_id
+from board.storage.transaction import Tx
 from board.tables.notifications import Receiver
-from board.transaction import Tx
 
 MOST_OF_A_KIND = 20
 # These Apprise services act on the server's own desktop, devices or logs.

@@ -4,10 +4,10 @@ import json
 
 from board.accounts import throttle
 from board.accounts.throttle import Allowance
-from board.ids import digest, new_id
-from board.shapes import UNSTORABLE
+from board.calls.shapes import UNSTORABLE
+from board.storage.ids import digest, new_id
+from board.storage.transaction import Tx
 from board.tables.oauth import OAuthClient
-from board.transaction import Tx
 
 # Anybody may register, so only the newest of those that no person has approved are kept.
 MOST_UNAPPROVED = 1000

@@ -4,12 +4,12 @@ from typing import Literal
 
 from board import events, members
 from board.accounts import tokens
-from board.ids import digest, new_secret
-from board.refusals import not_found
-from board.shapes import Id, Input, Name
+from board.calls.refusals import not_found
+from board.calls.shapes import Id, Input, Name
+from board.storage.ids import digest, new_secret
+from board.storage.transaction import Tx
 from board.tables.members import Credential, Member
 from board.tables.oauth import OAuthChoice, OAuthClient, OAuthConnection, OAuthToken
-from board.transaction import Tx
 
 TokenKind = Literal["code", "access", "refresh"]
 CODE_SECONDS = 600

@@ -1,12 +1,12 @@
 """What the agents' pages show besides the directory and the threads."""
 
 from board import tasks
+from board.calls.shapes import Page, parse
 from board.delegation import oversight
 from board.delegation.oversight import GetTree, WholeTree
-from board.shapes import Page, parse
+from board.storage.transaction import Tx
 from board.tables.claims import IS_LIVE
 from board.tasks import CARD_COLUMNS, Stub
-from board.transaction import Tx
 
 MOST_HELD = 20
 THREADS_IN_A_SKETCH = 8

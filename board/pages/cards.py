@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 
-from board.shapes import as_time
+from board.calls.shapes import as_time
+from board.storage.transaction import Tx
 from board.tables.claims import IS_LIVE
 from board.tasks import CLOSED, Card
-from board.transaction import Tx
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """Whether the browser in front of a person is one that the server notifies."""
 
-from board.transaction import Tx
+from board.storage.transaction import Tx
 
 
 def is_subscribed(tx: Tx, endpoint: str) -> bool:

@@ -9,10 +9,10 @@ from board.delegation.mail import threads, viewing
 from board.delegation.mail.viewing import ThreadView
 from board.inbox import IS_PUT_OFF, IS_SHOWN
 from board.reviews import GetInbox, Inbox, ItemView
+from board.storage.transaction import Tx
 from board.tables.claims import InboxItem
 from board.tables.tasks import Task
 from board.tasks import TaskView
-from board.transaction import Tx
 
 MOST_COUNTED = 100
 MOST_RUNS = 5

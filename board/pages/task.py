@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from board import approvals, events, receipts, tasks
 from board.approvals import ApprovalView
 from board.briefing import RunView
+from board.calls.shapes import Page
 from board.events import EventView
 from board.pages import inbox
 from board.receipts import ReceiptView
-from board.shapes import Page
+from board.storage.transaction import Tx
 from board.tables.claims import InboxItem
 from board.tables.tasks import Task
 from board.tasks import CARD_COLUMNS, Stub, TaskView
-from board.transaction import Tx
 
 MOST_LINKED = 50
 

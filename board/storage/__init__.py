@@ -1,1 +1,1 @@
-"""Connections, transactions and migrations, for SQLite and PostgreSQL alike."""
+"""Connections, transactions, ids, migrations and upkeep, for SQLite and PostgreSQL alike."""

@@ -12,7 +12,7 @@ import structlog
 from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from board.refusals import CannotStart, Refusal
+from board.calls.refusals import CannotStart, Refusal
 from board.settings import Settings
 from board.storage.sql import Dialect, Sql
 

@@ -13,7 +13,7 @@ from filelock import FileLock
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from board.refusals import CannotStart
+from board.calls.refusals import CannotStart
 from board.storage.database import Database
 
 MIGRATIONS = Path(__file__).parent / "migrations"

@@ -43,7 +43,7 @@ def token(person: str | None, agent: str | None, workspace: str, data_dir: Path 
     """Print a new bearer token, creating the workspace and the person or agent if they are missing."""
     if (person is None) == (agent is None):
         raise click.UsageError("Pass one of --person and --agent.")
-    from board.admin import token_for
+    from board.accounts.admin import token_for
 
     with _opened(data_dir) as board:
         say(token_for(board, workspace, "agent" if person is None else "person", person or agent or ""))

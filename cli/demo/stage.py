@@ -11,10 +11,10 @@ from fastapi import FastAPI, Request, Response
 
 from api.web.rendering import redirect
 from api.web.session import with_session
-from board import admin, members
-from board.accounts import sessions
-from board.ids import new_secret
+from board import members
+from board.accounts import admin, sessions
 from board.service import Board
+from board.storage.ids import new_secret
 from cli.client import Client
 from cli.demo.script import Script
 

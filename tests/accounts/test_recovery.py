@@ -4,9 +4,8 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
-from board import admin
-from board.accounts import links, passwords
-from board.refusals import Refusal
+from board.accounts import admin, links, passwords
+from board.calls.refusals import Refusal
 from board.service import Board
 from board.settings import Settings
 from board.storage.migrate import migrate

@@ -1,7 +1,7 @@
 import pytest
 from standardwebhooks import Webhook
 
-from board import pruning
+from board.storage import pruning
 from board.storage.sql import Sql
 from tests.support.notifications import ask, log_of
 from tests.support.workspace import Workspace, refused

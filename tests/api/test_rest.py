@@ -1,7 +1,7 @@
 import pytest
 
-from board.rate_limit import RateLimit
-from board.refusals import Refusal
+from board.calls.rate_limit import RateLimit
+from board.calls.refusals import Refusal
 
 
 @pytest.fixture

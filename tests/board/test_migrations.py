@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from board.refusals import CannotStart
+from board.calls.refusals import CannotStart
 from board.service import Board
 from board.settings import Settings
 from board.storage.migrate import MIGRATIONS, migrate

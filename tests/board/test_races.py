@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from board import claim_timers
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
 from board.service import Board
 from cli.client import Refused
 

@@ -1,7 +1,7 @@
 import pytest
 
 from board import claim_timers, receipts
-from board.shapes import as_time
+from board.calls.shapes import as_time
 from tests.support.workspace import lease_of, refused
 
 STEP = "Deploy v2 to production"

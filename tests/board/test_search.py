@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from board import search_walks
+from board.finding import search_walks
 from tests.support.workspace import Workspace
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from board.catalog import TOOLS
+from board.calls.catalog import TOOLS
 from tests.support.workspace import lease_of
 
 

@@ -4,9 +4,8 @@ import json
 import sys
 import tempfile
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from board.settings import Settings
 from runtime import logs
@@ -16,13 +15,13 @@ from tests.faults.topologies import TOPOLOGIES
 SHOWN = 10
 
 
-def main(
-    topology: Annotated[list[str], typer.Option(help="single or team.")] = list(TOPOLOGIES),  # noqa: B006
-    operations: Annotated[int, typer.Option(help="On each topology.")] = 50_000,
-    faults: Annotated[int, typer.Option(help="On each topology.", min=1)] = 60,
-    minutes: Annotated[float, typer.Option(help="When to stop a topology, whatever the counts.")] = 30,
-    seed: int = 1,
-):
+@click.command(context_settings={"show_default": True})
+@click.option("--topology", type=click.Choice(TOPOLOGIES), multiple=True, default=list(TOPOLOGIES))
+@click.option("--operations", default=50_000, help="On each topology.")
+@click.option("--faults", type=click.IntRange(1), default=60, help="On each topology.")
+@click.option("--minutes", default=30.0, help="When to stop a topology, whatever the counts.")
+@click.option("--seed", default=1)
+def main(topology, operations, faults, minutes, seed):
     """Prints a report for each topology, as JSON."""
     logs.configure(Settings(log_level="error"))  # This process meets the outages too.
     broken = False
@@ -34,7 +33,7 @@ def main(
         shown = {check: found[:SHOWN] for check, found in report.violations.items()}
         print(json.dumps(vars(report) | {"violations": shown}, indent=2, sort_keys=True))
         broken |= bool(shown)
-    raise typer.Exit(int(broken))
+    sys.exit(broken)
 
 
-typer.run(main)
+main()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import httpx2
 
-from board.catalog import OPERATIONS, TOOLS
+from board.calls.catalog import OPERATIONS, TOOLS
 from cli.client import Refused
 
 NO_ANSWER = ("unreachable", "unavailable")

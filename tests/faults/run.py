@@ -14,8 +14,9 @@ from dataclasses import dataclass
 from temporalio.client import WorkflowExecutionStatus
 from temporalio.service import RPCError
 
-from board import counters, outbox
-from board.refusals import Refusal
+from board import outbox
+from board.calls.refusals import Refusal
+from board.storage import counters
 from cli.client import Client
 from tests.faults import checker
 from tests.faults.actors import Crew

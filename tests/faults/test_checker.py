@@ -11,7 +11,8 @@ import pytest
 from sqlalchemy import event
 
 from activities.registry import TIMELINES
-from board import approvals, claims, idempotency, leases
+from board import approvals, claims, leases
+from board.calls import idempotency
 from board.delegation.limits import budget
 from board.delegation.mail import replying, threads
 from board.service import Board

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import psutil
 
 from activities.registry import TIMELINES
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
 from board.tables.records import OutboxEntry
 from runtime import relay
 from tests.faults.actors import SETTINGS

@@ -1,6 +1,6 @@
 """A workspace that holds something of every kind, and ways to see all that a database holds."""
 
-from board import long_answers
+from board.calls import long_answers
 from board.tables import metadata
 from tests.support.notifications import Device
 from tests.support.workspace import lease_of

@@ -17,7 +17,8 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 from board import outbox
 from board.tables.records import IdempotentResult
 from cli.client import Client, Refused
-from runtime import sweeper, temporal_binary, temporal_client
+from runtime import sweeper
+from runtime.temporal import binary, connection
 from tests.support.cluster import ROOT, Cluster
 from tests.support.postgres import Postgres
 from tests.support.waiting import eventually
@@ -123,7 +124,7 @@ def test_the_alerts_use_metrics_that_exist(api, team, scrape):
 
 
 def test_the_namespace_job_can_run_twice(cluster, tmp_path):
-    (tmp_path / "temporal").symlink_to(temporal_binary.find_or_install())
+    (tmp_path / "temporal").symlink_to(binary.find_or_install())
     env = {"TEMPORAL_ADDRESS": cluster.temporal.address, "TEMPORAL_NAMESPACE": "another"}
     env |= {"PATH": f"{tmp_path}:{os.defpath}", "HOME": str(tmp_path)}
     for _ in range(2):
@@ -202,7 +203,7 @@ def test_a_history_that_this_release_cannot_follow_is_restarted(no_workers, clus
                     return
 
     async def take_a_census():
-        await sweeper.WorkflowCensus(api.board, await temporal_client.connect(api.settings)).restart_missing()
+        await sweeper.WorkflowCensus(api.board, await connection.connect(api.settings)).restart_missing()
 
     api.temporal(begin_differently)
     with cluster.worker():

@@ -6,11 +6,11 @@ from contextlib import suppress
 import pytest
 
 from api.schemas import self_contained, without_null
-from board.catalog import OPERATIONS, TOOLS
-from board.operations import Who
-from board.refusals import Refusal
-from board.shapes import parse
-from board.transaction import Tx
+from board.calls.catalog import OPERATIONS, TOOLS
+from board.calls.operations import Who
+from board.calls.refusals import Refusal
+from board.calls.shapes import parse
+from board.storage.transaction import Tx
 from cli.client import Refused
 from tests.operations.everything import NOWHERE, contents, fill
 from tests.support.workspace import Workspace

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
 from board.service import Board
 from board.settings import Settings
 from board.storage import database

@@ -1,4 +1,4 @@
-from board import pruning
+from board.storage import pruning
 from board.tables import metadata
 from board.tables.records import IdempotentResult
 from tests.operations.everything import contents, fill, fill_empty_tables

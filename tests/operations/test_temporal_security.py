@@ -11,11 +11,11 @@ from h2.connection import H2Connection
 from h2.events import RequestReceived
 from structlog.testing import capture_logs
 
-from board.refusals import CannotStart
+from board.calls.refusals import CannotStart
 from board.settings import Settings
-from runtime import temporal_client
-from runtime.embedded_temporal import temporal_address
-from runtime.temporal_security import check_temporal_settings
+from runtime.temporal import connection
+from runtime.temporal.embedded import temporal_address
+from runtime.temporal.security import check_temporal_settings
 
 AUTHORITY = trustme.CA()
 
@@ -69,7 +69,7 @@ def first_request(server, settings, client_certificates):
         async with tls_in_front_of(server, client_certificates) as (address, requests):
             chosen = Settings(temporal_address=address, temporal_tls_server_name="temporal.test", **settings)
             check_temporal_settings(chosen)
-            await (await temporal_client.connect(chosen)).count_workflows()
+            await (await connection.connect(chosen)).count_workflows()
             return requests[0]
 
     server.caught_up()
@@ -89,7 +89,7 @@ def test_an_api_key_is_not_sent_to_a_server_that_is_not_trusted(server):
     async def try_to_connect():
         async with tls_in_front_of(server) as (address, requests):
             settings = Settings(temporal_address=address, temporal_api_key="sesame")
-            connecting = asyncio.create_task(temporal_client.connect(settings))
+            connecting = asyncio.create_task(connection.connect(settings))
             while not (lines or connecting.done()):
                 await asyncio.sleep(0.05)
             connecting.cancel()

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import MetaData, create_engine
 
-from board import planning
+from board.planning import creating
 from board.service import Board
 from board.settings import Settings
 from board.storage.migrate import MIGRATIONS, exclusive, migrate
@@ -72,7 +72,7 @@ def test_an_upgrade_leaves_the_summaries_as_this_release_would_write_them(file, 
             migrated = summaries()
             for task in tx.all("SELECT * FROM tasks"):
                 tx.enter(task.workspace_id, tx.now)
-                planning.index(tx, task)
+                creating.index(tx, task)
             assert all(migrated)
             assert migrated == summaries()
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx2
 
 from board.settings import Settings
-from runtime import temporal_binary
-from runtime.embedded_temporal import EmbeddedTemporal
+from runtime.temporal import binary
+from runtime.temporal.embedded import EmbeddedTemporal
 from tests.support.server import Server, environment
 from tests.support.waiting import eventually, free_port
 
@@ -41,7 +41,7 @@ class Temporal:
         self.process.wait()
 
     def command(self, *arguments):
-        command = [temporal_binary.find_or_install(), *arguments, "--address", self.address]
+        command = [binary.find_or_install(), *arguments, "--address", self.address]
         return subprocess.run(command, capture_output=True, text=True)
 
 

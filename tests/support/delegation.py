@@ -3,7 +3,7 @@
 from functools import partial
 
 from board import members
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
 from cli.client import Refused
 from tests.support.workspace import Member
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from runtime import temporal_binary
+from runtime.temporal import binary
 from tests.support import postgres
 from tests.support.conda import conda_install
 
@@ -55,7 +55,7 @@ def keep_to_loopback() -> None:
     """Start this program again, unless that is already done, in a network namespace with only loopback."""
     if only_loopback():
         return
-    temporal_binary.find_or_install()  # Nothing can be downloaded afterwards.
+    binary.find_or_install()  # Nothing can be downloaded afterwards.
     postgres.programs()
     as_user = [] if os.geteuid() == 0 else ["--map-current-user", "--keep-caps"]
     bring_up = ["sh", "-c", 'PATH="$PATH:/sbin" ip link set lo up && exec "$@"', "sh"]

@@ -16,7 +16,7 @@ from temporalio.contrib.pydantic import pydantic_data_converter
 from board.service import Board
 from board.settings import Settings
 from cli.client import Client
-from runtime.embedded_temporal import temporal_address
+from runtime.temporal.embedded import temporal_address
 from tests.support.waiting import eventually, free_port
 from tests.support.workspace import Workspace
 

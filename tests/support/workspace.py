@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from board import admin, members
-from board.refusals import Refusal
+from board import members
+from board.accounts import admin
+from board.calls.refusals import Refusal
 from cli.client import Refused
 
 

@@ -5,8 +5,9 @@ from starlette.testclient import TestClient
 
 from api.app import create_app
 from api.web.session import CSRF_HEADER, cookie_name, csrf_token
-from board import members, ordering
+from board import members
 from board.accounts import sessions
+from board.planning import ordering
 from tests.support import scene
 
 

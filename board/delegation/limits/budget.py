@@ -3,11 +3,11 @@
 import math
 
 from board import events, inbox
-from board.ids import new_id
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
+from board.storage.ids import new_id
+from board.storage.transaction import Tx
 from board.tables.delegation import Tree
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 HOUR = 3600
 RUNS_PER_THREAD = 2  # The request and its reply, so that a reply is never refused.

@@ -6,14 +6,14 @@ mail is in the turn of the message last handed to it, which its profile records.
 
 from dataclasses import dataclass
 
+from board.calls.refusals import Refusal, forbidden, invalid
 from board.delegation import presence
 from board.delegation.limits import budget
 from board.delegation.runners import turns
-from board.refusals import Refusal, forbidden, invalid
+from board.storage.transaction import Tx
 from board.tables.claims import Run
 from board.tables.delegation import Message, Thread, Turn
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 
 @dataclass(frozen=True)

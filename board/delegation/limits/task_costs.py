@@ -3,12 +3,12 @@
 A task that is created in a runner's turn belongs to that turn's tree, which pays for each runner's claim of it.
 """
 
-from board import readiness
 from board.delegation.limits import budget, placement
 from board.delegation.runners import turns
+from board.planning import readiness
+from board.storage.transaction import Tx
 from board.tables.delegation import Tree, TreeTask
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 
 def on_creation(tx: Tx, created: list[Task]) -> None:

@@ -6,9 +6,9 @@ is being gathered is `held` before that, and what a runner's turn gave back is `
 
 from pydantic import Field
 
-from board.shapes import Output, Time
+from board.calls.shapes import Output, Time
+from board.storage.transaction import Tx
 from board.tables.delegation import Message, Thread
-from board.transaction import Tx
 
 MOST_COUNTED = 1000
 ID_PREFIX = "msg_"

@@ -4,9 +4,9 @@ import re
 
 from board import members
 from board.delegation.mail import sending
+from board.storage.transaction import Tx
 from board.tables.members import Member
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 # Neither lies inside an address, a path or a longer word.

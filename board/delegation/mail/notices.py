@@ -1,10 +1,10 @@
 """The notices that threads leave in the Inbox."""
 
 from board import events, inbox
+from board.storage.transaction import Tx
 from board.tables.claims import InboxItem
 from board.tables.delegation import Thread
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 QUOTED_CHARACTERS = 500
 

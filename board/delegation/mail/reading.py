@@ -4,15 +4,15 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
+from board.calls.operations import Who, operation
+from board.calls.shapes import Output, Page, as_list
+from board.calls.waiting import Waits
 from board.delegation.limits import placement
 from board.delegation.mail import mailboxes, notices, threads
 from board.delegation.mail.mailboxes import ID_PREFIX, MessageView
 from board.delegation.runners import turns
-from board.operations import Who, operation
-from board.shapes import Output, Page, as_list
+from board.storage.transaction import Tx
 from board.tables.delegation import Message, Thread
-from board.transaction import Tx
-from board.waiting import Waits
 
 MessageId = Annotated[str, StringConstraints(strip_whitespace=True, pattern=f"^{ID_PREFIX}[0-9]{{1,18}}$")]
 

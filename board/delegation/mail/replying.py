@@ -1,13 +1,13 @@
 """agent_reply: the recipient answers a thread, or says that it is still working."""
 
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal, forbidden, invalid
+from board.calls.shapes import Id, Output, Text, Time, Write
 from board.delegation.limits import placement
 from board.delegation.mail import threads
 from board.delegation.runners import turns
-from board.operations import Who, operation
-from board.refusals import Refusal, forbidden, invalid
-from board.shapes import Id, Output, Text, Time, Write
+from board.storage.transaction import Tx
 from board.tables.delegation import Thread
-from board.transaction import Tx
 
 
 class AgentReply(Write):

@@ -5,15 +5,15 @@ from difflib import get_close_matches
 from pydantic import Field
 
 from board import members, tasks
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal
+from board.calls.shapes import Id, Output, Words, Write
 from board.delegation.limits import budget, placement
 from board.delegation.mail import threads
-from board.operations import Who, operation
-from board.refusals import Refusal
 from board.settings import TEN_YEARS
-from board.shapes import Id, Output, Words, Write
+from board.storage.transaction import Tx
 from board.tables.delegation import Thread, Tree
 from board.tables.members import Member
-from board.transaction import Tx
 
 
 class AgentTrigger(Write):

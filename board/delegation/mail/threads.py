@@ -8,15 +8,16 @@ As with a lease, a deadline in the database decides, and whoever notices first c
 import re
 from typing import Any, Literal
 
-from board import comments, events, outbox
+from board import events, outbox
+from board.calls.refusals import not_found
 from board.delegation.mail import mailboxes, notices
 from board.delegation.runners import turns
-from board.ids import new_id
-from board.refusals import not_found
+from board.planning import comments
+from board.storage.ids import new_id
+from board.storage.transaction import Tx
 from board.tables.delegation import Thread, Turn
 from board.tables.members import Member
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 Outcome = Literal["answered", "failed", "empty", "crashed", "timed_out", "undelivered", "cancelled"]
 MOST_EXPIRED_AT_ONCE = 100

@@ -3,8 +3,8 @@
 from typing import Any
 
 from board.delegation.mail import threads
+from board.storage.transaction import Tx
 from board.tables.delegation import Thread
-from board.transaction import Tx
 
 OPEN_THREADS = "SELECT id, workspace_id FROM threads WHERE closed_at IS NULL"
 OVERDUE_THREADS = "SELECT id, workspace_id FROM threads WHERE expires_at <= :before"

@@ -2,13 +2,13 @@
 
 from pydantic import Field
 
+from board.calls.operations import Who, operation
+from board.calls.refusals import forbidden
+from board.calls.shapes import Id, Input, Output, Time, Write
 from board.delegation.limits import budget
 from board.delegation.mail import threads
-from board.operations import Who, operation
-from board.refusals import forbidden
-from board.shapes import Id, Input, Output, Time, Write
+from board.storage.transaction import Tx
 from board.tables.delegation import Thread, Tree
-from board.transaction import Tx
 
 
 class ThreadView(Output):

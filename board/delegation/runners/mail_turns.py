@@ -4,8 +4,8 @@ from board.delegation.limits import placement
 from board.delegation.mail import mailboxes, notices, reading, threads
 from board.delegation.mail.mailboxes import MessageView
 from board.delegation.runners import turns
+from board.storage.transaction import Tx
 from board.tables.delegation import Message, Thread, Turn
-from board.transaction import Tx
 
 FOR_A_RUNNER = ("retry", "new")
 RENEWALS_PER_TURN = 20

@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from board.briefing import Claim
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal, not_found
+from board.calls.shapes import UNSTORABLE, Id, Name, Output, Text, Write
+from board.calls.waiting import LONGEST_WAIT, Waits
 from board.delegation import presence
 from board.delegation.mail import threads, viewing
 from board.delegation.mail.mailboxes import MessageView
 from board.delegation.mail.viewing import ThreadView
 from board.delegation.runners import mail_turns, task_turns, turns
-from board.operations import Who, operation
-from board.refusals import Refusal, not_found
-from board.shapes import UNSTORABLE, Id, Name, Output, Text, Write
+from board.storage.transaction import Caller, Tx
 from board.tables.delegation import Thread, Turn
-from board.transaction import Caller, Tx
-from board.waiting import LONGEST_WAIT, Waits
 
 
 class TurnView(Output):

@@ -6,16 +6,16 @@ from typing import Any
 
 from board import approvals, briefing, claims, leases, receipts, tasks
 from board.briefing import Claim
+from board.calls.refusals import Refusal
+from board.calls.shapes import parse
 from board.claims import StartTask
 from board.delegation.runners import turns
-from board.ids import digest, new_secret
 from board.receipts import CompleteTask
-from board.refusals import Refusal
-from board.shapes import parse
+from board.storage.ids import digest, new_secret
+from board.storage.transaction import Tx
 from board.tables.claims import IS_LIVE, Run
 from board.tables.delegation import TreeTask, Turn
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 MOST_TRIED = 50
 RENEWALS_PER_LEASE = 20

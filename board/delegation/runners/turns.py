@@ -3,11 +3,11 @@
 from typing import Any
 
 from board import members
+from board.calls.refusals import Refusal, forbidden
 from board.delegation.mail import mailboxes
-from board.ids import new_id
-from board.refusals import Refusal, forbidden
+from board.storage.ids import new_id
+from board.storage.transaction import Caller, Tx
 from board.tables.delegation import Turn
-from board.transaction import Caller, Tx
 
 MOST_TRIES = 3
 LONGEST_PATIENCE_SECONDS = 6

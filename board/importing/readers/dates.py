@@ -7,8 +7,8 @@ from typing import Literal
 
 from dateutil import parser
 
+from board.calls.shapes import DUE_YEARS
 from board.importing.drafts import BadFile, Reading
-from board.shapes import DUE_YEARS
 
 DateOrder = Literal["day-first", "month-first"]
 

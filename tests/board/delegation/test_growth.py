@@ -7,9 +7,9 @@ import pytest
 from sqlalchemy import event
 
 from board.delegation.mail import mailboxes
-from board.ids import new_id
 from board.service import Board
 from board.settings import Settings
+from board.storage.ids import new_id
 from board.storage.migrate import migrate
 from board.tables.delegation import Message, Thread, Tree, Turn
 from board.tables.members import Member

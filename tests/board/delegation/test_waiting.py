@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
 from board.service import Board
 from tests.support.delegation import trigger
 from tests.support.server import environment

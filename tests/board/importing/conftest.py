@@ -3,11 +3,11 @@ from contextlib import contextmanager
 
 import pytest
 
+from board.calls.refusals import Refusal
+from board.calls.shapes import parse
 from board.exporting.writing import write_export
 from board.importing import staging
 from board.importing.files import FileOptions, plan_import
-from board.refusals import Refusal
-from board.shapes import parse
 from cli.client import Refused
 
 

@@ -1,10 +1,10 @@
 """Comments on tasks."""
 
 from board import events
-from board.shapes import Output, Time
+from board.calls.shapes import Output, Time
+from board.storage.transaction import Tx
 from board.tables.claims import Run
 from board.tables.tasks import Comment, Task
-from board.transaction import Tx
 
 MOST_AT_ONCE = 20
 

@@ -12,10 +12,10 @@ from typing import Any, TypeVar
 
 from pydantic import Field, PrivateAttr
 
-from board.refusals import Refusal
-from board.shapes import Write
+from board.calls.refusals import Refusal
+from board.calls.shapes import Write
+from board.storage.transaction import Caller, Tx
 from board.storage.wakeups import Wakeups
-from board.transaction import Caller, Tx
 
 ResultT = TypeVar("ResultT")
 

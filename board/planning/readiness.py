@@ -8,8 +8,8 @@ import json
 from itertools import product
 from typing import Any
 
+from board.storage.transaction import Tx
 from board.tables.tasks import IS_OPEN, ReadyTask, Task
-from board.transaction import Tx
 
 MOST_BLOCKERS_NAMED = 20
 

@@ -5,16 +5,18 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from board import events, links, members, readiness, tasks, words
+from board import events, members, tasks
+from board.calls.operations import Who, operation
+from board.calls.refusals import invalid
+from board.calls.shapes import AnyCase, Id, Input, Line, Moment, Name, Output, Text, Write, as_list
 from board.checks import Check
 from board.delegation.limits import task_costs
-from board.ids import new_uuid
-from board.operations import Who, operation
-from board.refusals import invalid
-from board.shapes import AnyCase, Id, Input, Line, Moment, Name, Output, Text, Write, as_list
+from board.finding import words
+from board.planning import links, readiness
+from board.storage.ids import new_uuid
+from board.storage.transaction import Tx
 from board.tables.tasks import Task, TaskLabel
 from board.tasks import NO_DUE_DATE, PRIORITIES, Priority
-from board.transaction import Tx
 
 Labels = Annotated[
     list[Name],

@@ -2,7 +2,7 @@
 
 import ssl
 
-from board.refusals import CannotStart
+from board.calls.refusals import CannotStart
 from board.settings import Settings
 
 

@@ -1,6 +1,6 @@
 """Totals that all processes share."""
 
-from board.transaction import Tx
+from board.storage.transaction import Tx
 
 SWEEPER_RESCUES = "sweeper_rescues"
 

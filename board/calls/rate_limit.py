@@ -3,7 +3,7 @@
 import math
 import time
 
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
 
 MINUTE = 60
 FORGET_AFTER_KEYS = 10_000

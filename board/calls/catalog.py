@@ -4,7 +4,7 @@ import pkgutil
 from importlib import import_module
 
 import board
-from board.operations import DECLARED
+from board.calls.operations import DECLARED
 
 _USE_THE_CATALOG = ("board.service", "board.importing.files", "board.importing.restoring")
 

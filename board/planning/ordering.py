@@ -2,10 +2,10 @@
 
 import math
 
-from board import readiness
-from board.refusals import Refusal
+from board.calls.refusals import Refusal
+from board.planning import readiness
+from board.storage.transaction import Tx
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 MOST_SHIFTED = 200
 # Position decides only among tasks that are alike in all of this.

@@ -14,7 +14,7 @@ from typing import IO
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from board.refusals import CannotStart
+from board.calls.refusals import CannotStart
 from workflows.messages import KEYWORDS
 
 LOOPBACK = "127.0.0.1"

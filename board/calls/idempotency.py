@@ -6,12 +6,12 @@ import os
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from board.ids import digest
-from board.operations import Operation
-from board.refusals import Refusal
-from board.shapes import Output, Write
+from board.calls.operations import Operation
+from board.calls.refusals import Refusal
+from board.calls.shapes import Output, Write
+from board.storage.ids import digest
+from board.storage.transaction import Tx
 from board.tables.records import IdempotentResult
-from board.transaction import Tx
 
 KEPT_SECONDS = 86_400
 NONCE_BYTES = 12

@@ -1,6 +1,6 @@
 """Deletes short-lived rows, so that only the board's own record grows. The relay empties the outbox."""
 
-from board.transaction import Tx
+from board.storage.transaction import Tx
 
 # Calls wait for the write lock meanwhile.
 ROWS_AT_ONCE = 200

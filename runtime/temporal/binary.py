@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from board.refusals import CannotStart
+from board.calls.refusals import CannotStart
 
 VERSION = "1.7.0"
 

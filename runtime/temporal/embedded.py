@@ -9,10 +9,10 @@ from pathlib import Path
 import psutil
 from pydantic import BaseModel
 
-from board.refusals import CannotStart
+from board.calls.refusals import CannotStart
 from board.settings import Settings
-from runtime import dev_server, temporal_binary
-from runtime.dev_server import LOOPBACK
+from runtime.temporal import binary, dev_server
+from runtime.temporal.dev_server import LOOPBACK
 
 USUAL_PORT = 7233
 UI_OFFSET = 1000
@@ -49,7 +49,7 @@ class EmbeddedTemporal:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._program = temporal_binary.find_or_install()
+        self._program = binary.find_or_install()
         last = Record.load(settings)
         if last:
             _end_orphan(last)

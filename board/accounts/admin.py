@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from board import members
-from board.shapes import Input, Name, parse
+from board.calls.shapes import Input, Name, parse
 
 if TYPE_CHECKING:
     from board.service import Board

@@ -4,14 +4,16 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from board import members, notes, search_walks, tasks, words
-from board.notes import NoteView
-from board.operations import Who, operation
-from board.search_walks import Wanted
-from board.shapes import UNSTORABLE, AnyCase, Id, Moment, Name, Output, Page, Text
+from board import members, tasks
+from board.calls.operations import Who, operation
+from board.calls.shapes import UNSTORABLE, AnyCase, Id, Moment, Name, Output, Page, Text
+from board.finding import search_walks, words
+from board.finding.search_walks import Wanted
+from board.planning import notes
+from board.planning.notes import NoteView
+from board.storage.transaction import Tx
 from board.tables.tasks import Note, Task
 from board.tasks import Card, Status
-from board.transaction import Tx
 
 MOST_WORDS = 30
 

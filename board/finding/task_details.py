@@ -3,17 +3,18 @@
 import re
 from typing import Any
 
-from board import approvals, briefing, comments, events, questions, readiness, receipts, tasks
+from board import approvals, briefing, events, questions, receipts, tasks
 from board.approvals import ApprovalView
 from board.briefing import RunView
-from board.comments import CommentView
+from board.calls.operations import Who, operation
+from board.calls.shapes import Id, Output, Page, bad_cursor
 from board.events import EventView
-from board.operations import Who, operation
+from board.planning import comments, readiness
+from board.planning.comments import CommentView
 from board.questions import QuestionView
 from board.receipts import ReceiptView
-from board.shapes import Id, Output, Page, bad_cursor
+from board.storage.transaction import Tx
 from board.tasks import Stub, TaskView
-from board.transaction import Tx
 
 # Each list of the record: its table, the column that ties a row to the task, and the one that orders it.
 LISTS = {

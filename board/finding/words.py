@@ -4,8 +4,8 @@ import json
 import re
 import unicodedata
 
+from board.storage.transaction import Tx
 from board.tables.tasks import Task
-from board.transaction import Tx
 
 MAX_WORD = 60
 ACCENTS = re.compile("[\u0300-\u036f\u1ab0-\u1aff\u1dc0-\u1dff\ufe00-\ufe0f]")

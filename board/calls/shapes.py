@@ -20,7 +20,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from board.refusals import Refusal, invalid
+from board.calls.refusals import Refusal, invalid
 
 MAX_TEXT = 100_000
 # PostgreSQL cannot store NUL, and half a surrogate pair has no UTF-8 form.

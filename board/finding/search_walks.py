@@ -7,10 +7,10 @@ a rare one would read the whole board, so a sample of each decides which is walk
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from board.finding.words import MATCHING_ENTRIES, full_text_query
+from board.storage.transaction import Tx
 from board.tables.tasks import CAN_BE_DUE, Task
 from board.tasks import CARD_COLUMNS
-from board.transaction import Tx
-from board.words import MATCHING_ENTRIES, full_text_query
 
 SAMPLE = 500
 NO_BOUND = 2**62

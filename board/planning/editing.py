@@ -6,15 +6,16 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 from pydantic.alias_generators import to_camel
 
-from board import comments, events, links, overrides, planning, tasks
+from board import events, overrides, tasks
+from board.calls.operations import Who, operation
+from board.calls.refusals import Refusal, forbidden, invalid
+from board.calls.shapes import AnyCase, Id, Line, Moment, Name, Output, Text, Words, Write
 from board.delegation.mail import mentions
-from board.operations import Who, operation
-from board.planning import Checks, Labels, ReviewMinutes, TaskIds
-from board.refusals import Refusal, forbidden, invalid
-from board.shapes import AnyCase, Id, Line, Moment, Name, Output, Text, Words, Write
+from board.planning import comments, creating, links
+from board.planning.creating import Checks, Labels, ReviewMinutes, TaskIds
+from board.storage.transaction import Tx
 from board.tables.tasks import Task
 from board.tasks import Priority, Status, TaskView
-from board.transaction import Tx
 
 # Strict MCP clients cannot send null, so an empty string clears these fields too.
 Clearable = BeforeValidator(lambda given: None if given == "" else given)
@@ -52,7 +53,7 @@ def update_task(tx: Tx, args: UpdateTask) -> Updated:
     task = tasks.find(tx, args.id)
     given = {name: value for name, value in args if value is not None}
     given |= {name: getattr(args, name) for name in CLEARABLE if name in args.model_fields_set}
-    wanted = planning.columns(tx, {name: value for name, value in given.items() if name not in NOT_COLUMNS})
+    wanted = creating.columns(tx, {name: value for name, value in given.items() if name not in NOT_COLUMNS})
     changes = {name: value for name, value in wanted.items() if value != getattr(task, name)}
 
     parent = tasks.find(tx, args.parent, "parent") if args.parent else None
@@ -82,7 +83,7 @@ def update_task(tx: Tx, args: UpdateTask) -> Updated:
     if reparented and parent:  # After the dependencies, so that only the final links are checked for a cycle.
         links.set_parent(tx, task, parent)
     if edited:
-        planning.index(tx, task)
+        creating.index(tx, task)
         events.log(tx, "task.edited", task.id, key=tasks.key(task), fields=edited)
     if status in ("verifying", "review"):
         raise invalid("status", f"a task gets to {status} only by complete_task", "Set needsReview instead.")

@@ -1,9 +1,10 @@
 """Dependencies and subtasks. A task waits for both, so a cycle may run through either."""
 
-from board import readiness, tasks
-from board.refusals import Refusal
+from board import tasks
+from board.calls.refusals import Refusal
+from board.planning import readiness
+from board.storage.transaction import Tx
 from board.tables.tasks import Dependency, Task
-from board.transaction import Tx
 
 AWAITED_BY = """SELECT depends_on_id FROM dependencies WHERE task_id IN :ids
                 UNION ALL SELECT id FROM tasks WHERE parent_id IN :ids"""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, TypeVar, get_type_hints
 
-from board.refusals import forbidden
-from board.shapes import Input, Output, Write
-from board.transaction import Caller, Tx
+from board.calls.refusals import forbidden
+from board.calls.shapes import Input, Output, Write
+from board.storage.transaction import Caller, Tx
 
 RuleT = TypeVar("RuleT", bound=Callable[[Tx, Any], Output])
 

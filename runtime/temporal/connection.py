@@ -13,8 +13,8 @@ from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, Tele
 from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 
 from board.settings import Settings
-from runtime.embedded_temporal import temporal_address
-from runtime.temporal_security import uses_tls
+from runtime.temporal.embedded import temporal_address
+from runtime.temporal.security import uses_tls
 from workflows.messages import KEYWORDS
 
 RETRY_SECONDS = 0.25

@@ -6,12 +6,12 @@ from typing import Any
 from pydantic import Field
 from pydantic_core import to_json
 
-from board.ids import new_id
-from board.operations import Who, operation
-from board.refusals import invalid, not_found
-from board.shapes import Id, Input, Output
+from board.calls.operations import Who, operation
+from board.calls.refusals import invalid, not_found
+from board.calls.shapes import Id, Input, Output
+from board.storage.ids import new_id
+from board.storage.transaction import Tx
 from board.tables.records import LongAnswer
-from board.transaction import Tx
 
 MAX_ANSWER = 60_000
 ROOM = MAX_ANSWER - 2000  # The rest is for the note on what was cut.

@@ -4,11 +4,11 @@ from pydantic import Field
 
 from board import attention, tasks
 from board.attention import Attention
-from board.operations import Who, operation
-from board.shapes import Input, Name, Output
+from board.calls.operations import Who, operation
+from board.calls.shapes import Input, Name, Output
+from board.storage.transaction import Tx
 from board.tables.tasks import IS_OPEN
 from board.tasks import CARD_COLUMNS, CLOSED, STATUSES, Card
-from board.transaction import Tx
 
 
 class GetBoardState(Input):

@@ -2,13 +2,14 @@
 
 from typing import Literal
 
-from board import events, tasks, words
-from board.ids import new_id
-from board.operations import Who, operation
-from board.refusals import invalid
-from board.shapes import Id, Name, Output, Time, Words, Write
+from board import events, tasks
+from board.calls.operations import Who, operation
+from board.calls.refusals import invalid
+from board.calls.shapes import Id, Name, Output, Time, Words, Write
+from board.finding import words
+from board.storage.ids import new_id
+from board.storage.transaction import Tx
 from board.tables.tasks import Note, Task
-from board.transaction import Tx
 
 Kind = Literal["decision", "learning"]
 MOST_SHOWN = 10

@@ -1,0 +1,1 @@
+"""What every operation goes through: how it is declared, validated, limited, repeated and refused."""

@@ -1,0 +1,1 @@
+"""Reading tasks: one, the board at a glance, or by search."""

@@ -1,0 +1,1 @@
+"""Writing tasks down: their fields, links, order and readiness, and what is said about them."""

@@ -1,0 +1,1 @@
+"""Connecting to Temporal, and running the embedded one."""
