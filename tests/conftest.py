@@ -1,3 +1,4 @@
+import signal
 from contextlib import closing
 
 import pytest
@@ -8,6 +9,9 @@ from board.storage.migrate import migrate
 from tests.support.postgres import Postgres
 from tests.support.server import Server
 from tests.support.workspace import Clock, Workspace
+
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

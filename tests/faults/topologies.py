@@ -81,7 +81,7 @@ class Topology(ExitStack):
             self.chance.shuffle(sends)
             self.linger()
             sent = await asyncio.gather(
-                *(relay._deliver(temporal, send) for send in sends), return_exceptions=True
+                *(relay._deliver(temporal, send, eager=False) for send in sends), return_exceptions=True
             )
             return None in sent
 
