@@ -17,7 +17,7 @@ from bench.report import Options, Table, progress, save
 from tests.support import sandbox
 
 SECTIONS = [
-    *("cycles", "delegation", "operations", "pages", "commands"),
+    *("cycles", "costs", "delegation", "operations", "pages", "commands"),
     *("leases", "memory", "importing", "startup", "postgres"),
 ]
 WITH_PEERS = {"cycles", "delegation"}

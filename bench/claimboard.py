@@ -151,13 +151,20 @@ class Claimboard(Product):
 class ClaimWorker(Worker):
     board: Claimboard
     mcp: Mcp
+    pause: float = 0
 
     async def cycle(self, number: int, timings: Timings) -> None:
-        await timings.time("next", self.mcp.call("get_my_work"))
-        lease = lease_of(await timings.time("claim", self.mcp.call("start_task")))
+        async def call(step: str, tool: str, **arguments: Any) -> Any:
+            answer = await timings.time(step, self.mcp.call(tool, **arguments))
+            if self.pause:
+                await asyncio.sleep(self.pause)
+            return answer
+
+        await call("next", "get_my_work")
+        lease = lease_of(await call("claim", "start_task"))
         for note in PROGRESS:
-            await timings.time("progress", self.mcp.call("report_progress", **lease, note=note))
-        await timings.time("complete", self.mcp.call("complete_task", **lease, outcome=OUTCOME))
+            await call("progress", "report_progress", **lease, note=note)
+        await call("complete", "complete_task", **lease, outcome=OUTCOME)
         self.board.workflows_due += 1
 
 

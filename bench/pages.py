@@ -1,44 +1,64 @@
 """Each web page, as the board grows."""
 
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Self
 
-from api.web.session import cookie_name
+from api.web.session import CSRF_HEADER, cookie_name, csrf_token
+from bench.claimboard import Claimboard
+from bench.product import OUTCOME
 from bench.report import Options, Table, Timings
 from bench.seeding import BUSY, EPIC
 from bench.stages import Stage, compare, stages
 from tests.support import scene
 from tests.support.sessions import new_session
 
-PAGES = {
-    "Inbox": "/inbox",
-    "Board": "/board",
-    "Board of one project": "/board?project=project-3",
-    "Search": "/board?query=export",
-    "Search within a status": "/board?query=export&status=review",
-    "Filter by label": "/board?label=label-4",
-    "Task with a long history": f"/tasks/{BUSY}",
-    "Task with many subtasks": f"/tasks/{EPIC}",
-    "Agents": "/agents",
-}
+PAGES = [
+    *("/inbox", "/inbox?later=1", "/board", "/board?project=project-3", "/board?label=label-4"),
+    *("/board?query=export", "/board?query=export&status=review", f"/board?parent={EPIC}&status=done"),
+    *(f"/tasks/{BUSY}", f"/tasks/{BUSY}/edit", f"/tasks/{EPIC}", "/tasks/new"),
+    *("/agents", "/agents/{agent}", "/threads/{threadId}", "/trees/{treeId}", "/connect", "/settings"),
+    *(f"/settings/{name}" for name in ("members", "tokens", "notifications", "webhooks", "limits")),
+]
+FORMS = {f"/tasks/{BUSY}/comment": {"text": OUTCOME}, f"/tasks/{EPIC}/move": {"seen": "todo", "side": "top"}}
+
+
+@dataclass
+class Visitor:
+    board: Claimboard
+    headers: dict[str, str]
+    ids: dict[str, str]
+
+    @classmethod
+    async def sign_in(cls, stage: Stage) -> Self:
+        board = stage.board
+        await board.person.call("set_attention_limit", items=1000, minutes=100_000)
+        scene.fill(board.workspace)
+        sent = await board.person.call("send_message", recipient=stage.rival.id, text=OUTCOME)
+        session = new_session(board.server, board.workspace.person)
+        cookie = f"{cookie_name(board.server.settings)}={session}"
+        return cls(
+            board, {"Cookie": cookie, CSRF_HEADER: csrf_token(session)}, sent | {"agent": stage.agent.id}
+        )
+
+    async def request(self, method: str, path: str, form: dict[str, str] | None = None) -> None:
+        url = self.board.url + path.format(**self.ids)
+        async with self.board.http.request(
+            method, url, data=form, headers=self.headers, allow_redirects=False
+        ) as response:
+            await response.read()
+            assert response.status == (303 if form else 200), f"{path} answered {response.status}"
 
 
 async def run(options: Options) -> AsyncIterator[Table]:
-    cookies = {}
-
-    async def fetch(stage: Stage, path: str) -> None:
-        url, headers = stage.board.url + path, {"Cookie": cookies[stage.size]}
-        async with stage.board.http.get(url, headers=headers, allow_redirects=False) as response:
-            await response.read()
-            assert response.status == 200, f"{path} answered {response.status}"
-
-    async def play(stage: Stage, timings: Timings) -> None:
-        for name, path in PAGES.items():
-            await timings.time(name, fetch(stage, path))
-
     async with stages(options) as ready:
-        for stage in ready:
-            server, workspace = stage.board.server, stage.board.workspace
-            await stage.board.person.call("set_attention_limit", items=1000, minutes=100_000)
-            scene.fill(workspace)
-            cookies[stage.size] = f"{cookie_name(server.settings)}={new_session(server, workspace.person)}"
+        visitors = {stage.size: await Visitor.sign_in(stage) for stage in ready}
+
+        async def play(stage: Stage, timings: Timings) -> None:
+            visitor = visitors[stage.size]
+            for path in PAGES:
+                await timings.time(f"GET {path}", visitor.request("GET", path))
+            for path, form in FORMS.items():
+                await timings.time(f"POST {path}", visitor.request("POST", path, form))
+
         yield await compare("Web pages", ready, options.samples, play)

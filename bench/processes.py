@@ -44,13 +44,13 @@ def megabytes(pid: int) -> float:
     return sum(process.memory_full_info().pss for process in family(pid)) / 1e6
 
 
+def cpu_seconds(*processes: psutil.Process) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
 async def cpu_percent(pid: int, seconds: float) -> float:
     """The share of one core that a process and its descendants use over the next `seconds`."""
     processes = family(pid)
-
-    def used() -> float:
-        return sum(sum(process.cpu_times()[:2]) for process in processes)
-
-    before = used()
+    before = cpu_seconds(*processes)
     await asyncio.sleep(seconds)
-    return (used() - before) / seconds * 100
+    return (cpu_seconds(*processes) - before) / seconds * 100
