@@ -37,8 +37,7 @@ fixture: .venv/installed-dev  ## For a release: keep a database of it, for the t
 faults: .venv/installed-dev  ## Kill processes under load for a long while, and check that nothing is lost
 	$(BIN)/python -m tests.faults $(ARGS)
 
-bench: .venv/installed-dev  ## Measure Claimboard beside its peers
-	@$(BIN)/python -c 'import matplotlib' 2>/dev/null || $(PIP) matplotlib
+bench: .venv/installed-bench  ## Measure Claimboard beside its peers
 	$(BIN)/python -m bench $(ARGS)
 
 $(BIN)/python:
@@ -53,3 +52,7 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable '.[dev]'
 	@touch $@ .venv/installed
+
+.venv/installed-bench: .venv/installed-dev
+	$(PIP) --editable '.[bench]'
+	@touch $@
