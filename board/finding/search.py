@@ -12,7 +12,7 @@ from board.finding.search_walks import Wanted
 from board.planning import notes
 from board.planning.notes import NoteView
 from board.storage.transaction import Tx
-from board.tables.tasks import Note, Task
+from board.tables.tasks import Note
 from board.tasks import Card, Status
 
 MOST_WORDS = 30
@@ -46,13 +46,13 @@ def search(tx: Tx, args: Search) -> Found:
         page, cursor = args.cut(search_walks.tasks(tx, wanted, args.number()), lambda task: task.number)
         return Found(tasks=[tasks.card(tx, task) for task in page], decisions=[], next_cursor=cursor)
 
-    matches, cursor = args.cut(search_walks.matches(tx, wanted, args.number()), lambda match: match.entry)
-    found: list[Task] = [match for match in matches if match.id]
+    matches, cursor = args.cut(search_walks.matches(tx, wanted, args.cursor), lambda match: match.cursor)
+    found = [subject for subject, _ in matches if not isinstance(subject, str)]
     named = tasks.lookup(tx, args.query.strip())
     if named and not wanted.filters:
         others = [task for task in found if task.id != named.id]
         found = others if args.cursor else [named, *others]
-    decisions = [notes.view(tx, tx.get(Note, match.subject_id)) for match in matches if not match.id]
+    decisions = [notes.view(tx, tx.get(Note, subject)) for subject, _ in matches if isinstance(subject, str)]
     return Found(tasks=[tasks.card(tx, task) for task in found], decisions=decisions, next_cursor=cursor)
 
 

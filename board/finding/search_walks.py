@@ -4,16 +4,22 @@ The words have an index, and so has each filter, with and without a status. Walk
 a rare one would read the whole board, so a sample of each decides which is walked.
 """
 
+import heapq
+import re
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
+from board.calls.shapes import bad_cursor
 from board.finding.words import MATCHING_ENTRIES, full_text_query
 from board.storage.transaction import Tx
 from board.tables.tasks import CAN_BE_DUE, Task
 from board.tasks import CARD_COLUMNS
 
 SAMPLE = 500
-NO_BOUND = 2**62
+NO_BOUND = 10**17
+# In the words' index, the last entry shown. In a filter's, the last task and the last decision.
+CURSOR = re.compile(r"(?P<entry>[0-9]{1,18})|(?P<number>[0-9]{1,18}):(?P<decision>\w*)|")
 WHOLE_BOARD = "tasks WHERE workspace_id = :workspace"
 INDEXES = {
     "project": f"{WHOLE_BOARD} AND project = :project",
@@ -33,8 +39,6 @@ TESTS = {
     "parent": "t.parent_id = :parent",
     "due_before": f"t.due_at < :due_before AND {CAN_BE_DUE}",
 }
-TASK_ENTRIES = "search_entries e JOIN tasks t ON t.id = e.subject_id"
-ENTRY_ID = "(SELECT id FROM search_entries WHERE subject_id = t.id)"
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class Wanted:
     @property
     def has_words(self) -> str:
         each = " AND ".join(f"' ' || words LIKE :word_{at}" for at in range(len(self.words)))
-        return f"(SELECT id < :before AND {each} FROM search_entries WHERE subject_id = t.id)"
+        return f"(SELECT {each} FROM search_entries WHERE subject_id = t.id)" if each else "TRUE"
 
 
 class Walk(NamedTuple):
@@ -71,40 +75,35 @@ class Walk(NamedTuple):
     numbers: str
 
 
+class Match(NamedTuple):
+    subject: Task | str  # A task, or the id of a decision.
+    cursor: str
+
+
 def tasks(tx: Tx, wanted: Wanted, before: int) -> list[Task]:
     """The tasks that pass the filters. `before` is the number of the last one that was shown."""
     if "due_before" in wanted.filters:
         return _most_overdue(tx, wanted, before)
     walks = _walks(wanted)
-    numbers = walks[0] if len(walks) == 1 else _sparsest(tx, wanted, before).numbers
-    return tx.all(
-        f"""SELECT {CARD_COLUMNS} FROM ({numbers}) AS w CROSS JOIN tasks t
-            WHERE t.workspace_id = :workspace AND t.number = w.number AND {wanted.passes_filters}
-            ORDER BY w.number DESC LIMIT :limit""",
-        below=before,
-        **wanted.values,
+    return _tasks_of(
+        tx, wanted, walks[0] if len(walks) == 1 else _sparsest(tx, wanted, before).numbers, 0, before
     )
 
 
-def matches(tx: Tx, wanted: Wanted, before: int) -> list[Any]:
-    """The search entries that have the words, with their tasks' columns. `before` is the last entry shown.
-
-    Entries are made in the order of their tasks' numbers, so a place in one order is a place in the other.
-    """
+def matches(tx: Tx, wanted: Wanted, cursor: str | None) -> list[Match]:
+    """The tasks and decisions that have the words. A cursor keeps to the index that gave it, whose order it has."""
+    place = CURSOR.fullmatch(cursor or "")
+    if place is None:
+        raise bad_cursor()
     if not wanted.words:
         return []
-    below = tx.value(f"SELECT t.number FROM {TASK_ENTRIES} WHERE e.id = :before", before=before) or NO_BOUND
+    if place["entry"]:
+        return _by_words(tx, wanted, int(place["entry"]))
+    below, last_decision = int(place["number"] or NO_BOUND), place["decision"] or ""
     walk = _sparsest(tx, wanted, below)
-    if tx.dialect == "sqlite":
-        if _words_are_sparser(tx, wanted, walk, before):
-            return _by_words(tx, wanted, before)
-        found = _by_filter(tx, wanted, walk, before, range(below))
-    else:  # PostgreSQL's index gives all the matches at once, so it is kept for words that the sample lacks.
-        found = _by_filter(tx, wanted, walk, before, range(walk.reach, below))
-        if len(found) < wanted.limit and walk.sampled == SAMPLE:
-            return _by_words(tx, wanted, before)
-    decisions = _decisions(tx, wanted, before) if wanted.includes_decisions else []
-    return sorted([*found, *decisions], key=lambda match: -match.entry)[: wanted.limit]
+    if not cursor and _words_are_sparser(tx, wanted, walk):
+        return _by_words(tx, wanted, NO_BOUND)
+    return _by_filter(tx, wanted, walk, below, last_decision)
 
 
 def _walks(wanted: Wanted) -> list[str]:
@@ -126,24 +125,31 @@ def _sparsest(tx: Tx, wanted: Wanted, below: int) -> Walk:
     return min(map(sample, _walks(wanted)))
 
 
-def _words_are_sparser(tx: Tx, wanted: Wanted, walk: Walk, before: int) -> bool:
-    """Counts the matches in the stretch that the walk's sample covers, which is all there is if it ran out."""
-    reach = f"SELECT e.id FROM {TASK_ENTRIES} WHERE t.workspace_id = :workspace AND t.number = :reach"
+def _words_are_sparser(tx: Tx, wanted: Wanted, walk: Walk) -> bool:
+    if tx.dialect == "postgresql":
+        # Its index gives all the matches at once, so it is kept for words that are too rare in the sample.
+        return (
+            walk.sampled == SAMPLE
+            and len(_tasks_of(tx, wanted, walk.numbers, walk.reach, NO_BOUND)) < wanted.limit
+        )
+    # Entries are made in about the order of their tasks, so this counts the matches in the sample's stretch.
+    oldest = walk.sampled == SAMPLE and tx.value(
+        f"SELECT id FROM search_entries WHERE subject_id = (SELECT id FROM {WHOLE_BOARD} AND number = :reach)",
+        reach=walk.reach,
+    )
     return not tx.value(
-        f"""SELECT 1 FROM ({MATCHING_ENTRIES[tx.dialect]}) AS w WHERE w.id < :before AND w.id >= :oldest
-            ORDER BY w.id DESC LIMIT 1 OFFSET :sampled""",
+        f"SELECT 1 FROM ({MATCHING_ENTRIES[tx.dialect]}) WHERE id >= :oldest ORDER BY id DESC LIMIT 1 OFFSET :sampled",
         words=full_text_query(tx, wanted.words),
-        before=before,
-        oldest=tx.value(reach, reach=walk.reach) if walk.sampled == SAMPLE else 0,
+        oldest=oldest or 0,
         sampled=walk.sampled,
     )
 
 
-def _by_words(tx: Tx, wanted: Wanted, before: int) -> list[Any]:
+def _by_words(tx: Tx, wanted: Wanted, before: int) -> list[Match]:
     passes = wanted.passes_filters
     if wanted.filters.keys() == {"project"}:
         passes = "coalesce(t.project, (SELECT project FROM notes WHERE id = e.subject_id)) = :project"
-    return tx.all(
+    rows = tx.all(
         f"""SELECT e.id AS entry, e.subject_id, {CARD_COLUMNS}
             FROM ({MATCHING_ENTRIES[tx.dialect]}) AS w CROSS JOIN search_entries e
             LEFT JOIN tasks t ON t.id = e.subject_id
@@ -153,31 +159,46 @@ def _by_words(tx: Tx, wanted: Wanted, before: int) -> list[Any]:
         before=before,
         **wanted.values,
     )
+    return [Match(row if row.id else row.subject_id, str(row.entry)) for row in rows]
 
 
-def _by_filter(tx: Tx, wanted: Wanted, walk: Walk, before: int, numbers: range) -> list[Any]:
+def _by_filter(tx: Tx, wanted: Wanted, walk: Walk, below: int, last_decision: str) -> list[Match]:
+    found = _tasks_of(tx, wanted, walk.numbers, 0, below)
+    decisions = []
+    if wanted.includes_decisions:
+        decisions = tx.column(
+            f"""SELECT id FROM notes t WHERE workspace_id = :workspace AND kind = 'decision' AND id > :oldest
+                  {"AND id < :last" if last_decision else ""} AND {wanted.passes_filters} AND {wanted.has_words}
+                ORDER BY id DESC LIMIT :limit""",
+            # None that is older than a whole page of tasks would be on this page.
+            oldest=f"dec_{min(map(_birth, found))}" if len(found) == wanted.limit else "",
+            last=last_decision,
+            **wanted.values,
+        )
+    merged = []
+    for subject in islice(heapq.merge(found, decisions, key=_birth, reverse=True), wanted.limit):
+        below, last_decision = (
+            (below, subject) if isinstance(subject, str) else (subject.number, last_decision)
+        )
+        merged.append(Match(subject, f"{below}:{last_decision}"))
+    return merged
+
+
+def _tasks_of(tx: Tx, wanted: Wanted, numbers: str, lowest: int, below: int) -> list[Task]:
     return tx.all(
-        f"""SELECT {ENTRY_ID} AS entry, {CARD_COLUMNS} FROM ({walk.numbers} AND number >= :lowest) AS w
-            CROSS JOIN tasks t
+        f"""SELECT {CARD_COLUMNS} FROM ({numbers} AND number >= :lowest) AS w CROSS JOIN tasks t
             WHERE t.workspace_id = :workspace AND t.number = w.number AND {wanted.passes_filters}
               AND {wanted.has_words}
             ORDER BY w.number DESC LIMIT :limit""",
-        lowest=numbers.start,
-        below=numbers.stop,
-        before=before,
+        lowest=lowest,
+        below=below,
         **wanted.values,
     )
 
 
-def _decisions(tx: Tx, wanted: Wanted, before: int) -> list[Any]:
-    return tx.all(
-        f"""SELECT {ENTRY_ID} AS entry, t.id AS subject_id, NULL AS id FROM notes t
-            WHERE t.workspace_id = :workspace AND t.kind = 'decision' AND {wanted.passes_filters}
-              AND {wanted.has_words}
-            ORDER BY t.id DESC LIMIT :limit""",
-        before=before,
-        **wanted.values,
-    )
+def _birth(subject: Task | str) -> str:
+    """Both kinds of id end in a UUID, which sorts by age."""
+    return (subject if isinstance(subject, str) else subject.id).replace("-", "")[-32:]
 
 
 def _most_overdue(tx: Tx, wanted: Wanted, before: int) -> list[Task]:

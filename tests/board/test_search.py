@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from board.finding import search_walks
+from board.finding import search_walks, words
 from tests.support.workspace import Workspace
 
 
@@ -86,11 +86,11 @@ def write_at_random(chance, person, agent, beside):
     yield epic, ["epic"], {"status": "todo"}
     for number in range(90):
         beside.add("common usual rare", project="big", labels=["bug"])
-        words, project, label = chance.sample(WORDS, 2), chance.choice(PROJECTS), chance.choice(LABELS)
-        text = " ".join([*words, f"n{number}"])
+        terms, project, label = chance.sample(WORDS, 2), chance.choice(PROJECTS), chance.choice(LABELS)
+        text = " ".join([*terms, f"n{number}"])
         if number % 6 == 0:
             person.record_decision(text=text, project=project)
-            yield text, words, {"project": project}
+            yield text, terms, {"project": project}
             continue
         parent, due = chance.choice([epic, None]), chance.choice(["2030-01-01", None])
         key = person.add(text, project=project, labels=label, parent=parent, dueAt=due)
@@ -103,7 +103,7 @@ def write_at_random(chance, person, agent, beside):
             person.update_task(id=key, status=status)
         elif due:
             passes["dueBefore"] = "2030-06-01"
-        yield key, words, passes
+        yield key, terms, passes
 
 
 def test_every_walk_finds_what_a_plain_scan_would(board, person, agent, monkeypatch):
@@ -118,9 +118,9 @@ def test_every_walk_finds_what_a_plain_scan_would(board, person, agent, monkeypa
         filters = {name: value for name in names if (value := chance.choice(choices[name]))}
         expected = [
             name
-            for name, words, passes in (written if "dueBefore" in filters and not query else written[::-1])
+            for name, terms, passes in (written if "dueBefore" in filters and not query else written[::-1])
             if filters.items() <= passes.items()
-            and all(any(word.startswith(start) for word in words) for start in query.split())
+            and all(any(word.startswith(start) for word in terms) for start in query.split())
             and (query or name.startswith("T-"))
         ]
         cursor = None
@@ -130,3 +130,19 @@ def test_every_walk_finds_what_a_plain_scan_would(board, person, agent, monkeypa
             assert shown == sorted(expected[at : at + 7], key=lambda name: not name.startswith("T-"))
             cursor = page["nextCursor"]
         assert cursor is None
+
+
+@pytest.mark.parametrize("sample", [2, 500])
+def test_no_page_loses_a_task_that_was_indexed_out_of_turn(workspace, person, monkeypatch, sample):
+    """As when an agent adds one while a workspace is being restored."""
+    monkeypatch.setattr(search_walks, "SAMPLE", sample)
+    keys = [person.add("Alpha") for _ in range(9)]
+    for key in keys[:-1]:
+        id = person.get_task(id=key)["task"]["id"]
+        workspace.apply(lambda tx, id=id: tx.run("DELETE FROM search_entries WHERE subject_id = :id", id=id))
+        workspace.apply(words.index, id, "alpha")
+    shown, cursor = [], None
+    for _ in range(3):
+        page = person.search(query="alpha", limit=3, cursor=cursor)
+        shown, cursor = shown + [card["key"] for card in page["tasks"]], page["nextCursor"]
+    assert (sorted(shown), cursor) == (keys, None)
