@@ -76,8 +76,7 @@ def add_history(tx, workspace, size):
 def delegate_in_every_way(workspace):
     person, agent, rival = workspace.person, workspace.agent, workspace.rival
     runner, passing = Runner(workspace, rival), workspace.member("agent", "passing")
-    key = person.add()
-    person.update_task(id=key, comment="@rival, please look")
+    person.send_message(recipient=rival.id, text="Please look", taskId=person.add())
     turn = runner.next()
     child = trigger(turn.command, agent, deferReply=True)
     turn.renew()
