@@ -143,3 +143,19 @@ def describe(description: str, sections: Iterable[tuple[str, str]]) -> str:
     """One description from a source that keeps several texts on a task."""
     parts = [f"## {heading}\n\n{text.strip()}" for heading, text in sections if text.strip()]
     return "\n\n".join([description.strip(), *parts])
+
+
+@dataclass(slots=True, eq=False)
+class Linked:
+    """A task of the file or, with no draft, one of an earlier import that the file points to."""
+
+    draft: Draft | None
+    # The same for the same task when its file is imported again.
+    origin: str = ""
+    parent: "Linked | None" = None
+    depends_on: dict["Linked", None] = field(default_factory=dict)
+
+    @property
+    def is_done(self) -> bool:
+        """As far as the file knows."""
+        return self.draft is not None and self.draft.status == "done"

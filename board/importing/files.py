@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import StringConstraints
 
-from board.calls.refusals import Refusal, invalid
+from board.calls.refusals import Refusal, forbidden, invalid
 from board.importing import restoring
 from board.importing.drafts import BadFile
 from board.importing.plans import Options, Plan, already_here, plan_tasks
@@ -28,6 +28,10 @@ def plan_import(board: Board, caller: Caller, data: bytes, options: FileOptions)
         with board.transaction(caller, write=False) as tx:
             return already_here(tx, origins)
 
+    if is_packed(data) and not caller.is_owner:  # Before it is unpacked, which can take much memory.
+        raise forbidden(
+            "Only the owner may import a compressed export.", "Unpack any other file, and import that."
+        )
     text = _decode(_unpack(data) if is_packed(data) else data, options.encoding)
     if restoring.is_export(text):
         return restoring.plan_restore(board, caller, text, options)

@@ -1,37 +1,15 @@
 """Turns a file's own ids into parents and dependencies, and gives each task an identity that lasts."""
 
 import hashlib
-from collections import Counter, defaultdict
-from collections.abc import Callable, Container
-from dataclasses import dataclass, field
-from functools import partial
+from collections import Counter
+from collections.abc import Container
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from board.importing import vocabulary
-from board.importing.drafts import BadFile, Draft, Reading
+from board.importing import subtasks, vocabulary
+from board.importing.drafts import BadFile, Draft, Linked, Reading
 
 _MAX_CIRCLES = 100
-_MAX_INHERITED = 200  # As many dependencies as one call may give a task.
-# In these tools a subtask waits whenever its parent does, and is not offered under a parent with such a status.
-# On the board only the parent waits for the subtask, so each subtask must carry its own reasons to wait.
-_HOLD_SUBTASKS_BACK = {"beads": {"backlog"}, "taskmaster": {"backlog", "done", "dropped"}}
-
-
-@dataclass(slots=True, eq=False)
-class Linked:
-    """A task of the file or, with no draft, one of an earlier import that the file points to."""
-
-    draft: Draft | None
-    # The same for the same task when its file is imported again.
-    origin: str = ""
-    parent: "Linked | None" = None
-    depends_on: dict["Linked", None] = field(default_factory=dict)
-
-    @property
-    def is_done(self) -> bool:
-        """As far as the file knows."""
-        return self.draft is not None and self.draft.status == "done"
 
 
 def origins_named(reading: Reading) -> set[str]:
@@ -66,15 +44,14 @@ def link(reading: Reading, earlier: Container[str] = ()) -> list[Linked]:
         task.depends_on.update(dict.fromkeys(filter(None, (find(ref, draft) for ref in draft.depends_on))))
         for waiter in filter(None, (find(ref, draft, inside=True) for ref in draft.blocks)):
             waiter.depends_on[task] = None
-    _break_circles(list(tasks), partial(_cut_stated, reading))
+    _break_circles(list(tasks), reading)
     seen: Counter[str] = Counter()
     for task, draft in tasks.items():
         identity = _identity(task, draft, reading)
         task.origin = _origin(identity + (f"\0{seen[identity]}" if seen[identity] else ""))
         seen[identity] += 1
         _settle_blocked(task, draft, reading)
-    if reading.format in _HOLD_SUBTASKS_BACK:
-        _wait_with_parents(tasks, reading)
+    subtasks.wait_with_parents(tasks, reading)
     return list(tasks)
 
 
@@ -105,11 +82,8 @@ def _by_name(tasks: dict[Linked, Draft], reading: Reading) -> dict[str, Linked]:
     return named
 
 
-def _break_circles(tasks: list[Linked], cut: Callable[[list[Linked]], None]) -> None:
-    """A task waits for its dependencies and for its subtasks, so a circle may run through both.
-
-    `cut` removes one link from a circle, in which each task is awaited by the next.
-    """
+def _break_circles(tasks: list[Linked], reading: Reading) -> None:
+    """A task waits for its dependencies and for its subtasks, so a circle may run through both."""
     for _ in range(_MAX_CIRCLES + 1):
         sorter = TopologicalSorter({task: task.depends_on for task in tasks})
         for task in tasks:
@@ -119,7 +93,7 @@ def _break_circles(tasks: list[Linked], cut: Callable[[list[Linked]], None]) -> 
             sorter.prepare()
             return
         except CycleError as error:
-            cut(error.args[1])
+            _cut(error.args[1], reading)
         # What is not behind a circle need not be looked at again.
         clear: set[Linked] = set()
         while ready := sorter.get_ready():
@@ -132,8 +106,8 @@ def _break_circles(tasks: list[Linked], cut: Callable[[list[Linked]], None]) -> 
     )
 
 
-def _cut_stated(reading: Reading, circle: list[Linked]) -> None:
-    """A dependency gives way before a parent does."""
+def _cut(circle: list[Linked], reading: Reading) -> None:
+    """Each task in it is awaited by the next. A dependency gives way before a parent does."""
     for awaited, waiter in pairwise(circle):
         if awaited in waiter.depends_on and waiter.draft:
             del waiter.depends_on[awaited]
@@ -164,42 +138,6 @@ def _settle_blocked(task: Linked, draft: Draft, reading: Reading) -> None:
     else:
         draft.status = "backlog"
         reading.note("It is blocked by something that the file does not name, so it is in the backlog", draft)
-
-
-def _wait_with_parents(tasks: dict[Linked, Draft], reading: Reading) -> None:
-    """Gives each open subtask its parent's unfinished dependencies, and holds it back if its parent is."""
-    subtasks: defaultdict[Linked, list[Linked]] = defaultdict(list)
-    for task, draft in tasks.items():
-        if task.parent in tasks and draft.status not in ("done", "dropped"):
-            subtasks[task.parent].append(task)
-    inherited: set[tuple[Linked, Linked]] = set()
-    for parent in reversed([*TopologicalSorter(subtasks).static_order()]):
-        # An epic often depends on its own subtasks, which must not come to wait for one another.
-        blockers = [each for each in parent.depends_on if not each.is_done and each.parent is not parent]
-        is_held = (
-            tasks[parent].status in _HOLD_SUBTASKS_BACK[reading.format] or len(blockers) > _MAX_INHERITED
-        )
-        for task in subtasks.get(parent, ()):
-            draft = tasks[task]
-            if is_held and draft.status == "todo":
-                draft.status = "backlog"
-                reading.note("Its parent holds it back, so it is in the backlog", draft)
-            for blocker in blockers[:_MAX_INHERITED]:
-                if blocker not in task.depends_on:
-                    task.depends_on[blocker] = None
-                    inherited.add((blocker, task))
-    if inherited:
-        _break_circles(list(tasks), partial(_cut_inherited, inherited))
-    heirs = {task for _, task in inherited}
-    for task, draft in tasks.items():
-        if task in heirs:
-            reading.note("It also depends on what its parent depends on", draft)
-
-
-def _cut_inherited(inherited: set[tuple[Linked, Linked]], circle: list[Linked]) -> None:
-    awaited, waiter = next(link for link in pairwise(circle) if link in inherited)
-    inherited.remove((awaited, waiter))
-    del waiter.depends_on[awaited]
 
 
 def _origin(identity: str) -> str:

@@ -11,8 +11,7 @@ from pydantic import StringConstraints
 from board.calls.shapes import Input, Name, Output
 from board.finding import words
 from board.importing import links
-from board.importing.drafts import Draft, Reading
-from board.importing.links import Linked
+from board.importing.drafts import Draft, Linked, Reading
 from board.importing.readers import formats
 from board.importing.readers.dates import DateOrder
 from board.importing.readers.formats import Format

@@ -9,7 +9,9 @@ from contextlib import closing
 
 import pytest
 
+from board.calls.refusals import Refusal
 from board.exporting.layout import EXPORTED, LEFT_OUT, RECORD
+from board.importing.files import FileOptions, plan_import
 from board.service import Board
 from board.settings import Settings
 from board.storage.migrate import migrate
@@ -179,6 +181,8 @@ def test_an_export_may_be_compressed(board, workspace, person, files, monkeypatc
         with refused("invalid_argument") as body:
             files.bring(copy, data)
         assert cause in body["message"]
+    with pytest.raises(Refusal, match="Only the owner"):  # Before anything is unpacked.
+        plan_import(board, copy.member("person", "member").caller, packed[:-20], FileOptions())
     monkeypatch.setattr("board.importing.files.MAX_UNPACKED_BYTES", len(export))
     with refused("too_large") as body:
         files.bring(copy, gzip.compress(export + b"\n"))

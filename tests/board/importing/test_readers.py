@@ -324,6 +324,21 @@ def test_a_bead_waits_with_all_its_ancestors_unless_they_wait_for_it():
     assert [task["status"] for task in tasks(deferred).values()] == ["backlog"] * 3
 
 
+def test_an_epic_that_waits_for_its_own_work_holds_none_of_it_back():
+    parts = [f"p{number}" for number in range(101)]
+    own = jsonl(
+        bead("epic", after=parts),
+        bead("feature", parent="epic"),
+        *(bead(id, parent="feature") for id in parts),
+    )
+    checked = jsonl(
+        bead("epic", after=["qa"]), bead("qa", after=parts), *(bead(id, parent="epic") for id in parts)
+    )
+    for text in (own, checked):
+        found = tasks(text)
+        assert [id for id in parts if "after" in found[id] or "status" in found[id]] == []
+
+
 def test_a_subtask_with_too_much_to_wait_for_is_in_the_backlog():
     ids = [f"b{number}" for number in range(201)]
     text = jsonl(*map(bead, ids), bead("epic", after=ids), bead("child", parent="epic"))
