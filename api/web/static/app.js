@@ -130,6 +130,12 @@ async function visit(address, form, body) {
   } else if (form) $("[autofocus]", form)?.focus();
 }
 
+// A form that is edited is a new one, even if it comes to say what was sent before.
+document.addEventListener("input", ({ target }) => {
+  const key = target.form?.elements.form_key;
+  if (key) key.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
+});
+
 const unreachable = () => toast("The server cannot be reached. What you typed is still here.", true);
 
 // Takes no press until `work` is done, and for so many milliseconds more.
