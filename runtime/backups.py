@@ -20,7 +20,7 @@ from board.storage.copying import replace_rows, snapshot
 from board.storage.database import Database
 from board.storage.migrate import copy_sqlite, exclusive, migrate
 from board.storage.wakeups import CHANNEL
-from runtime.serve import lock_data_dir
+from runtime.data_lock import lock_data_dir
 
 VERSION = "SELECT version_num FROM alembic_version"
 

@@ -15,6 +15,7 @@ from board.service import Board
 from board.settings import Settings
 from board.storage.migrate import migrate
 from runtime import logs
+from runtime.data_lock import is_locked
 from runtime.listening import listen
 from runtime.stopping import until_stopped
 from runtime.temporal import connection
@@ -33,7 +34,7 @@ def run_worker(settings: Settings) -> None:
         listen(settings.host, port, if_taken) if port else nullcontext() as listener,
         closing(Board(settings)) as board,
     ):
-        migrate(board.database)
+        migrate(board.database, is_served=lambda: is_locked(settings))
         uvloop.run(until_stopped(_work(board, listener)))
     log.info("the worker has stopped")
 

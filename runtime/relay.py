@@ -51,9 +51,8 @@ async def relay_once(board: Board, temporal: Client) -> float:
     )
     sent: list[OutboxEntry] = []
     failed: list[OutboxEntry] = []
-    eager = (
-        board.settings.worker_build_id is None
-    )  # A versioned worker must get work only while it is current.
+    # A versioned worker must get work only while it is current.
+    eager = board.settings.worker_build_id is None
 
     async def send_in_turn() -> None:
         while waiting:

@@ -10,12 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
-
-from board.calls.refusals import CannotStart
 from board.settings import Settings
 from runtime import logs
 from runtime.children import Child
+from runtime.data_lock import lock_data_dir
 from runtime.listening import listen
 from runtime.temporal.embedded import EmbeddedTemporal, temporal_address
 from runtime.temporal.security import check_temporal_settings
@@ -76,18 +74,6 @@ def _exit_cleanly(*_: object) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.SIG_IGN)
     sys.exit(0)
-
-
-def lock_data_dir(settings: Settings) -> FileLock:
-    lock = FileLock(settings.private_data_dir() / "serve.lock", mode=0o600)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise CannotStart(
-            f"Claimboard is already running on the data directory {settings.data_dir}. "
-            "Stop it first, or pass another --data-dir."
-        ) from None
-    return lock
 
 
 def _start_background(settings: Settings, with_worker: bool) -> subprocess.Popen[bytes]:

@@ -1,7 +1,7 @@
 """Brings the database up to this release's schema."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -20,8 +20,13 @@ MIGRATIONS = Path(__file__).parent / "migrations"
 MIGRATION_LOCK = 0x636C6D00
 
 
-def migrate(database: Database, migrations: Path = MIGRATIONS) -> None:
-    """Applies what is missing in one transaction, after a backup of a SQLite file. Safe to call at once."""
+def migrate(
+    database: Database, migrations: Path = MIGRATIONS, *, is_served: Callable[[], bool] = lambda: False
+) -> None:
+    """Applies what is missing in one transaction, after a backup of a SQLite file. Safe to call at once.
+
+    `is_served` says whether a server is running on it, under which there must be no upgrade.
+    """
     config = Config()
     config.set_main_option("script_location", str(migrations).replace("%", "%%"))
     scripts = ScriptDirectory.from_config(config)
@@ -34,6 +39,10 @@ def migrate(database: Database, migrations: Path = MIGRATIONS) -> None:
                 raise CannotStart(
                     f"The database was written by a newer release of Claimboard (schema {current}). "
                     "Upgrade Claimboard, or restore a backup from before the upgrade."
+                )
+            if current and is_served():
+                raise CannotStart(
+                    "The server that is running has the schema of an earlier release. Restart it on this one first."
                 )
             if current and database.file:
                 copy_sqlite(database.file, Path(f"{database.file}.schema-{current}.bak"))

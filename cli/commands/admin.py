@@ -28,9 +28,10 @@ def admin() -> None:
 def _opened(data_dir: Path | None) -> Iterator["Board"]:
     from board.service import Board
     from board.storage.migrate import migrate
+    from runtime.data_lock import is_locked
 
     with configured(data_dir=data_dir) as settings, closing(Board(settings)) as board:
-        migrate(board.database)
+        migrate(board.database, is_served=lambda: is_locked(settings))
         yield board
 
 

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from sqlalchemy import MetaData, create_engine
 
 from board.planning import creating
@@ -14,29 +15,28 @@ from board.service import Board
 from board.settings import Settings
 from board.storage.migrate import MIGRATIONS, exclusive, migrate
 from board.tables import is_declared
+from cli.main import main
 from runtime import backups
+from runtime.data_lock import lock_data_dir
 from tests.operations.everything import contents
 from tests.support.workspace import Clock, Workspace
 
 RECORD = (
-    "members",
-    "tasks",
-    "comments",
-    "notes",
-    "runs",
-    "questions",
-    "receipts",
-    "approvals",
-    "threads",
-    "events",
+    *("members", "tasks", "comments", "notes", "runs"),
+    *("questions", "receipts", "approvals", "threads", "events"),
 )
 
 
-@pytest.fixture(params=["0.1.0"])
+def unpacked(release, file):
+    file.write_bytes(
+        gzip.decompress((Path(__file__).with_name("databases") / f"{release}.db.gz").read_bytes())
+    )
+    return file
+
+
+@pytest.fixture(params=["0.1.0", "0.2.0"])
 def file(request, tmp_path):
-    packed = Path(__file__).with_name("databases") / f"{request.param}.db.gz"
-    (tmp_path / "old.db").write_bytes(gzip.decompress(packed.read_bytes()))
-    return tmp_path / "old.db"
+    return unpacked(request.param, tmp_path / "old.db")
 
 
 def load_unmigrated(file, board, scratch):
@@ -98,3 +98,11 @@ def test_a_database_of_an_earlier_release_still_works(file, open_board, new_data
     assert agent.start_task(id="T-2")["approval"]["step"] == "heirloom"
     assert agent.agent_inbox()["pending"][0]["text"] == "heirloom"
     assert len(agent.search(query="heirloom")["tasks"]) == len(now["tasks"])
+
+
+def test_an_admin_command_does_not_upgrade_the_database_under_a_running_server(tmp_path):
+    unpacked("0.1.0", tmp_path / "claimboard.db")
+    people = ["admin", "people", "--data-dir", str(tmp_path)]
+    with lock_data_dir(Settings(data_dir=tmp_path)):
+        assert "Restart it on this one" in CliRunner().invoke(main, people).stderr
+    assert "owner" in CliRunner().invoke(main, people).stdout

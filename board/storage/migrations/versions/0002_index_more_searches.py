@@ -41,6 +41,11 @@ def upgrade() -> None:
     op.drop_index("open_items_by_task")
     _partial_index("open_items_by_task", "inbox_items", ["task_id", "kind", "id"], "closed_at IS NULL")
 
+    # So that a process of the earlier release, if one was left running, fails rather than writes half a summary.
+    for table, column in (("task_labels", "status"), ("ready_tasks", "set_aside")):
+        with op.batch_alter_table(table) as batch:
+            batch.alter_column(column, server_default=None)
+
 
 def _partial_index(name: str, table: str, columns: list[str], where: str) -> None:
     op.create_index(name, table, columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
