@@ -84,10 +84,10 @@ def tasks(tx: Tx, wanted: Wanted, before: int) -> list[Task]:
     """The tasks that pass the filters. `before` is the number of the last one that was shown."""
     if "due_before" in wanted.filters:
         return _most_overdue(tx, wanted, before)
-    walks = _walks(wanted)
-    return _tasks_of(
-        tx, wanted, walks[0] if len(walks) == 1 else _sparsest(tx, wanted, before).numbers, 0, before
-    )
+    numbers, *others = _walks(wanted)
+    if others:
+        numbers = _sparsest(tx, wanted, before).numbers
+    return _tasks_of(tx, wanted, numbers, 0, before)
 
 
 def matches(tx: Tx, wanted: Wanted, cursor: str | None) -> list[Match]:
@@ -97,8 +97,8 @@ def matches(tx: Tx, wanted: Wanted, cursor: str | None) -> list[Match]:
         raise bad_cursor()
     if not wanted.words:
         return []
-    if place["entry"]:
-        return _by_words(tx, wanted, int(place["entry"]))
+    if place["entry"] or (not cursor and _only_words_narrow(tx, wanted)):
+        return _by_words(tx, wanted, int(place["entry"] or NO_BOUND))
     below, last_decision = int(place["number"] or NO_BOUND), place["decision"] or ""
     walk = _sparsest(tx, wanted, below)
     if not cursor and _words_are_sparser(tx, wanted, walk):
@@ -125,13 +125,18 @@ def _sparsest(tx: Tx, wanted: Wanted, below: int) -> Walk:
     return min(map(sample, _walks(wanted)))
 
 
+def _only_words_narrow(tx: Tx, wanted: Wanted) -> bool:
+    """The usual search needs no sample: it has no filter, and its workspace has most of the entries."""
+    has_most = f"SELECT (SELECT max(id) FROM search_entries) <= 2 * (SELECT max(number) FROM {WHOLE_BOARD})"
+    return tx.dialect == "sqlite" and not wanted.filters and bool(tx.value(has_most))
+
+
 def _words_are_sparser(tx: Tx, wanted: Wanted, walk: Walk) -> bool:
     if tx.dialect == "postgresql":
         # Its index gives all the matches at once, so it is kept for words that are too rare in the sample.
-        return (
-            walk.sampled == SAMPLE
-            and len(_tasks_of(tx, wanted, walk.numbers, walk.reach, NO_BOUND)) < wanted.limit
-        )
+        if walk.sampled < SAMPLE:
+            return False
+        return len(_tasks_of(tx, wanted, walk.numbers, walk.reach, NO_BOUND)) < wanted.limit
     # Entries are made in about the order of their tasks, so this counts the matches in the sample's stretch.
     oldest = walk.sampled == SAMPLE and tx.value(
         f"SELECT id FROM search_entries WHERE subject_id = (SELECT id FROM {WHOLE_BOARD} AND number = :reach)",
