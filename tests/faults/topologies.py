@@ -80,10 +80,8 @@ class Topology(ExitStack):
             sends = await api.board.read(None, recent) * 2
             self.chance.shuffle(sends)
             self.linger()
-            sent = await asyncio.gather(
-                *(relay._deliver(temporal, send, eager=False) for send in sends), return_exceptions=True
-            )
-            return None in sent
+            sending = [relay._deliver(temporal, send, eager=False) for send in sends]
+            return None in await asyncio.gather(*sending, return_exceptions=True)
 
         def attempt():
             self.supervise()

@@ -25,10 +25,9 @@ from workflows.search_attributes import PHASE
 from workflows.timekeeper import MAX_HISTORY_EVENTS
 
 FOLDER = Path(__file__).with_name("histories")
+TIMERS = ("lease", "hold", "approval", "reminder", "later", "turn", "pickup")
 # Each story must get from one step to the next within this time.
-DEADLINES = dict.fromkeys(
-    (f"{name}_seconds" for name in ("lease", "hold", "approval", "reminder", "later", "turn", "pickup")), 15
-)
+DEADLINES = {f"{name}_seconds": 15 for name in TIMERS}
 # These name the machine, and play no part in a replay.
 LEFT_OUT = ("identity", "stackTrace", "workerVersion", "binaryChecksum", "deploymentVersion", "principal")
 CLOSE_EVENT = WorkflowHistoryEventFilterType.CLOSE_EVENT
@@ -44,16 +43,16 @@ class Scene:
     """A workspace, and the one workflow that a story is about."""
 
     def __init__(self, server, site):
-        self.server, self.site, self.workspace = server, site, server.workspace()
-        self.person, self.agent, self.rival = (
-            self.workspace.person,
-            self.workspace.agent,
-            self.workspace.rival,
-        )
+        workspace = server.workspace()
+        self.server, self.site, self.workspace = server, site, workspace
+        self.person, self.agent, self.rival = workspace.person, workspace.agent, workspace.rival
 
     def look(self, use):
         with suppress(RPCError):
             return self.server.temporal(lambda client: use(client.get_workflow_handle(self.workflow_id)))
+
+    def history(self):
+        return self.look(lambda workflow: workflow.fetch_history())
 
     def reaches(self, phase):
         def is_there():
@@ -109,9 +108,8 @@ class Scene:
 
     def hook(self, *statuses):
         url = self.site.serve(f"/{self.workspace.name}", *statuses)
-        self.workflow_id = (
-            f"delivery-{self.person.create_webhook(url=url, events=['task.created'])['webhookId']}"
-        )
+        webhook = self.person.create_webhook(url=url, events=["task.created"])
+        self.workflow_id = f"delivery-{webhook['webhookId']}"
         self.person.add()
 
     def notice(self):
@@ -214,7 +212,7 @@ def claim_continued_as_new(scene):
         first = client.get_workflow_handle(scene.workflow_id)
         first = client.get_workflow_handle(scene.workflow_id, run_id=(await first.describe()).run_id)
         while (await first.describe()).history_length <= MAX_HISTORY_EVENTS:
-            await asyncio.gather(*(relay._deliver(client, send) for _ in range(20)))
+            await asyncio.gather(*(relay._deliver(client, send, eager=False) for _ in range(20)))
         await anext(first.fetch_history_events(wait_new_event=True, event_filter_type=CLOSE_EVENT))
         return await first.fetch_history()
 
@@ -260,9 +258,7 @@ def thread_undelivered(scene):
 @story
 def thread_without_a_deadline_cancelled(scene):
     scene.request(pickupSeconds=0)
-    eventually(
-        lambda: "ACTIVITY_TASK_COMPLETED" in scene.look(lambda workflow: workflow.fetch_history()).to_json()
-    )
+    eventually(lambda: "ACTIVITY_TASK_COMPLETED" in scene.history().to_json())
     scene.agent.agent_thread(threadId=scene.thread, cancel=True)
 
 
@@ -300,7 +296,7 @@ def record(tell, scene):
     history = tell(scene)
     if history is None:
         scene.ends()
-        history = scene.look(lambda workflow: workflow.fetch_history())
+        history = scene.history()
     text = json.dumps(json.loads(history.to_json(), object_hook=_without_the_machine), separators=(",", ":"))
     for private in (f"@{socket.gethostname()}", f"{Path.home()}/", str(FOLDER.parents[2])):
         assert private not in text, f"{tell.__name__} names {private}"
