@@ -1,3 +1,4 @@
+import os
 import signal
 from contextlib import closing
 
@@ -12,6 +13,10 @@ from tests.support.workspace import Clock, Workspace
 
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# A developer's own settings would lead the tests to a real database, Temporal or mail server.
+for setting in [name for name in os.environ if name.startswith("CLAIMBOARD_")]:
+    del os.environ[setting]
 
 
 @pytest.fixture(scope="session")

@@ -21,9 +21,9 @@ from bench.peers.packages import MODULES
 from bench.processes import kill_family, until
 from bench.product import DESCRIPTION, PROGRESS, Product, Worker, title
 from bench.report import Timings
+from tests.support.ports import free_port
 from tests.support.postgres import Postgres
 from tests.support.sandbox import clean_environment
-from tests.support.waiting import free_port
 
 WRITES_PER_RUN = 20
 SETTINGS = {

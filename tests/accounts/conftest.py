@@ -14,8 +14,9 @@ from api.app import create_app
 from board.accounts import passwords
 from board.service import Board
 from tests.support.oauth import OAuthClient
+from tests.support.ports import free_port
 from tests.support.sessions import signed_in_http
-from tests.support.waiting import eventually, free_port
+from tests.support.waiting import eventually
 
 VISITORS = count(1)
 

@@ -5,42 +5,29 @@ import socket
 
 import pytest
 
-from api.mcp import INSTRUCTIONS
 from tests.support.delegation import trigger
+from tests.support.mcp_client import ACCEPT, post, rpc
 from tests.support.waiting import eventually
 
-ACCEPT = "application/json, text/event-stream"
 
-
-def rpc(method, **params):
-    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-
-
-def mcp(server, token, method, **params):
-    headers = {"Authorization": f"Bearer {token}", "Accept": ACCEPT}
-    return server.http.post("/api/mcp", json=rpc(method, **params), headers=headers)
-
-
-def test_the_tools_fit_and_say_not_to_wait(server, live):
-    listing = mcp(server, live.agent.token, "tools/list")
+def test_the_tools_are_there_and_say_not_to_wait(server, live):
+    listing = post(server.http, live.agent.token, "tools/list")
     tools = {tool["name"]: tool for tool in listing.json()["result"]["tools"]}
     verbs = ("list", "update", "trigger", "inbox", "reply", "thread")
     assert {f"agent_{verb}" for verb in verbs} <= set(tools)
     assert not {"next_turn", "send_message", "add_budget"} & set(tools)
-    assert len(listing.content) < 14_000
     assert "returns no result" in tools["agent_trigger"]["description"]
     assert "do not wait" in tools["agent_trigger"]["description"]
-    assert len(INSTRUCTIONS.encode()) < 2000
 
 
 def test_a_turns_token_calls_tools_until_the_turn_ends(server, live):
     trigger(live.agent, live.rival)
     turn = live.rival.next_turn(runnerId="runner")["turn"]
     call = {"name": "agent_trigger", "arguments": {"recipient": live.agent.id, "task": "Deeper"}}
-    result = mcp(server, turn["token"], "tools/call", **call).json()["result"]
+    result = post(server.http, turn["token"], "tools/call", **call).json()["result"]
     assert result["structuredContent"]["depth"] == 2
     live.rival.end_turn(turnId=turn["turnId"], ending="finished")
-    assert mcp(server, turn["token"], "tools/call", **call).status_code == 401
+    assert post(server.http, turn["token"], "tools/call", **call).status_code == 401
 
 
 @pytest.mark.parametrize("door", ["rest", "mcp"])

@@ -2,16 +2,14 @@ import asyncio
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from api.reference import reference
-from tests.support.mcp_client import call, connected
+from tests.support import ROOT
+from tests.support.mcp_client import ACCEPT, call, connected, rpc
 from tests.support.server import environment
 from tests.support.workspace import lease_of
-
-ROOT = Path(__file__).parents[2]
 
 
 def over_mcp(server, member, script, mode="auto"):
@@ -46,12 +44,11 @@ def test_the_tools_and_instructions_fit_every_client(server, live):
     listed = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools]
     assert len(tools) <= 20
     assert len(json.dumps(listed, separators=(",", ":"))) <= 14_000
-    assert len(instructions.encode()) <= 2048
+    assert len(instructions.encode()) < 2000
     first_paragraph = instructions.split("\n\n")[0]
     assert len(first_paragraph) <= 512
-    assert all(
-        step in first_paragraph for step in ("get_my_work", "start_task", "report_progress", "complete_task")
-    )
+    for step in ("get_my_work", "start_task", "report_progress", "complete_task"):
+        assert step in first_paragraph
 
     def check(schema):
         assert schema["type"] in ("object", "array", "string", "integer", "number", "boolean")
@@ -87,11 +84,10 @@ def test_a_long_answer_is_cut_and_the_rest_can_be_read(server, live):
     async def read(client):
         claim = await call(client, "start_task")
         [cut] = claim["truncated"]["fields"]
+        field = {"answerId": claim["truncated"]["answerId"], "path": cut["path"]}
         text, offset = claim["task"]["description"][: cut["offset"]], cut["offset"]
         while offset is not None:
-            more = await call(
-                client, "read_more", answerId=claim["truncated"]["answerId"], path=cut["path"], offset=offset
-            )
+            more = await call(client, "read_more", **field, offset=offset)
             text, offset = text + more["text"], more["nextOffset"]
         await call(client, "complete_task", **lease_of(claim), outcome="Done", claims=["word"] * 20_000)
         return text, claim["leaseToken"], await call(client, "get_task", id="T-1")
@@ -104,9 +100,7 @@ def test_a_long_answer_is_cut_and_the_rest_can_be_read(server, live):
 
 def test_there_is_no_anonymous_access(server):
     for headers in ({}, {"Authorization": "Bearer cb_guess"}):
-        response = server.http.post(
-            "/api/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/list"}, headers=headers
-        )
+        response = server.http.post("/api/mcp", json=rpc("tools/list"), headers=headers)
         assert (response.status_code, response.headers["www-authenticate"][:6]) == (401, "Bearer")
 
 
@@ -127,11 +121,11 @@ def test_the_shortcut_answers_as_the_sdk_does(server, live, call_):
     def answer(content_type):
         headers = {
             "Authorization": f"Bearer {live.agent.token}",
-            "Accept": "application/json, text/event-stream",
+            "Accept": ACCEPT,
             "Content-Type": content_type,
             "MCP-Protocol-Version": "2025-06-18",
         }
-        request = {"jsonrpc": "2.0", "id": "1", "method": "tools/call", "params": call_}
+        request = rpc("tools/call", **call_) | {"id": "1"}
         return server.http.post("/api/mcp", content=json.dumps(request), headers=headers).json()
 
     by_shortcut, by_sdk = answer("application/json"), answer("application/json; charset=utf-8")

@@ -20,11 +20,9 @@ def test_reads_take_get_and_writes_do_not(send, live):
     assert (status, found["tasks"][0]["key"]) == (200, key)
     assert send("GET", "start_task")[0] == 405
     assert send("POST", "start_task")[1]["task"]["key"] == key
-    assert (send("POST", "start_task")[0], send("POST", "get_inbox")[0], send("POST", "nothing")[0]) == (
-        409,
-        403,
-        404,
-    )
+    assert send("POST", "start_task")[0] == 409
+    assert send("POST", "get_inbox")[0] == 403
+    assert send("POST", "nothing")[0] == 404
     assert send("GET", "get_my_work", {"Authorization": ""})[0] == 401
 
 
@@ -101,4 +99,5 @@ def test_the_rate_limit_is_for_each_credential():
         limit.admit(credential)
     with pytest.raises(Refusal) as raised:
         limit.admit("a")
-    assert (raised.value.http_status, 0 < raised.value.as_json()["retryAfterSeconds"] <= 20) == (429, True)
+    assert raised.value.http_status == 429
+    assert 0 < raised.value.as_json()["retryAfterSeconds"] <= 20

@@ -8,16 +8,15 @@ from pydantic import ValidationError
 from board.addresses import Reach, is_public
 from board.settings import Settings
 
-PRIVATE_IPV4 = (
-    "0.0.0.0 10.1.2.3 100.64.0.1 127.9.9.9 169.254.7.7 172.16.0.1 192.0.0.200 192.168.1.1 198.18.0.1"
-)
+PRIVATE_IPV4 = """
+    0.0.0.0 10.1.2.3 100.64.0.1 127.9.9.9 169.254.7.7 172.16.0.1 192.0.0.200 192.168.1.1 198.18.0.1
+    224.0.0.1 240.0.0.1 255.255.255.255"""
+WRAPPINGS = ["{}", "::ffff:{}", "64:ff9b::{}", "::{}", "::ffff:0:{}", "64:ff9b:1::{}"]
 
 
-@pytest.mark.parametrize(
-    "wrapping", ["{}", "::ffff:{}", "64:ff9b::{}", "::{}", "::ffff:0:{}", "64:ff9b:1::{}"]
-)
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
 def test_a_private_ipv4_address_is_private_in_any_wrapping(wrapping):
-    for address in [*PRIVATE_IPV4.split(), "224.0.0.1", "240.0.0.1", "255.255.255.255"]:
+    for address in PRIVATE_IPV4.split():
         assert not is_public(ip_address(wrapping.format(address))), address
 
 

@@ -7,11 +7,8 @@ def test_a_task_goes_through_the_loop(person, agent):
     assert [card["key"] for card in agent.get_my_work()["ready"]] == [key]
 
     claim = agent.start_task()
-    assert (claim["task"]["description"], claim["attempt"], claim["renewEverySeconds"]) == (
-        "All of it",
-        1,
-        300,
-    )
+    assert claim["task"]["description"] == "All of it"
+    assert (claim["attempt"], claim["renewEverySeconds"]) == (1, 300)
     assert (claim["task"]["status"], claim["task"]["assignee"]) == ("doing", agent.id)
     work = agent.get_my_work()
     assert ([held["runId"] for held in work["holding"]], work["ready"]) == ([claim["runId"]], [])
@@ -36,9 +33,8 @@ def test_each_report_restarts_the_twenty_minutes(workspace, person, agent, clock
     record = person.get_task(id=key)
     assert (record["task"]["status"], record["task"]["assignee"]) == ("todo", None)
     assert record["runs"][0]["state"] == "stale"
-    assert (
-        workspace.rows("SELECT token_hash FROM runs WHERE id = :id", id=lease["runId"])[0].token_hash is None
-    )
+    [run] = workspace.rows("SELECT token_hash FROM runs WHERE id = :id", id=lease["runId"])
+    assert run.token_hash is None
 
 
 def test_an_overdue_lease_is_lost_even_if_no_timer_has_noticed(person, agent, clock):
@@ -63,10 +59,8 @@ def test_a_rival_takes_an_overdue_task_and_learns_what_was_left(person, agent, r
         agent.report_progress(**lease, note="On branch wip")
         clock.advance(minutes=20)
         claim = rival.start_task(**take)
-        assert (claim["earlierRuns"][-1]["state"], claim["earlierRuns"][-1]["lastNote"]) == (
-            "stale",
-            "On branch wip",
-        )
+        earlier = claim["earlierRuns"][-1]
+        assert (earlier["state"], earlier["lastNote"]) == ("stale", "On branch wip")
         rival.release_task(**lease_of(claim), reason="Needs a GPU")
     claim = agent.start_task()
     assert (claim["attempt"], claim["earlierRuns"][-1]["reason"]) == (5, "Needs a GPU")
@@ -88,11 +82,8 @@ def test_a_rival_is_told_who_holds_the_task(person, agent, rival, clock):
     clock.advance(42)
     with refused("already_claimed") as refusal:
         rival.start_task(id=key, resume=True)
-    assert (refusal["holder"]["name"], refusal["lastHeartbeatAgeSeconds"], refusal["heldByYou"]) == (
-        "agent",
-        42,
-        False,
-    )
+    assert (refusal["holder"]["name"], refusal["lastHeartbeatAgeSeconds"]) == ("agent", 42)
+    assert refusal["heldByYou"] is False
     with refused("already_claimed") as refusal:
         agent.start_task(id=key)
     assert refusal["heldByYou"] is True

@@ -1,9 +1,7 @@
 import re
-from pathlib import Path
 
 from board.notifications.event_types import EVENT_TYPES
-
-ROOT = Path(__file__).parents[2]
+from tests.support import ROOT
 
 
 def test_a_webhook_can_subscribe_to_each_type_that_is_logged_by_name():

@@ -30,11 +30,9 @@ def test_no_token_is_stored_in_the_clear(workspace, person, agent):
         person.create_agent(name="new", idempotencyKey="b")["token"],
     ]
     assert agent.start_task(idempotencyKey="a")["task"]["checks"] == [{"kind": "human", "label": "Look"}]
-    tables = ("idempotent_results", "credentials", "runs", "events", "outbox")
-    stored = str(
-        [workspace.rows(f"SELECT * FROM {table} WHERE workspace_id = :workspace") for table in tables]
-    )
-    assert [secret for secret in secrets if secret in stored] == []
+    for table in ("idempotent_results", "credentials", "runs", "events", "outbox"):
+        stored = str(workspace.rows(f"SELECT * FROM {table} WHERE workspace_id = :workspace"))
+        assert [secret for secret in secrets if secret in stored] == [], table
 
 
 def test_checks_come_back_as_they_were_given_and_so_does_a_repeat(person, agent):

@@ -52,9 +52,8 @@ def test_an_upgrade_keeps_the_data_and_the_older_release_then_refuses_it(fresh, 
         [backup] = fresh.settings.data_dir.glob("*.bak")
         assert backup.stat().st_mode & 0o777 == 0o600
         with closing(sqlite3.connect(backup)) as before:
-            assert before.execute("SELECT title, version_num FROM tasks, alembic_version").fetchall() == [
-                ("Kept", HEAD)
-            ]
+            saved = before.execute("SELECT title, version_num FROM tasks, alembic_version").fetchall()
+        assert saved == [("Kept", HEAD)]
 
 
 def test_a_migration_that_fails_changes_nothing(fresh, tmp_path):

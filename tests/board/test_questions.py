@@ -8,21 +8,22 @@ def ask(person, agent):
     return key, lease, agent.request_input(**lease, question="Publish?", options=["Yes", "No"])
 
 
+def answers_in(result):
+    return [answer["answer"] for answer in result["answers"]]
+
+
 def test_an_answer_during_the_hold_reaches_the_run_and_leaves_it_a_full_lease(person, agent, clock):
     key, lease, asked = ask(person, agent)
     assert [question["key"] for question in agent.get_my_work()["waitingOnHuman"]] == [key]
     [item] = person.get_inbox()["items"]
-    assert (item["kind"], item["questionId"], item["question"]["options"]) == (
-        "question",
-        asked["questionId"],
-        ["Yes", "No"],
-    )
+    assert (item["kind"], item["questionId"]) == ("question", asked["questionId"])
+    assert item["question"]["options"] == ["Yes", "No"]
 
     clock.advance(minutes=59)
     person.answer_question(questionId=asked["questionId"], answer="Yes")
     clock.advance(minutes=19)
-    assert [answer["answer"] for answer in agent.get_my_work()["answers"]] == ["Yes"]
-    assert [answer["answer"] for answer in agent.report_progress(**lease)["answers"]] == ["Yes"]
+    assert answers_in(agent.get_my_work()) == ["Yes"]
+    assert answers_in(agent.report_progress(**lease)) == ["Yes"]
     assert agent.report_progress(**lease)["answers"] == agent.get_my_work()["answers"] == []
     assert agent.complete_task(**lease, outcome="Published")["status"] == "done"
     with refused("question_closed"):
@@ -46,7 +47,7 @@ def test_nothing_stretches_the_hold_and_the_question_outlives_it(workspace, pers
     person.answer_question(questionId=asked["questionId"], answer="Not yet")
     for _ in range(2):
         claim = rival.start_task()
-        assert [answer["answer"] for answer in claim["answers"]] == ["Not yet"]
+        assert answers_in(claim) == ["Not yet"]
         rival.release_task(**lease_of(claim))
 
 
@@ -56,7 +57,7 @@ def test_an_answer_does_not_revive_a_hold_that_ran_out(person, agent, clock):
     person.answer_question(questionId=asked["questionId"], answer="Yes")
     with refused("lease_lost"):
         agent.report_progress(**lease)
-    assert [answer["answer"] for answer in agent.get_my_work()["answers"]] == ["Yes"]
+    assert answers_in(agent.get_my_work()) == ["Yes"]
 
 
 def test_once_answered_the_askers_start_task_resumes_but_only_once(person, agent, rival):
@@ -88,9 +89,7 @@ def test_an_agent_cannot_answer_and_a_relayed_answer_means_review_even_for_a_lat
 def test_a_relayed_answer_does_not_replace_a_persons(person, agent):
     _, lease, asked = ask(person, agent)
     person.answer_question(questionId=asked["questionId"], answer="No")
-    assert [
-        answer["answer"] for answer in agent.report_progress(**lease, relayedAnswer="Yes")["answers"]
-    ] == ["No"]
+    assert answers_in(agent.report_progress(**lease, relayedAnswer="Yes")) == ["No"]
 
 
 def test_completing_with_the_question_open_means_review(person, agent):
@@ -106,7 +105,5 @@ def test_a_drop_ends_the_run_and_its_question(person, agent):
     assert person.review_task(id=key, decision="drop")["status"] == "dropped"
     with refused("lease_lost"):
         agent.report_progress(**lease)
-    assert (person.get_inbox()["items"], person.get_task(id=key)["questions"][0]["state"]) == (
-        [],
-        "withdrawn",
-    )
+    assert person.get_inbox()["items"] == []
+    assert person.get_task(id=key)["questions"][0]["state"] == "withdrawn"

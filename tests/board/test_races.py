@@ -45,9 +45,8 @@ def test_one_of_eight_processes_wins_each_of_a_hundred_races(board, workspace, p
         outcomes[key].append(outcome)
     for racer in racers:
         racer.join()
-    assert {tuple(sorted(race)) for race in outcomes.values()} == {
-        ("already_claimed",) * (RACERS - 1) + ("won",)
-    }
+    one_winner = ["already_claimed"] * (RACERS - 1) + ["won"]
+    assert [sorted(race) for race in outcomes.values()] == [one_winner] * RACES
     assert len(workspace.rows("SELECT id FROM runs WHERE workspace_id = :workspace")) == RACES
 
 
@@ -115,10 +114,8 @@ def test_a_completion_against_the_end_of_the_lease(workspace, clock, person, age
 
 def review_twice(workspace, person, agent, other_decision):
     key = person.add(needsReview=True)
-    seen = {
-        "id": key,
-        "receiptId": agent.complete_task(**agent.claim(key), outcome="Done", nextStep="Ship")["receiptId"],
-    }
+    done = agent.complete_task(**agent.claim(key), outcome="Done", nextStep="Ship")
+    seen = {"id": key, "receiptId": done["receiptId"]}
     colleague = workspace.member("person", "colleague")
     outcome = race(
         lambda: person.review_task(**seen, decision="accept"),

@@ -4,6 +4,8 @@ from board import receipts
 from tests.support.workspace import refused
 
 URL = {"kind": "url", "uri": "https://example.test/", "httpStatus": 200}
+SAYS_TESTS_PASS = {"kind": "text", "contains": "Tests pass"}
+HAS_A_COMMIT = {"kind": "artifact", "artifactKind": "commit"}
 
 
 def verdicts(member, key):
@@ -31,9 +33,8 @@ def test_a_late_receipt_is_kept_once_and_moves_nothing(person, agent, rival, clo
         rival.complete_task(**lease, outcome="Not my run")
     assert "receiptSaved" not in refusal
     record = person.get_task(id=key)
-    assert [(receipt["outcome"], receipt["late"]) for receipt in record["receipts"]] == [
-        ("Late, but done", True)
-    ]
+    [receipt] = record["receipts"]
+    assert (receipt["outcome"], receipt["late"]) == ("Late, but done", True)
     assert (record["task"]["status"], record["task"]["assignee"]) == ("doing", rival.id)
 
 
@@ -57,20 +58,10 @@ def test_a_receipt_past_the_limit_is_refused_and_the_lease_stands(person, agent)
 @pytest.mark.parametrize(
     ("check", "receipt", "result", "status"),
     [
-        ({"kind": "text", "contains": "Tests pass"}, {"outcome": "All tests pass."}, "passed", "done"),
-        (
-            {"kind": "text", "contains": "tests pass"},
-            {"notDone": ["Making the tests pass"]},
-            "failed",
-            "review",
-        ),
-        (
-            {"kind": "artifact", "artifactKind": "commit"},
-            {"artifacts": {"kind": "commit", "uri": "ab"}},
-            "passed",
-            "done",
-        ),
-        ({"kind": "artifact", "artifactKind": "commit"}, {"claims": ["I made a commit"]}, "failed", "review"),
+        (SAYS_TESTS_PASS, {"outcome": "All tests pass."}, "passed", "done"),
+        (SAYS_TESTS_PASS, {"notDone": ["Making the tests pass"]}, "failed", "review"),
+        (HAS_A_COMMIT, {"artifacts": {"kind": "commit", "uri": "ab"}}, "passed", "done"),
+        (HAS_A_COMMIT, {"claims": ["I made a commit"]}, "failed", "review"),
         ({"kind": "human", "label": "Looks right"}, {}, "unchecked", "review"),
     ],
 )
@@ -93,9 +84,8 @@ def test_only_the_tasks_own_unchecked_address_calls_for_review(workspace, person
     agent.complete_task(**lease, outcome="Done", artifacts=[URL])
     wanted = workspace.apply(receipts.addresses_to_check, lease["runId"])
     assert len(wanted) == len(checks) + 1
-    workspace.apply(
-        receipts.finish_checks, lease["runId"], {at: one.unchecked("No") for at, one in wanted.items()}
-    )
+    unchecked = {at: one.unchecked("No") for at, one in wanted.items()}
+    workspace.apply(receipts.finish_checks, lease["runId"], unchecked)
     assert person.status(key) == status
 
 

@@ -29,10 +29,9 @@ def test_only_a_person_reviews_and_only_the_receipt_that_they_saw(person, agent)
     first, _ = for_review(person, agent)
     with refused("forbidden"):
         agent.review_task(**first, decision="accept")
-    for incomplete in (
-        {"id": first["id"], "decision": "accept"},
-        first | {"decision": "rework", "note": " "},
-    ):
+    no_receipt = {"id": first["id"], "decision": "accept"}
+    no_note = first | {"decision": "rework", "note": " "}
+    for incomplete in (no_receipt, no_note):
         with refused("invalid_argument"):
             person.review_task(**incomplete)
     person.review_task(**first, decision="rework", note="Add tests")
@@ -44,9 +43,8 @@ def test_only_a_person_reviews_and_only_the_receipt_that_they_saw(person, agent)
     for decision in ("accept", "drop"):
         with refused("stale_review"):
             person.review_task(**first, decision=decision)
-    result = person.review_task(
-        id=first["id"], receiptId=second["receiptId"], decision="accept", approveNextStep=False
-    )
+    latest = first | {"receiptId": second["receiptId"]}
+    result = person.review_task(**latest, decision="accept", approveNextStep=False)
     assert (result["status"], result["approval"], kinds(person)) == ("done", None, [])
 
 
@@ -96,9 +94,8 @@ def test_an_approval_survives_a_stale_run_and_then_lapses_to_review(workspace, p
     workspace.apply(claim_timers.settle, run_id)
     [item] = person.get_inbox()["items"]
     assert (person.status(key), "half done" in item["text"]) == ("review", True)
-    assert person.review_task(id=key, receiptId=item["receiptId"], decision="accept")["approval"][
-        "mayBeHalfDone"
-    ]
+    again = person.review_task(id=key, receiptId=item["receiptId"], decision="accept")
+    assert again["approval"]["mayBeHalfDone"]
 
 
 @pytest.mark.parametrize(("ending", "state"), [("complete_task", "used"), ("release_task", "lapsed")])

@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 
 from board import claim_timers, receipts
+from board.storage.transaction import Tx
+from board.tables.claims import Question
 from cli.client import Refused
 from tests.support.workspace import Workspace, lease_of
 
@@ -15,6 +17,10 @@ CHECKS = [[], [], [{"kind": "text", "contains": "good"}]]
 
 def seconds(time):
     return datetime.fromisoformat(time).timestamp()
+
+
+def table(tx, name, columns="*"):
+    return tx.all(f"SELECT {columns} FROM {name} WHERE workspace_id = :workspace")
 
 
 class Simulation:
@@ -37,9 +43,8 @@ class Simulation:
     def create(self):
         links = self.random.choice([{}, {}, {"dependsOn": self.keys[-1:]}, {"parent": self.pick(self.keys)}])
         author = self.random.choice([self.person, *self.agents])
-        self.keys.append(
-            author.add(needsReview=self.random.random() < 0.7, checks=self.random.choice(CHECKS), **links)
-        )
+        needs_review, checks = self.random.random() < 0.7, self.random.choice(CHECKS)
+        self.keys.append(author.add(needsReview=needs_review, checks=checks, **links))
 
     def edit(self):
         status = self.random.choice(["todo", "todo", "backlog", "done", "dropped"])
@@ -50,18 +55,15 @@ class Simulation:
         self.clock.advance(minutes=self.random.choice([1, 10, 19, 20, 60, 24 * 60, 72 * 60]))
 
     def run_timers(self):
-        for run in self.workspace.rows(
-            f"SELECT * FROM ({claim_timers.OPEN_CLAIMS}) c WHERE workspace_id = :workspace ORDER BY id"
-        ):
+        claims = f"SELECT * FROM ({claim_timers.OPEN_CLAIMS}) c WHERE workspace_id = :workspace ORDER BY id"
+        for run in self.workspace.rows(claims):
             self.workspace.apply(receipts.finish_checks, run.id, {})
             self.workspace.apply(claim_timers.settle, run.id)
 
     def start(self):
         agent = self.random.choice(self.agents)
-        named = self.random.choice(
-            [{}, {}, {"id": self.pick(self.keys, 8), "resume": self.random.random() < 0.5}]
-        )
-        claim = agent.start_task(**named)
+        named = {"id": self.pick(self.keys, 8), "resume": self.random.random() < 0.5}
+        claim = agent.start_task(**self.random.choice([{}, {}, named]))
         earlier = [lease for _, lease in self.leases if lease["runId"] == claim["runId"]]
         for lease in earlier:
             self.deadline[lease["leaseToken"]] = 0
@@ -69,9 +71,8 @@ class Simulation:
         self.deadline[claim["leaseToken"]] = seconds(claim["leaseExpiresAt"])
         if approval := claim["approval"]:
             assert approval["approvalId"] not in self.used, "an approval was handed out after its use"
-            assert earlier or seconds(approval["expiresAt"]) > self.clock.now, (
-                "a lapsed approval was handed out"
-            )
+            has_lapsed = seconds(approval["expiresAt"]) <= self.clock.now
+            assert earlier or not has_lapsed, "a lapsed approval was handed out"
             self.approval_of_run[claim["runId"]] = approval["approvalId"]
         given = {answer["questionId"] for answer in claim["answers"]}
         assert {id for id, (task, _) in self.answers.items() if task == claim["task"]["id"]} <= given
@@ -84,9 +85,8 @@ class Simulation:
         action = self.random.choice(["progress", "ask", "release", "complete", "complete"])
         if action == "progress":
             relayed = self.random.choice([None, None, "They said yes"])
-            self.deadline[token] = seconds(
-                agent.report_progress(**lease, relayedAnswer=relayed)["leaseExpiresAt"]
-            )
+            progress = agent.report_progress(**lease, relayedAnswer=relayed)
+            self.deadline[token] = seconds(progress["leaseExpiresAt"])
         elif action == "ask":
             self.deadline[token] = seconds(agent.request_input(**lease, question="Well?")["holdExpiresAt"])
         elif action == "release":
@@ -98,10 +98,9 @@ class Simulation:
 
     def complete(self, agent, lease):
         outcome = f"{self.random.choice(['good', 'bad'])} {self.random.random()}"
+        step = self.random.choice([None, "Ship", "Ship"])
         try:
-            done = agent.complete_task(
-                **lease, outcome=outcome, nextStep=self.random.choice([None, "Ship", "Ship"])
-            )
+            done = agent.complete_task(**lease, outcome=outcome, nextStep=step)
         except Refused as refusal:
             self.receipts.add(refusal.body["receiptId"])
             raise
@@ -118,53 +117,42 @@ class Simulation:
         if item := self.item("question"):
             self.person.answer_question(questionId=item["questionId"], answer=item["itemId"])
             self.answers[item["questionId"]] = (item["taskId"], item["itemId"])
-            run_id = self.workspace.rows(
-                "SELECT run_id FROM questions WHERE id = :id", id=item["questionId"]
-            )[0].run_id
+            asked = self.workspace.apply(Tx.get, Question, item["questionId"])
             for _, lease in self.leases:
-                if lease["runId"] == run_id and self.deadline[lease["leaseToken"]] > self.clock.now:
+                if lease["runId"] == asked.run_id and self.deadline[lease["leaseToken"]] > self.clock.now:
                     self.deadline[lease["leaseToken"]] = self.clock.now + 1200
 
     def review(self):
         if item := self.item("review", "stuck"):
             decision = self.random.choice(["accept", "accept", "accept", "rework", "later", "drop"])
-            self.person.review_task(
-                id=item["taskId"], receiptId=item["receiptId"], decision=decision, note="Again"
-            )
+            seen = {"id": item["taskId"], "receiptId": item["receiptId"]}
+            self.person.review_task(**seen, decision=decision, note="Again")
 
-    def table(self, name, columns="*"):
-        return self.workspace.rows(f"SELECT {columns} FROM {name} WHERE workspace_id = :workspace")
-
-    def check(self):
-        tasks = {task.id: task for task in self.table("tasks")}
+    def check(self, tx):
+        tasks = {task.id: task for task in table(tx, "tasks", "id, status, parent_id")}
 
         def with_status(status):
             return Counter(id for id, task in tasks.items() if task.status == status)
 
-        live = Counter(
-            run.task_id for run in self.table("runs", "task_id, state") if run.state in ("active", "held")
-        )
-        assert live == with_status("doing"), (
-            "each task in doing has exactly one live run, and no other has one"
-        )
-        items = [item for item in self.table("inbox_items") if item.closed_at is None]
-        assert Counter(item.task_id for item in items if item.kind in ("review", "stuck")) == with_status(
-            "review"
-        )
+        runs = table(tx, "runs", "task_id, state")
+        live = Counter(run.task_id for run in runs if run.state in ("active", "held"))
+        assert live == with_status("doing"), "each task in doing has one live run, and no other has any"
+        items = [item for item in table(tx, "inbox_items") if item.closed_at is None]
+        under_review = Counter(item.task_id for item in items if item.kind in ("review", "stuck"))
+        assert under_review == with_status("review")
 
         inbox = self.person.get_inbox(limit=200)
         assert inbox["attention"]["queueSize"] == sum(item["kind"] != "notice" for item in inbox["items"])
-        assert self.receipts == {receipt.id for receipt in self.table("receipts", "id")}
-        questions = self.table("questions")
+        assert self.receipts == {receipt.id for receipt in table(tx, "receipts", "id")}
+        questions = table(tx, "questions")
         assert self.answers == {q.id: (q.task_id, q.answer) for q in questions if q.state == "answered"}
         assert {item.question_id for item in items} - {None} == {q.id for q in questions if q.state == "open"}
 
-        blocked = {
-            link.task_id for link in self.table("dependencies") if tasks[link.depends_on_id].status != "done"
-        }
+        links = table(tx, "dependencies")
+        blocked = {link.task_id for link in links if tasks[link.depends_on_id].status != "done"}
         blocked |= {task.parent_id for task in tasks.values() if task.status not in ("done", "dropped")}
         blocked |= {question.task_id for question in questions if question.state == "open"}
-        assert {row.task_id for row in self.table("ready_tasks")} == with_status("todo").keys() - blocked
+        assert {row.task_id for row in table(tx, "ready_tasks")} == with_status("todo").keys() - blocked
         counts = Counter(self.person.get_board_state(limit=0)["counts"])
         assert +counts == Counter(task.status for task in tasks.values())
 
@@ -176,14 +164,9 @@ def test_the_invariants_hold_whatever_happens(board, clock):
         simulation.create()
         for _ in range(STEPS):
             simulation.step()
-            simulation.check()
-        logged |= {event.type for event in simulation.table("events", "type")}
-    rare = {
-        "run.stale",
-        "question.answered",
-        "question.relayed",
-        "approval.used",
-        "approval.lapsed",
-        "receipt.late",
-    }
+            with board.transaction(simulation.workspace.id, write=False) as tx:
+                simulation.check(tx)
+        logged |= {event.type for event in simulation.workspace.apply(table, "events", "type")}
+    rare = {"run.stale", "receipt.late", "question.answered", "question.relayed"}
+    rare |= {"approval.used", "approval.lapsed"}
     assert rare <= logged, "the walks were too tame"

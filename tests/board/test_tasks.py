@@ -16,15 +16,8 @@ def test_the_ready_order_is_priority_then_due_date_then_age(person, agent):
     low, urgent = person.add(priority="low", dueAt="2031-01-01"), person.add(priority="Urgent")
     mine = person.add(priority="high", reservedFor="Agent")
     assert keys(agent.get_my_work()["ready"]) == [urgent, mine, sooner, later, old]
-    assert [agent.start_task()["task"]["key"] for _ in range(7)] == [
-        urgent,
-        mine,
-        sooner,
-        later,
-        old,
-        new,
-        low,
-    ]
+    taken = [agent.start_task()["task"]["key"] for _ in range(7)]
+    assert taken == [urgent, mine, sooner, later, old, new, low]
 
 
 def test_a_person_reorders_by_position(person, agent):
@@ -35,11 +28,9 @@ def test_a_person_reorders_by_position(person, agent):
 
 def test_the_best_task_within_a_project_or_label(person, agent):
     person.add(priority="urgent")
-    web, web_bug, bug = (
-        person.add(project="web"),
-        person.add(project="web", labels=["bug"]),
-        person.add(labels="bug"),
-    )
+    web = person.add(project="web")
+    web_bug = person.add(project="web", labels=["bug"])
+    bug = person.add(labels="bug")
     assert keys(agent.get_my_work(project="web")["ready"]) == [web, web_bug]
     assert agent.start_task(project="web", label="bug")["task"]["key"] == web_bug
     assert agent.start_task(label="bug")["task"]["key"] == bug
@@ -49,15 +40,12 @@ def test_the_best_task_within_a_project_or_label(person, agent):
 
 
 def test_a_task_waits_for_its_dependencies_and_subtasks(person, agent):
-    ship, build, part = keys(
-        person.create_tasks(
-            tasks=[
-                {"title": "Ship", "dependsOn": ["build"]},
-                {"title": "Build", "ref": "build", "project": "web"},
-                {"title": "Part", "parent": "build"},
-            ]
-        )["tasks"]
-    )
+    tasks = [
+        {"title": "Ship", "dependsOn": ["build"]},
+        {"title": "Build", "ref": "build", "project": "web"},
+        {"title": "Part", "parent": "build"},
+    ]
+    ship, build, part = keys(person.create_tasks(tasks=tasks)["tasks"])
     assert agent.get_task(id=part)["task"]["project"] == "web"
     for key in (part, build, ship):
         assert keys(agent.get_my_work()["ready"]) == [key]
@@ -133,16 +121,9 @@ def test_a_task_is_named_by_id_or_key_in_any_case_and_only_in_its_workspace(boar
 def test_fields_are_changed_and_cleared(person):
     key = person.add(project="web", dueAt="2031-05-06", labels=["a"], reservedFor="agent")
     assert person.get_task(id=key)["task"]["dueAt"] == "2031-05-06T23:59:59Z"
-    task = person.update_task(id=key, title="New", project="", dueAt=None, labels=[], reservedFor=None)[
-        "task"
-    ]
-    assert [task[name] for name in ("title", "project", "dueAt", "labels", "reservedFor")] == [
-        "New",
-        None,
-        None,
-        [],
-        None,
-    ]
+    changes = {"title": "New", "project": "", "dueAt": None, "labels": [], "reservedFor": None}
+    task = person.update_task(id=key, **changes)["task"]
+    assert {name: task[name] for name in changes} == changes | {"project": None}
     assert person.get_board_state()["projects"] == []
 
 
@@ -185,9 +166,8 @@ def test_what_an_agent_may_edit(person, agent):
     theirs = person.add(status="backlog", checks=[CHECK])
     with refused("forbidden"):
         agent.update_task(id=theirs, status="todo")
-    agent.update_task(
-        id=theirs, comment="A thought", needsReview=True, checks=[CHECK, {"kind": "human", "label": "Look"}]
-    )
+    more_checks = [CHECK, {"kind": "human", "label": "Look"}]
+    agent.update_task(id=theirs, comment="A thought", needsReview=True, checks=more_checks)
     own = agent.add(parent=theirs, status="backlog")
     assert agent.update_task(id=own, title="Mine", status="todo")["task"]["status"] == "todo"
     lease = agent.claim(own)
@@ -213,21 +193,15 @@ def test_an_idle_agent_gets_what_is_due_within_1500_bytes(person, agent, clock):
     for hours in (-3, -2, -1, 1, 2, 100):
         person.add("é" * 500, dueAt=as_time(clock.now + hours * 3600).isoformat())
     work = agent.get_my_work()
-    assert (keys(work["overdue"]), keys(work["dueSoon"]), work["more"]) == (
-        ["T-1", "T-2"],
-        ["T-4"],
-        ["overdue", "dueSoon"],
-    )
+    assert (keys(work["overdue"]), keys(work["dueSoon"])) == (["T-1", "T-2"], ["T-4"])
+    assert work["more"] == ["overdue", "dueSoon"]
     assert len(work["ready"]) == 5
     assert all(card["title"].startswith("éé") and card["title"].endswith("…") for card in work["ready"])
     assert len(json.dumps(work, ensure_ascii=False, separators=(",", ":")).encode()) <= 1500
     overdue = {"dueBefore": as_time(clock.now).isoformat(), "limit": 2}
     first = agent.search(**overdue)
-    assert keys(first["tasks"] + agent.search(**overdue, cursor=first["nextCursor"])["tasks"]) == [
-        "T-1",
-        "T-2",
-        "T-3",
-    ]
+    rest = agent.search(**overdue, cursor=first["nextCursor"])
+    assert keys(first["tasks"] + rest["tasks"]) == ["T-1", "T-2", "T-3"]
 
 
 def test_a_long_record_is_paged_without_loss(person):
@@ -251,10 +225,8 @@ def test_decisions_and_learnings_reach_related_tasks(person, agent):
     assert [note["text"] for note in claim["decisions"]] == ["Use tabs", "Write British English"]
     assert [note["text"] for note in claim["learnings"]] == ["The build needs Node 22"]
     claim = agent.start_task(id=elsewhere)
-    assert ([note["text"] for note in claim["decisions"]], claim["learnings"]) == (
-        ["Only here", "Write British English"],
-        [],
-    )
+    assert [note["text"] for note in claim["decisions"]] == ["Only here", "Write British English"]
+    assert claim["learnings"] == []
 
 
 def test_the_event_log_is_followed_by_cursor(person, agent):

@@ -8,8 +8,8 @@ import trustme
 
 from cli.client import Client
 from cli.refusals import Refused
+from tests.support.ports import free_port
 from tests.support.receiver import Receiver
-from tests.support.waiting import free_port
 
 
 @pytest.fixture(params=["http", "https"])

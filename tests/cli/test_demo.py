@@ -3,8 +3,8 @@ import subprocess
 
 import httpx2
 
+from tests.support.ports import free_port
 from tests.support.server import CLAIMBOARD, environment
-from tests.support.waiting import free_port
 
 
 def test_the_demo_shows_the_whole_loop_on_a_scratch_board(tmp_path):

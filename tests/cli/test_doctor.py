@@ -6,9 +6,10 @@ from aiosmtpd.handlers import Sink
 
 from board.settings import Settings
 from runtime.diagnosis import try_mail
+from tests.support.ports import free_port
 from tests.support.receiver import Receiver
 from tests.support.server import Server
-from tests.support.waiting import eventually, free_port
+from tests.support.waiting import eventually
 
 
 def findings(shell, member, code, **env):

@@ -3,8 +3,8 @@ import stat
 
 import pytest
 
+from tests.support.ports import free_port
 from tests.support.receiver import Receiver
-from tests.support.waiting import free_port
 
 
 def test_a_login_is_private_serves_later_commands_and_ends_with_logout(shell, live):

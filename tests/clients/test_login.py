@@ -11,9 +11,10 @@ import httpx2
 import pytest
 
 from tests.support.oauth import OAuthClient
+from tests.support.ports import free_port
 from tests.support.server import Server
 from tests.support.sessions import signed_in_http
-from tests.support.waiting import eventually, free_port
+from tests.support.waiting import eventually
 
 AUTHORIZE = re.compile(r"(http://[\w.:]+/oauth/authorize\?[^\s\x07\x1b]+)[\s\x07\x1b]")
 

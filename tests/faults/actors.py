@@ -22,6 +22,7 @@ SETTINGS = {
 }
 REMEMBERED = 6
 TASKS_KEPT_READY = 8
+DECISIONS = ("accept",) * 6 + ("rework", "rework", "later", "drop")
 
 
 class Crew:
@@ -79,13 +80,8 @@ class Agent(Actor):
         always = {self.look: 8, self.read_mail: 10, self.trigger: 3, self.cancel_a_thread: 1}
         always |= {self.use_an_old_lease: 6 * bool(self.old_leases), self.reply: 2 * bool(self.requests)}
         if self.lease:
-            return always | {
-                self.report: 60,
-                self.complete: 18,
-                self.ask: 3,
-                self.release: 2,
-                self.wander_off: 4,
-            }
+            endings = {self.complete: 18, self.ask: 3, self.release: 2, self.wander_off: 4}
+            return always | {self.report: 60} | endings
         return always | {self.take_the_best: 40, self.take_a_rivals: 20, self.resume: 20}
 
     def look(self):
@@ -184,9 +180,7 @@ class Person(Actor):
     def send_message(self):
         self.open_thread("send_message", text=self.words())
 
-    def work_on_the_inbox(
-        self, decisions=("accept",) * 6 + ("rework", "rework", "later", "drop"), approve=True
-    ):
+    def work_on_the_inbox(self, decisions=DECISIONS, approve=True):
         items = self.call("get_inbox", limit=10).answer.get("items", [])
         for item in items:
             if item["kind"] == "notice":
@@ -194,12 +188,9 @@ class Person(Actor):
             elif item["kind"] == "question":
                 self.call("answer_question", questionId=item["questionId"], answer=self.words())
             else:
-                review = {
-                    "decision": self.any_of(decisions),
-                    "note": self.words(),
-                    "approveNextStep": approve,
-                }
-                self.call("review_task", id=item["taskId"], receiptId=item["receiptId"], **review)
+                seen = {"id": item["taskId"], "receiptId": item["receiptId"]}
+                decision, note = self.any_of(decisions), self.words()
+                self.call("review_task", **seen, decision=decision, note=note, approveNextStep=approve)
         return items
 
     def clear_the_inbox(self):

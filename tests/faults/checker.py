@@ -73,18 +73,14 @@ def no_acknowledged_write_is_lost(history, record):
         ("send_message", "text"): [thread.text for thread in record.threads],
         ("agent_reply", "result"): [thread.result for thread in record.threads],
     }
-    written = [
-        (call, call.arguments[field], call.ok, found)
-        for (operation, field), texts in kept.items()
-        for found in [Counter(texts)]
-        for call in history.of(operation)
-        if field in call.arguments
-    ]
+    written = []
+    for (operation, field), texts in kept.items():
+        found = Counter(texts)
+        calls = [call for call in history.of(operation) if field in call.arguments]
+        written += [(call, call.arguments[field], call.ok, found) for call in calls]
     titles, late = Counter(record.titles), Counter(record.outcomes(late=True))
-    runs, results = (
-        Counter(event.run_id for event in record.of("run.started")),
-        Counter(kept["agent_reply", "result"]),
-    )
+    runs = Counter(event.run_id for event in record.of("run.started"))
+    results = Counter(kept["agent_reply", "result"])
     for call in history.calls:
         if call.operation == "create_tasks":
             written += [(call, task["title"], call.ok, titles) for task in call.arguments["tasks"]]
@@ -124,10 +120,8 @@ def no_write_comes_from_a_lapsed_lease(history, record):
     granted = {claim.answer["leaseToken"]: claim for same_task in claims.values() for claim in same_task}
     for write in (call for call in history.of(*HOLDERS_CALLS) if call.ok):
         own = granted[write.arguments["leaseToken"]]
-        if any(
-            own.ended < other.began and other.ended < write.began
-            for other in claims[own.answer["task"]["id"]]
-        ):
+        same_task = claims[own.answer["task"]["id"]]
+        if any(own.ended < other.began and other.ended < write.began for other in same_task):
             yield f"{write.operation} on {own.answer['runId']} was accepted after a later claim of its task"
 
 
@@ -183,10 +177,8 @@ def no_approval_is_used_twice(history, record):
         if call.answer.get("approval")
     }
     uses = Counter(carried.get(call.arguments["runId"]) for call in history.of("complete_task") if call.ok)
-    endings = Counter(
-        event.data["approvalId"]
-        for event in record.of("approval.used", "approval.lapsed", "approval.withdrawn")
-    )
+    ended = record.of("approval.used", "approval.lapsed", "approval.withdrawn")
+    endings = Counter(event.data["approvalId"] for event in ended)
     for approval in record.facts("approval.granted", "approvalId"):
         if uses[approval] > 1 or endings[approval] > 1:
             yield f"{approval} was used {uses[approval]} times and ended {endings[approval]} times"
@@ -196,9 +188,9 @@ def no_budget_is_overspent(history, record):
     for tree, threads in Counter(thread.tree_id for thread in record.threads).items():
         if 2 * threads > SETTINGS["run_budget"]:
             yield f"{tree} has {threads} threads"
-    yield from (
-        f"{thread.id} is {thread.depth} deep" for thread in record.threads if thread.depth > MAX_DEPTH
-    )
+    for thread in record.threads:
+        if thread.depth > MAX_DEPTH:
+            yield f"{thread.id} is {thread.depth} deep"
 
 
 def nothing_is_left_stuck(history, record):

@@ -9,10 +9,11 @@ import httpx2
 
 from board.calls.catalog import OPERATIONS, TOOLS
 from cli.client import Refused
+from tests.support.mcp_client import ACCEPT, rpc
 
 NO_ANSWER = ("unreachable", "unavailable")
 PATIENCE_SECONDS = 180
-MCP_HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-06-18"}
+MCP_HEADERS = {"Accept": ACCEPT, "MCP-Protocol-Version": "2025-06-18"}
 
 
 @dataclass
@@ -82,12 +83,7 @@ class Doors:
 
 
 def _call_tool(client, name, arguments):
-    request = {
-        "jsonrpc": "2.0",
-        "id": 1,
-        "method": "tools/call",
-        "params": {"name": name, "arguments": arguments},
-    }
+    request = rpc("tools/call", name=name, arguments=arguments)
     try:
         response = client.http.post("/api/mcp", json=request, headers=MCP_HEADERS)
     except httpx2.TransportError as error:

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from temporalio.client import WorkflowExecutionStatus
@@ -67,29 +67,19 @@ def run(
         for crew in crews:
             crew.workspace.person.create_webhook(url=f"{site.url}/hook", events=[WEBHOOK_EVENT])
         actors = [actor for crew in crews for actor in crew.actors]
-        stop, inflicted, deadline = threading.Event(), Counter(), time.monotonic() + seconds
-        go = threading.Event()
-        with ThreadPoolExecutor(len(actors) + 1) as threads:
-            acting = [threads.submit(_act, actor, go, stop, think) for actor in actors]
-            acting.append(threads.submit(_keep_the_pace, board, go, stop))
-            try:
-                for number, fault in enumerate(_schedule(system.FAULTS, faults, chance()), start=1):
-                    getattr(system, fault)()
+        inflicted, deadline = Counter(), time.monotonic() + seconds
+        with _acting(actors, board, think) as one_has_crashed:
+            for number, fault in enumerate(_schedule(system.FAULTS, faults, chance()), start=1):
+                getattr(system, fault)()
+                system.supervise()
+                inflicted[fault] += 1
+                say(f"{name}: {fault} ({number} of {faults}), {len(history.calls):,} operations")
+                enough = max(operations * number / faults, len(history.calls) + operations / faults / 2)
+                while len(history.calls) < enough and time.monotonic() < deadline and not one_has_crashed():
+                    time.sleep(0.1)
                     system.supervise()
-                    inflicted[fault] += 1
-                    say(f"{name}: {fault} ({number} of {faults}), {len(history.calls):,} operations")
-                    enough = max(operations * number / faults, len(history.calls) + operations / faults / 2)
-                    while len(history.calls) < enough and not any(actor.done() for actor in acting):
-                        if time.monotonic() > deadline:
-                            break
-                        time.sleep(0.1)
-                        system.supervise()
-                    if time.monotonic() > deadline:
-                        break
-            finally:
-                stop.set()
-        for actor in acting:
-            actor.result()
+                if time.monotonic() >= deadline:
+                    break
 
         say(f"{name}: settling")
         left = _settle(system, crews, settle_seconds)
@@ -97,20 +87,38 @@ def run(
             record, rescues = checker.Record(tx), counters.total(tx, counters.SWEEPER_RESCUES)
     record.unfinished = sorted({*record.unfinished, *left})
     violations = checker.violations(history, record)
-    violations |= {"every_webhook_is_delivered": found} if (found := _undelivered(record, site)) else {}
-    violations |= {"no_process_logs_an_error": found} if (found := _logged_errors(folder)) else {}
+    if undelivered := _undelivered(record, site):
+        violations["every_webhook_is_delivered"] = undelivered
+    if errors := _logged_errors(folder):
+        violations["no_process_logs_an_error"] = errors
+    kinds = [".".join(filter(None, [event.type, event.data.get("outcome")])) for event in record.events]
     return Report(
-        name,
-        seed,
-        round(time.monotonic() - started),
-        len(history.calls),
-        sum(call.tries > 1 for call in history.calls),
-        inflicted,
-        Counter(call.code for call in history.calls if not call.ok),
-        Counter(".".join(filter(None, [event.type, event.data.get("outcome")])) for event in record.events),
-        rescues,
-        violations,
+        topology=name,
+        seed=seed,
+        seconds=round(time.monotonic() - started),
+        operations=len(history.calls),
+        retried=sum(call.tries > 1 for call in history.calls),
+        faults=inflicted,
+        refusals=Counter(call.code for call in history.calls if not call.ok),
+        events=Counter(kinds),
+        sweeper_rescues=rescues,
+        violations=violations,
     )
+
+
+@contextmanager
+def _acting(actors, board, think):
+    """The actors work until the block ends, and then raise whatever any of them raised."""
+    go, stop = threading.Event(), threading.Event()
+    with ThreadPoolExecutor(len(actors) + 1) as threads:
+        running = [threads.submit(_act, actor, go, stop, think) for actor in actors]
+        running.append(threads.submit(_keep_the_pace, board, go, stop))
+        try:
+            yield lambda: any(thread.done() for thread in running)
+        finally:
+            stop.set()
+    for thread in running:
+        thread.result()
 
 
 def _act(actor, go, stop, think):

@@ -37,10 +37,9 @@ def findings(board, clock):
             for subject in tx.all(timeline.overdue_subjects, before=tx.now):
                 timeline.settle(tx, subject.id)
 
+    weights = [actor.PATIENCE**-0.5 for actor in crew.actors]
     for _ in range(ROUNDS):
-        for actor in dice.choices(
-            crew.actors, [actor.PATIENCE**-0.5 for actor in crew.actors], k=STEPS_PER_ROUND
-        ):
+        for actor in dice.choices(crew.actors, weights, k=STEPS_PER_ROUND):
             clock.advance(2 if dice.random() < 0.02 else 0.01)
             actor.step()
         for _ in range(5):
@@ -51,11 +50,12 @@ def findings(board, clock):
 
 @pytest.fixture
 def own_board(tmp_path):
+    def skip_fsync(sqlite, _):
+        sqlite.execute("PRAGMA synchronous=OFF")
+
     clock = Clock()
     with closing(Board(Settings(data_dir=tmp_path, database_url=None, **SETTINGS), clock)) as board:
-        event.listen(
-            board.database.engine, "connect", lambda sqlite, _: sqlite.execute("PRAGMA synchronous=OFF")
-        )
+        event.listen(board.database.engine, "connect", skip_fsync)
         migrate(board.database)
         yield board, clock
 
@@ -100,11 +100,7 @@ def accept_a_second_reply(patch, board):
 def keep_an_approval_after_use(patch, board):
     close, grant = approvals.close, approvals.grant
     patch(approvals, "close", lambda tx, task, state, *run: state == "lapsed" and close(tx, task, state))
-    patch(
-        approvals,
-        "grant",
-        lambda tx, task, *step: approvals.standing(tx, task) or grant(tx, task, *step),
-    )
+    patch(approvals, "grant", lambda tx, task, *step: approvals.standing(tx, task) or grant(tx, task, *step))
 
 
 def ignore_the_budget(patch, board):

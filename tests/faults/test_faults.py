@@ -13,20 +13,13 @@ OPERATIONS = 1000
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
     """Side by side, since most of a run is spent waiting for processes and deadlines."""
+
+    def short_run(name, folder):
+        faults = len(TOPOLOGIES[name].FAULTS)
+        return run(folder, name, seed=1, operations=OPERATIONS, faults=faults, seconds=300, think=0.1)
+
     with ThreadPoolExecutor() as together:
-        yield {
-            name: together.submit(
-                run,
-                tmp_path_factory.mktemp(name),
-                name,
-                seed=1,
-                operations=OPERATIONS,
-                faults=len(topology.FAULTS),
-                seconds=300,
-                think=0.1,
-            )
-            for name, topology in TOPOLOGIES.items()
-        }
+        yield {name: together.submit(short_run, name, tmp_path_factory.mktemp(name)) for name in TOPOLOGIES}
 
 
 @pytest.mark.timeout(900)
@@ -37,9 +30,5 @@ def test_faults_break_no_guarantee(runs, topology):
     assert report.faults.keys() == set(TOPOLOGIES[topology].FAULTS)
     assert report.operations >= OPERATIONS
     assert report.retried
-    assert {
-        "run.completed",
-        "run.stale",
-        "approval.granted",
-        "thread.closed.answered",
-    } <= report.events.keys()
+    for kind in ("run.completed", "run.stale", "approval.granted", "thread.closed.answered"):
+        assert report.events[kind], kind

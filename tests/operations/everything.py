@@ -3,29 +3,24 @@
 from board.calls import long_answers
 from board.tables import metadata
 from tests.support.notifications import Device
+from tests.support.ports import dead_address
 from tests.support.workspace import lease_of
 
-# Nothing listens here, and these boards have no worker to try it.
-NOWHERE = "http://127.0.0.1:9"
-SETTINGS = {"rate_per_minute": 0, "trees_per_hour": 0, "fetch_allow": "127.0.0.1"}
+NOWHERE = f"http://{dead_address()}"
+SETTINGS = {"rate_per_minute": 0, "trees_per_hour": 0, "fetch_allow": NOWHERE}
 
 
 def fill(workspace, word):
     """All its text has `word` in it. Returns a good value for each argument that names something, by name."""
     person, agent, rival = workspace.person, workspace.agent, workspace.rival
-    helper, colleague = (
-        workspace.member("agent", f"{word} helper"),
-        workspace.member("person", f"{word} colleague"),
-    )
+    helper = workspace.member("agent", f"{word} helper")
+    colleague = workspace.member("person", f"{word} colleague")
     person.set_attention_limit(items=100, minutes=1000)
-    hook = person.create_webhook(url=f"{NOWHERE}/{word}", events=["approval.granted"], label=word)[
-        "webhookId"
-    ]
+    hook = person.create_webhook(url=f"{NOWHERE}/{word}", events=["approval.granted"], label=word)
 
     def add(**fields):
-        return person.create_tasks(tasks=[{"title": f"{word} task", "description": word} | fields])["tasks"][
-            0
-        ]["id"]
+        [task] = person.create_tasks(tasks=[{"title": f"{word} task", "description": word} | fields])["tasks"]
+        return task["id"]
 
     reviewed, approved, asked = add(needsReview=True), add(needsReview=True), add()
     receipt = agent.complete_task(**agent.claim(reviewed), outcome=word, learnings=[word])
@@ -64,8 +59,8 @@ def fill(workspace, word):
         "ack": message["messageId"],
         "turnId": turn["turnId"],
         "answerId": answer["answerId"],
-        "receiverId": hook,
-        "deliveryId": person.list_deliveries(receiverId=hook)["deliveries"][0]["deliveryId"],
+        "receiverId": hook["webhookId"],
+        "deliveryId": person.list_deliveries(receiverId=hook["webhookId"])["deliveries"][0]["deliveryId"],
         "tokenId": helper.caller.credential_id,
         "linkId": workspace.rows("SELECT id FROM join_links WHERE workspace_id = :workspace")[0].id,
     }
@@ -80,9 +75,8 @@ def contents(board, workspace_id=None):
             if workspace_id is None or owner in table.columns:
                 where = f"WHERE {owner} = :workspace" if workspace_id else ""
                 order = ", ".join(column.name for column in table.primary_key)
-                found[table.name] = [
-                    vars(row) for row in tx.all(f"SELECT * FROM {table.name} {where} ORDER BY {order}")
-                ]
+                rows = tx.all(f"SELECT * FROM {table.name} {where} ORDER BY {order}")
+                found[table.name] = [vars(row) for row in rows]
     return found
 
 

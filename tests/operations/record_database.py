@@ -15,10 +15,8 @@ from tests.support.workspace import Clock, Workspace
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        settings, file = (
-            Settings(data_dir=scratch, database_url=None, **SETTINGS),
-            Path(scratch) / "backup.db",
-        )
+        settings = Settings(data_dir=scratch, database_url=None, **SETTINGS)
+        file = Path(scratch) / "backup.db"
         with closing(Board(settings, Clock())) as board:
             migrate(board.database)
             fill(Workspace(board, name="default"), "heirloom")

@@ -16,9 +16,8 @@ from tests.support.workspace import Workspace, lease_of
 
 def admin(board, *arguments, fails_with=None):
     env = {"CLAIMBOARD_DATABASE_URL": board.settings.database_url}
-    done = CliRunner().invoke(
-        main, ["admin", *map(str, arguments), "--data-dir", board.settings.data_dir], env=env
-    )
+    command = ["admin", *map(str, arguments), "--data-dir", board.settings.data_dir]
+    done = CliRunner().invoke(main, command, env=env)
     assert done.exit_code == (1 if fails_with else 0), done.output or done.exception
     assert (fails_with or "") in done.output
     return done.output
@@ -26,9 +25,8 @@ def admin(board, *arguments, fails_with=None):
 
 @pytest.mark.parametrize(("source", "target"), list(itertools.product(["sqlite", "postgresql"], repeat=2)))
 def test_every_table_moves_between_the_databases(open_board, postgres, tmp_path, source, target):
-    old, new = (
-        open_board(postgres.new_database() if kind == "postgresql" else None) for kind in (source, target)
-    )
+    old = open_board(postgres.new_database() if source == "postgresql" else None)
+    new = open_board(postgres.new_database() if target == "postgresql" else None)
     workspace = Workspace(old)
     held = fill(workspace, "crème")
     fill_empty_tables(workspace)

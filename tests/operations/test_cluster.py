@@ -19,9 +19,11 @@ from board.tables.records import IdempotentResult
 from cli.client import Client, Refused
 from runtime import sweeper
 from runtime.temporal import binary, connection
-from tests.support.cluster import ROOT, Cluster
+from tests.support import ROOT
+from tests.support.cluster import Cluster
 from tests.support.postgres import Postgres
 from tests.support.waiting import eventually
+from tests.support.workflows import Workflow
 from tests.support.workspace import refused
 from workflows.messages import TASK_QUEUE
 
@@ -58,14 +60,6 @@ def start_a_hold(team):
     lease = team.agent.claim(key)
     team.agent.request_input(**lease, question="May I?")
     return key, lease
-
-
-def history(api, run_id):
-    return api.temporal(lambda client: client.get_workflow_handle(f"claim-{run_id}").fetch_history()).events
-
-
-def describe(api, run_id):
-    return api.temporal(lambda client: client.get_workflow_handle(f"claim-{run_id}").describe())
 
 
 def test_processes_that_start_at_once_share_one_board(cluster, team):
@@ -107,10 +101,8 @@ def test_metrics_and_logs_name_ids_but_no_content_and_no_secret(api, scrape):
     assert rise["claimboard_attention_items",] == 1
     assert rise["claimboard_attention_full_workspaces",] == 1
     lines = [json.loads(line) for line in api.log.splitlines() if line.startswith("{")]
-    assert [line["operation"] for line in lines if line.get("run_id") == lease["runId"]] == [
-        "start_task",
-        "complete_task",
-    ]
+    of_the_run = [line["operation"] for line in lines if line.get("run_id") == lease["runId"]]
+    assert of_the_run == ["start_task", "complete_task"]
     for private in ("Secretive", team.agent.token, lease["leaseToken"][-30:]):
         assert private not in api.log + api.http.get("/metrics").text
 
@@ -127,10 +119,9 @@ def test_the_namespace_job_can_run_twice(cluster, tmp_path):
     (tmp_path / "temporal").symlink_to(binary.find_or_install())
     env = {"TEMPORAL_ADDRESS": cluster.temporal.address, "TEMPORAL_NAMESPACE": "another"}
     env |= {"PATH": f"{tmp_path}:{os.defpath}", "HOME": str(tmp_path)}
+    job = ["sh", ROOT / "deploy/temporal/namespace.sh"]
     for _ in range(2):
-        subprocess.run(
-            ["sh", ROOT / "deploy/temporal/namespace.sh"], env=env, check=True, capture_output=True
-        )
+        subprocess.run(job, env=env, check=True, capture_output=True)
     assert "168h" in cluster.temporal.command("operator", "namespace", "describe", "-n", "another").stdout
 
 
@@ -172,7 +163,7 @@ def test_a_worker_finishes_what_it_holds_on_sigterm(cluster, api, team):
         assert worker.health()["status"] == 503
     assert worker.process.wait(30) == 0
     assert team.person.status(key) == "todo"
-    results = [event.activity_task_completed_event_attributes for event in history(api, lease["runId"])]
+    results = Workflow(api, "claim", lease["runId"]).events("activity_task_completed")
     assert any(b'"stale"' in payload.data for result in results for payload in result.result.payloads)
 
 
@@ -192,10 +183,11 @@ class ClaimOfAnotherRelease:
 def test_a_history_that_this_release_cannot_follow_is_restarted(no_workers, cluster, api, team):
     key = team.person.add()
     lease = team.agent.claim(key)
+    claim = Workflow(api, "claim", lease["runId"])
     api.caught_up()
 
     async def begin_differently(client):
-        handle = client.get_workflow_handle(f"claim-{lease['runId']}")
+        handle = client.get_workflow_handle(claim.id)
         options = {"workflow_runner": UnsandboxedWorkflowRunner(), "max_cached_workflows": 0}
         async with Worker(client, task_queue=TASK_QUEUE, workflows=[ClaimOfAnotherRelease], **options):
             async for event in handle.fetch_history_events(wait_new_event=True):
@@ -208,41 +200,34 @@ def test_a_history_that_this_release_cannot_follow_is_restarted(no_workers, clus
     api.temporal(begin_differently)
     with cluster.worker():
         team.agent.request_input(**lease, question="May I?")
-        eventually(lambda: describe(api, lease["runId"]).status == WorkflowExecutionStatus.FAILED)
+        eventually(lambda: claim.describe().status == WorkflowExecutionStatus.FAILED)
         asyncio.run(take_a_census())
         eventually(lambda: team.person.status(key) == "todo")
 
 
 def test_a_72_hour_timer_survives_a_rollout_and_a_rollback(no_workers, cluster, api, team):
     def make_current(build):
-        arguments = (
-            f"worker deployment set-current-version --deployment-name claimboard --build-id {build} -y"
-        )
-        eventually(lambda: cluster.temporal.command(*arguments.split()).returncode == 0, every=0.5)
+        command = f"worker deployment set-current-version --deployment-name claimboard --build-id {build} -y"
+        eventually(lambda: cluster.temporal.command(*command.split()).returncode == 0, every=0.5)
 
     def runs_on(build):
-        team.apply(outbox.tell_claim, run_id, "nudge")  # A workflow moves with its next task.
-        info = describe(api, run_id).raw_description.workflow_execution_info
+        team.apply(outbox.tell_claim, lease["runId"], "nudge")  # A workflow moves with its next task.
+        info = claim.describe().raw_description.workflow_execution_info
         return info.versioning_info.deployment_version.build_id == build
 
-    def long_timers(kind):
-        events = history(api, run_id)
-        started = [event.timer_started_event_attributes for event in events]
-        ids = {
-            timer.timer_id for timer in started if abs(timer.start_to_fire_timeout.seconds - 259_200) < 120
-        }
-        return [event for event in events if getattr(event, f"timer_{kind}_event_attributes").timer_id in ids]
+    def long_timers():
+        started = claim.events("timer_started")
+        return [timer.timer_id for timer in started if timer.start_to_fire_timeout.seconds > 71 * 3600]
 
     with cluster.worker(worker_build_id="old") as old, cluster.worker(worker_build_id="new") as new:
         old.ready()
         make_current("old")
         key = team.person.add(needsReview=True)
         lease = team.agent.claim(key)
-        run_id = lease["runId"]
+        claim = Workflow(api, "claim", lease["runId"])
         receipt = team.agent.complete_task(**lease, outcome="Ready", nextStep="Deploy")
         team.person.review_task(id=key, receiptId=receipt["receiptId"], decision="accept")
-        api.caught_up()
-        eventually(lambda: runs_on("old") and long_timers("started"), every=0.5)
+        eventually(lambda: runs_on("old") and long_timers(), every=0.5)
 
         new.ready()
         make_current("new")
@@ -251,6 +236,7 @@ def test_a_72_hour_timer_survives_a_rollout_and_a_rollback(no_workers, cluster, 
         eventually(lambda: runs_on("old"), every=0.5)
         new.kill()
 
-        assert (len(long_timers("started")), long_timers("canceled")) == (1, [])
+        [approval_timer] = long_timers()
+        assert approval_timer not in [timer.timer_id for timer in claim.events("timer_canceled")]
         assert team.agent.complete_task(**team.agent.claim(key), outcome="Deployed")
-        eventually(lambda: describe(api, run_id).status == WorkflowExecutionStatus.COMPLETED)
+        eventually(lambda: claim.describe().status == WorkflowExecutionStatus.COMPLETED)

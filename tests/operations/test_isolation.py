@@ -13,6 +13,7 @@ from board.calls.shapes import parse
 from board.storage.transaction import Tx
 from cli.client import Refused
 from tests.operations.everything import NOWHERE, contents, fill
+from tests.support import mcp_client
 from tests.support.workspace import Workspace
 
 SECRET = "zanzibar"
@@ -20,17 +21,9 @@ SECRET = "zanzibar"
 OPEN_TO_AGENTS = {
     *("get_my_work", "start_task", "report_progress", "request_input", "complete_task", "release_task"),
     *("create_tasks", "update_task", "get_task", "search", "get_board_state", "record_decision"),
-    *(
-        "agent_list",
-        "agent_update",
-        "agent_trigger",
-        "agent_inbox",
-        "agent_reply",
-        "agent_thread",
-        "get_thread",
-    ),
+    *("agent_list", "agent_update", "agent_trigger", "agent_inbox", "agent_reply", "agent_thread"),
     *("next_turn", "start_turn", "renew_turn", "end_turn", "stop_listening"),
-    *("list_events", "read_more", "whoami"),
+    *("get_thread", "list_events", "read_more", "whoami"),
 }
 FOR_PEOPLE = sorted(OPERATIONS.keys() - OPEN_TO_AGENTS)
 # What the arguments' types alone do not make acceptable.
@@ -49,9 +42,9 @@ def example(schema, known, name=None):
     if "properties" in schema:
         names = [*schema.get("required", ()), *(PLAUSIBLE.keys() & schema["properties"])]
         return {field: example(schema["properties"][field], known, field) for field in names}
-    return schema.get("enum", [{"integer": 1, "number": 1, "boolean": True}.get(schema.get("type"), "text")])[
-        0
-    ]
+    if "enum" in schema:
+        return schema["enum"][0]
+    return {"integer": 1, "number": 1, "boolean": True}.get(schema.get("type"), "text")
 
 
 def placements(schema, known, name=None):
@@ -97,9 +90,8 @@ def breaches(board):
             with suppress(Refusal):
                 operation.admit(member.caller)
                 calls = [(all_foreign, None)]
-                calls += [
-                    (place(id), place(lookalike(id))) for place in placements(schema, own) for id in ids
-                ]
+                for place in placements(schema, own):
+                    calls += [(place(id), place(lookalike(id))) for id in ids]
                 for arguments, harmless in calls:
                     code, answer = attempt(member, name, arguments)
                     said = json.dumps(answer)
@@ -142,20 +134,17 @@ def test_no_list_or_count_shows_another_workspace(open_board, new_database_url, 
 
 @pytest.mark.parametrize("credential", ["the agent's own", "a turn's"])
 def test_no_persons_operation_accepts_an_agent(server, live, credential):
-    token = (
-        live.agent.token
-        if credential == "the agent's own"
-        else live.agent.start_turn(id=live.person.add())["token"]
-    )
-    headers = {"Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"}
+    token = live.agent.token
+    if credential == "a turn's":
+        token = live.agent.start_turn(id=live.person.add())["token"]
+    headers = {"Authorization": f"Bearer {token}"}
     for name in FOR_PEOPLE:
         assert OPERATIONS[name].who in (Who.PEOPLE, Who.OWNER), name
         assert name not in TOOLS
         for method in ["POST"] if OPERATIONS[name].writes else ["POST", "GET"]:
             response = server.http.request(method, f"/api/v1/{name}", headers=headers)
             assert (response.status_code, response.json()["error"]) == (403, "forbidden"), name
-        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": {}}}
-        result = server.http.post("/api/mcp", json=call, headers=headers).json()["result"]
+        result = mcp_client.post(server.http, token, "tools/call", name=name, arguments={}).json()["result"]
         assert json.loads(result["content"][0]["text"])["error"] == "forbidden", name
     for method, route in [("POST", "import"), ("GET", "export")]:
         assert server.http.request(method, f"/api/v1/{route}", headers=headers).status_code == 403

@@ -2,6 +2,7 @@ from temporalio.client import WorkflowExecutionStatus
 
 from runtime import relay
 from tests.support.waiting import eventually
+from tests.support.workflows import Workflow
 
 
 def test_a_send_that_comes_after_the_last_leaves_no_workflow_waiting_for_ever(server, live):
@@ -10,11 +11,10 @@ def test_a_send_that_comes_after_the_last_leaves_no_workflow_waiting_for_ever(se
     overtaken = live.apply(relay._merge, [entry])
 
     def has_ended():
-        found = server.temporal(lambda client: client.get_workflow_handle(f"thread-{thread}").describe())
+        found = Workflow(server, "thread", thread).describe()
         return found.status == WorkflowExecutionStatus.COMPLETED and found.run_id
 
     live.agent.agent_thread(threadId=thread, cancel=True)
-    server.caught_up()
     first = eventually(has_ended)
     server.temporal(lambda client: relay._deliver(client, overtaken, eager=False))
     assert eventually(has_ended) != first

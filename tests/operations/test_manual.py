@@ -5,13 +5,12 @@ import re
 import yaml
 
 from board.settings import Settings
-from tests.support.cluster import ROOT
+from tests.support import ROOT
 
 
 def test_every_setting_is_described_with_its_default():
-    rows = dict(
-        re.findall(r"^\| `CLAIMBOARD_(\w+)` \| (.+?) \|", (ROOT / "docs/settings.md").read_text(), re.M)
-    )
+    manual = (ROOT / "docs/settings.md").read_text()
+    rows = dict(re.findall(r"^\| `CLAIMBOARD_(\w+)` \| (.+?) \|", manual, re.M))
     assert {name.lower() for name in rows} == Settings.model_fields.keys()
     for name, field in Settings.model_fields.items():
         if not field.default_factory and field.default not in (None, ""):
@@ -20,13 +19,22 @@ def test_every_setting_is_described_with_its_default():
 
 def test_the_test_behind_each_guarantee_exists():
     named = set(re.findall(r"`(test_\w+)`", (ROOT / "docs/guarantees.md").read_text()))
-    written = {
-        name
-        for file in ROOT.glob("tests/**/test_*.py")
-        for name in re.findall(r"def (test_\w+)", file.read_text())
-    }
+    tests = "".join(file.read_text() for file in ROOT.glob("tests/**/test_*.py"))
+    written = set(re.findall(r"def (test_\w+)", tests))
     assert named
     assert named - written == set()
+
+
+def test_each_link_leads_to_a_file_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.+)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {path}#{anchor}"
 
 
 def test_the_compose_file_is_pinned_private_and_has_no_default_password():

@@ -4,10 +4,8 @@ The server has no worker and no Temporal, so no address that is made up here is 
 For a deeper look: EXAMPLES=200 SEED=2 pytest tests/operations/test_openapi.py
 """
 
-import json
 import os
 import random
-import socket
 from contextlib import suppress
 from functools import partial
 from unittest import SkipTest
@@ -21,6 +19,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from board.calls.catalog import OPERATIONS
 from tests.operations.everything import SETTINGS, fill
+from tests.support.ports import dead_address
 from tests.support.server import Server
 
 EXAMPLES, SEED = int(os.environ.get("EXAMPLES", 3)), int(os.environ.get("SEED", 1))
@@ -62,17 +61,9 @@ class Target:
 
 
 @pytest.fixture
-def absent_temporal():
-    """An address that the test holds, and at which nothing listens."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{held.getsockname()[1]}"
-
-
-@pytest.fixture
-def targets(postgres, absent_temporal, tmp_path):
+def targets(postgres, tmp_path):
     """One on each database. Making up a request costs more than serving it, so each goes to both."""
-    server = partial(Server, temporal_address=absent_temporal, **SETTINGS)
+    server = partial(Server, temporal_address=dead_address(), **SETTINGS)
     with (
         server(tmp_path / "sqlite", "--no-worker") as one,
         server(tmp_path / "postgresql", "--no-worker", database_url=postgres.new_database()) as other,
@@ -86,11 +77,11 @@ def test_no_request_makes_the_server_fail(targets):
         for target in targets:
             target.send(case)
 
-    text = targets[0].server.http.get("/openapi.json").text
-    # Otherwise most of the wrong requests would only leave the token out.
-    document = json.loads(
-        text, object_hook=lambda fields: {k: v for k, v in fields.items() if k != "security"}
-    )
+    def without_security(fields):
+        """Otherwise most of the wrong requests would only leave the token out."""
+        return {name: value for name, value in fields.items() if name != "security"}
+
+    document = targets[0].server.http.get("/openapi.json").json(object_hook=without_security)
     schema = schemathesis.openapi.from_dict(document)
     for operation in (found.ok() for found in schema.get_all_operations()):
         for mode in schemathesis.GenerationMode:

@@ -31,9 +31,8 @@ def test_only_the_boards_own_record_stays(open_board, new_database_url):
     assert {table for table in before if after[table] != before[table]} >= pruning.EXPIRED.keys()
     assert {table for table in before if not after[table]} <= {*pruning.EXPIRED, "oauth_connections"}
     assert all(after[table] == before[table] for table in ("tasks", "runs", "receipts", "threads", "events"))
-    assert after["credentials"] == [
-        row for row in before["credentials"] if not (row["expires_at"] or row["revoked_at"])
-    ]
+    lasting = [row for row in before["credentials"] if not (row["expires_at"] or row["revoked_at"])]
+    assert after["credentials"] == lasting
 
 
 def test_a_backlog_goes_in_batches(open_board):

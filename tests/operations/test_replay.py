@@ -17,12 +17,13 @@ from activities.registry import TIMELINES, WORKFLOWS
 from workflows import claim, thread, timekeeper
 from workflows.search_attributes import PHASE
 
-HISTORIES = {
-    file.name.removesuffix(".json.gz"): WorkflowHistory.from_json(
-        "recorded", gzip.decompress(file.read_bytes()).decode()
-    )
-    for file in sorted(Path(__file__).with_name("histories").glob("*.json.gz"))
-}
+
+def load(file):
+    return WorkflowHistory.from_json("recorded", gzip.decompress(file.read_bytes()).decode())
+
+
+FILES = sorted(Path(__file__).with_name("histories").glob("*.json.gz"))
+HISTORIES = {file.name.removesuffix(".json.gz"): load(file) for file in FILES}
 
 
 def replay(name, **options):
@@ -55,16 +56,8 @@ def test_the_histories_cover_every_workflow_phase_and_timer():
     assert phases("claim") == claim.PHASES.keys()
     assert phases("thread") == thread.PHASES.keys()
     summaries = {event.user_metadata.summary.data.decode().strip('"') for event in events("")}
-    timers = (
-        "Lease",
-        "Hold for an answer",
-        "Remind people",
-        "Back from Later",
-        "Approval lapses",
-        "Pickup",
-        "Turn",
-    )
-    assert {f"{timer}: is it due?" for timer in (*timers, "Next attempt")} <= summaries
+    of_claims = ("Lease", "Hold for an answer", "Remind people", "Back from Later", "Approval lapses")
+    assert {f"{timer}: is it due?" for timer in (*of_claims, "Pickup", "Turn", "Next attempt")} <= summaries
     assert any(event.HasField("workflow_execution_continued_as_new_event_attributes") for event in events(""))
 
 

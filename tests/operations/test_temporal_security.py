@@ -16,6 +16,7 @@ from board.settings import Settings
 from runtime.temporal import connection
 from runtime.temporal.embedded import temporal_address
 from runtime.temporal.security import check_temporal_settings
+from tests.support.ports import dead_address
 
 AUTHORITY = trustme.CA()
 
@@ -46,9 +47,8 @@ async def tls_in_front_of(server, client_certificates=ssl.CERT_NONE):
             writer.write(data)
 
     async def relay(reader, writer):
-        back_reader, back_writer = await asyncio.open_connection(
-            *temporal_address(server.settings).split(":")
-        )
+        host, port = temporal_address(server.settings).split(":")
+        back_reader, back_writer = await asyncio.open_connection(host, port)
         ends.extend([writer, back_writer])
         observer = H2Connection(H2Configuration(client_side=False))
         observer.initiate_connection()
@@ -101,7 +101,7 @@ def test_an_api_key_is_not_sent_to_a_server_that_is_not_trusted(server):
 
 
 def test_settings_that_can_never_work_stop_the_start(files):
-    elsewhere = {"temporal_address": "127.0.0.1:1"}
+    elsewhere = {"temporal_address": dead_address()}
     for settings, message in [
         ({"temporal_api_key": "sesame"}, "CLAIMBOARD_TEMPORAL_ADDRESS"),
         (elsewhere | {"temporal_tls_cert": files["temporal_tls_cert"]}, "or neither"),

@@ -60,11 +60,9 @@ def load_unmigrated(file, board, scratch):
 
 def test_an_upgrade_leaves_the_summaries_as_this_release_would_write_them(file, new_database_url, tmp_path):
     def summaries():
-        return [
-            sorted(tuple(vars(row).values()) for row in tx.all(f"SELECT * FROM {name}")) for name in names
-        ]
+        tables = [tx.all(f"SELECT * FROM {name}") for name in ("ready_tasks", "task_labels")]
+        return [sorted(tuple(vars(row).values()) for row in rows) for rows in tables]
 
-    names = ("ready_tasks", "task_labels")
     with closing(Board(Settings(data_dir=tmp_path / "data", database_url=new_database_url()))) as board:
         load_unmigrated(file, board, tmp_path / "migrations")
         migrate(board.database)

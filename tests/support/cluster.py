@@ -4,17 +4,16 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 import httpx2
 
 from board.settings import Settings
 from runtime.temporal import binary
 from runtime.temporal.embedded import EmbeddedTemporal
+from tests.support import ROOT
+from tests.support.ports import free_port
 from tests.support.server import Server, environment
-from tests.support.waiting import eventually, free_port
-
-ROOT = Path(__file__).parents[2]
+from tests.support.waiting import eventually
 
 
 class Temporal:

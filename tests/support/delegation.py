@@ -1,11 +1,6 @@
 """Shorthand for delegation, and a stand-in for a runner that makes a runner's calls and starts no command."""
 
-from functools import partial
-
-from board import members
-from board.calls.refusals import Refusal
-from cli.client import Refused
-from tests.support.workspace import Member
+from tests.support.workspace import holder_of
 
 
 def trigger(sender, recipient, task="Please help", **options):
@@ -22,23 +17,13 @@ def notices(person):
     return [item for item in person.get_inbox()["items"] if item["kind"] == "notice"]
 
 
-def _call(board, caller, operation, /, **arguments):
-    try:
-        return board.perform(caller, operation, arguments).model_dump(mode="json")
-    except Refusal as refusal:
-        raise Refused(refusal.as_json()) from None
-
-
 class Turn(dict):
     """The turn's JSON. `turn.command` calls with the turn's own token."""
 
     def __init__(self, runner, fields):
         super().__init__(fields)
         self._runner, self.id = runner, fields["turnId"]
-        board = runner.board
-        with board.transaction(None, write=False) as tx:
-            caller = members.identify(tx, fields["token"], tx.now)
-        self.command = Member(caller, fields["token"], partial(_call, board, caller))
+        self.command = holder_of(runner.board, fields["token"])
 
     def renew(self):
         return self._runner.agent.renew_turn(turnId=self.id)["stop"]

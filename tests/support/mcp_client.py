@@ -1,4 +1,4 @@
-"""The official MCP client, connected to a test server."""
+"""Calling a test server over MCP: with the official client, or with one bare request."""
 
 import json
 from contextlib import asynccontextmanager
@@ -6,6 +6,17 @@ from contextlib import asynccontextmanager
 import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
+
+ACCEPT = "application/json, text/event-stream"
+
+
+def rpc(method, **params):
+    return {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+
+
+def post(http, token, method, **params):
+    headers = {"Authorization": f"Bearer {token}", "Accept": ACCEPT}
+    return http.post("/api/mcp", json=rpc(method, **params), headers=headers)
 
 
 @asynccontextmanager

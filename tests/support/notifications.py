@@ -11,7 +11,7 @@ from aiosmtpd.controller import Controller
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.support.waiting import free_port
+from tests.support.ports import free_port
 
 
 def base64url(raw):

@@ -5,6 +5,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
+from tests.support import mcp_client
+
 CALLBACK = "http://127.0.0.1:49152/callback"
 JSON = {"Accept": "application/json"}
 
@@ -31,9 +33,9 @@ class OAuthClient:
             "token_endpoint_auth_method": "none",
         }
         self.metadata = _given(usual | metadata)
-        self.registration = (
-            {} if client_id else http.post("/oauth/register", json=self.metadata, headers=JSON).json()
-        )
+        self.registration = {}
+        if not client_id:
+            self.registration = http.post("/oauth/register", json=self.metadata, headers=JSON).json()
         self.id = client_id or self.registration.get("client_id")
         self.redirect_uri = self.metadata["redirect_uris"][0]
 
@@ -67,16 +69,7 @@ class OAuthClient:
         return self.http.post("/oauth/revoke", data={"client_id": self.id, "token": token})
 
     def call(self, token, tool="get_my_work", **arguments):
-        return self.http.post(
-            "/api/mcp",
-            headers={"Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"},
-            json={
-                "jsonrpc": "2.0",
-                "id": 1,
-                "method": "tools/call",
-                "params": {"name": tool, "arguments": arguments},
-            },
-        )
+        return mcp_client.post(self.http, token, "tools/call", name=tool, arguments=arguments)
 
     def works(self, tokens):
         return {200: True, 401: False}[self.call(tokens["access_token"]).status_code]

@@ -12,7 +12,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from tests.support.conda import conda_install
-from tests.support.waiting import free_port
+from tests.support.ports import free_port
 
 # PostgreSQL refuses to run as root.
 USER = "nobody" if os.geteuid() == 0 else None
@@ -39,9 +39,8 @@ class Postgres:
         self.programs = programs()
         self.port = free_port()
         self.folder = Path(tempfile.mkdtemp(prefix="claimboard-postgres-"))
-        self._options = (
-            f"-p {self.port} -h 127.0.0.1 -k '' -c max_connections=200 -c fsync={'on' if durable else 'off'}"
-        )
+        fsync = "on" if durable else "off"
+        self._options = f"-p {self.port} -h 127.0.0.1 -k '' -c max_connections=200 -c fsync={fsync}"
 
     def __enter__(self):
         if USER:

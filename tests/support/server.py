@@ -17,7 +17,8 @@ from board.service import Board
 from board.settings import Settings
 from cli.client import Client
 from runtime.temporal.embedded import temporal_address
-from tests.support.waiting import eventually, free_port
+from tests.support.ports import free_port
+from tests.support.waiting import eventually
 from tests.support.workspace import Workspace
 
 CLAIMBOARD = str(Path(sys.executable).with_name("claimboard"))
@@ -26,9 +27,8 @@ CLAIMBOARD = str(Path(sys.executable).with_name("claimboard"))
 def environment(**settings):
     """This process's environment, with these settings in place of any that it has."""
     own = {name: value for name, value in os.environ.items() if not name.startswith("CLAIMBOARD_")}
-    return own | {
-        f"CLAIMBOARD_{name.upper()}": str(value) for name, value in settings.items() if value is not None
-    }
+    given = {name: value for name, value in settings.items() if value is not None}
+    return own | {f"CLAIMBOARD_{name.upper()}": str(value) for name, value in given.items()}
 
 
 class Server:
@@ -37,7 +37,9 @@ class Server:
     def __init__(self, folder, *options, program=CLAIMBOARD, **settings):
         self.folder, self._command = Path(folder), [program, "serve", *options]
         usual = {"data_dir": self.folder / "data", "port": free_port(), "temporal_port": free_port()}
-        self.overrides = usual | {"sweep_seconds": 0, "rate_per_minute": 0} | settings
+        # The process gets none of this one's settings, so `self.board` must not follow them elsewhere.
+        usual |= {"database_url": None, "temporal_address": None, "sweep_seconds": 0, "rate_per_minute": 0}
+        self.overrides = usual | settings
         self.settings = Settings(**self.overrides)
         self.url = f"http://127.0.0.1:{self.settings.port}"
         self.log_file = self.folder / "server.log"
@@ -78,16 +80,16 @@ class Server:
             raise
 
     def readiness(self):
+        """What /readyz says; nothing until the server is ready."""
         assert self.process.poll() is None, self.log
         with suppress(httpx2.TransportError):
             response = self.http.get("/readyz")
-            return response.json() if response.is_success else None
+            return response.json() if response.is_success else {}
+        return {}
 
     def caught_up(self):
         """Waits until Temporal has been told everything."""
-        eventually(
-            lambda: (ready := self.readiness()) and ready["temporal"] == "up" and not ready["outboxPending"]
-        )
+        eventually(lambda: self.readiness().items() >= {"temporal": "up", "outboxPending": 0}.items())
 
     def stop(self, how=signal.SIGINT):
         if self.process.poll() is None:
@@ -100,9 +102,8 @@ class Server:
 
         def find():
             with suppress(psutil.Error):
-                return next(
-                    (c for c in psutil.Process(self.process.pid).children() if word in c.cmdline()), None
-                )
+                children = psutil.Process(self.process.pid).children()
+                return next((child for child in children if word in child.cmdline()), None)
 
         return eventually(find)
 
@@ -122,5 +123,5 @@ class Server:
             address = temporal_address(self.settings)
             return await use(await TemporalClient.connect(address, data_converter=pydantic_data_converter))
 
-        eventually(lambda: self.readiness()["temporal"] == "up")
+        eventually(lambda: self.readiness().get("temporal") == "up")
         return asyncio.run(run())

@@ -45,6 +45,20 @@ class Member:
         return self.get_task(id=id)["task"]["status"]
 
 
+def holder_of(board, token, call=None):
+    """The member whom a token stands for. Without `call`, they call the board in this process."""
+    with board.transaction(None, write=False) as tx:
+        caller = members.identify(tx, token, tx.now)
+
+    def in_process(operation, /, **arguments):
+        try:
+            return board.perform(caller, operation, arguments).model_dump(mode="json")
+        except Refusal as refusal:
+            raise Refused(refusal.as_json()) from None
+
+    return Member(caller, token, call or in_process)
+
+
 def lease_of(claim):
     return {"runId": claim["runId"], "leaseToken": claim["leaseToken"]}
 
@@ -63,16 +77,7 @@ class Workspace:
     def member(self, kind, name):
         """A new token each time, for a member who is created if missing."""
         token = admin.token_for(self.board, self.name, kind, name)
-        with self.board.transaction(None, write=False) as tx:
-            caller = members.identify(tx, token, tx.now)
-
-        def in_process(operation, /, **arguments):
-            try:
-                return self.board.perform(caller, operation, arguments).model_dump(mode="json")
-            except Refusal as refusal:
-                raise Refused(refusal.as_json()) from None
-
-        return Member(caller, token, self._connect(token) if self._connect else in_process)
+        return holder_of(self.board, token, self._connect and self._connect(token))
 
     def apply(self, rule, *arguments):
         """Runs a rule as a timer's activity would."""

@@ -11,6 +11,7 @@ from tests.support.notifications import Device, MailServer, ask, give_address, l
 from tests.support.receiver import Receiver
 from tests.support.server import Server
 from tests.support.waiting import eventually
+from tests.support.workflows import Workflow
 from workflows.messages import OUTSIDE_QUEUE
 
 
@@ -26,14 +27,6 @@ def world(tmp_path_factory):
             yield SimpleNamespace(site=site, mail=mail, server=server)
 
 
-def payloads_in_temporal(server, workflow_ids):
-    async def read(client):
-        histories = [await client.get_workflow_handle(id).fetch_history() for id in workflow_ids]
-        return b"".join(event.SerializeToString() for history in histories for event in history.events)
-
-    return server.temporal(read)
-
-
 def test_people_and_programs_hear_of_a_question_and_a_notice_while_another_receiver_hangs(world):
     site, live = world.site, world.server.workspace()
     person, device = live.person, Device(site.serve("/device", 201))
@@ -45,9 +38,8 @@ def test_people_and_programs_hear_of_a_question_and_a_notice_while_another_recei
     notice = live.apply(inbox.notice, "Confidential notice.")
 
     eventually(lambda: log_of(person, flaky["webhookId"], state="delivered"))
-    assert [
-        Webhook(flaky["secret"]).verify(sent.body, sent.headers)["type"] for sent in site.at("/flaky")
-    ] == ["question.asked"] * 2
+    verified = [Webhook(flaky["secret"]).verify(sent.body, sent.headers) for sent in site.at("/flaky")]
+    assert [event["type"] for event in verified] == ["question.asked"] * 2
     eventually(lambda: len(site.at("/device")) == 2)
     assert "Confidential question?" in device.read(site.at("/device")[0])["body"]
 
@@ -60,8 +52,8 @@ def test_people_and_programs_hear_of_a_question_and_a_notice_while_another_recei
     assert not log_of(person, hanging["webhookId"], state="delivered")
     person.remove_receiver(receiverId=hanging["webhookId"])
 
-    ids = [f"delivery-{flaky['webhookId']}", f"delivery-{pushed['receiverId']}", f"reminder-{notice.id}"]
-    told = payloads_in_temporal(world.server, ids)
+    subjects = [("delivery", flaky["webhookId"]), ("delivery", pushed["receiverId"]), ("reminder", notice.id)]
+    told = b"".join(Workflow(world.server, *subject).stored() for subject in subjects)
     assert OUTSIDE_QUEUE.encode() in told
     assert not [words for words in (b"Confidential", b"whsec_", b"/flaky", b"/device") if words in told]
 
@@ -72,7 +64,7 @@ def test_a_receipt_is_checked_and_temporal_learns_no_address(world):
     lease = live.agent.claim(key := live.person.add(checks=[{"kind": "http", "url": page}]))
     live.agent.complete_task(**lease, outcome="Done")
     eventually(lambda: live.person.status(key) == "review")
-    told = payloads_in_temporal(world.server, [f"claim-{lease['runId']}"])
+    told = Workflow(world.server, "claim", lease["runId"]).stored()
     assert OUTSIDE_QUEUE.encode() in told
     assert b"confidential" not in told
 

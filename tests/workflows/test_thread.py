@@ -7,32 +7,12 @@ from temporalio.api.enums.v1 import TimeoutType
 from board.service import Board
 from tests.support.delegation import outcomes, trigger
 from tests.support.waiting import eventually
-
-
-class Workflow:
-    def __init__(self, server, thread):
-        self._server, self._id = server, f"thread-{thread}"
-
-    def ask(self, method):
-        self._server.caught_up()
-        return self._server.temporal(lambda client: getattr(client.get_workflow_handle(self._id), method)())
-
-    def events(self, kind):
-        field = f"{kind}_event_attributes"
-        return [getattr(event, field) for event in self.ask("fetch_history").events if event.HasField(field)]
-
-    def activities(self):
-        return self.ask("describe").raw_description.pending_activities
-
-    def phase(self):
-        return {pair.key.name: pair.value for pair in self.ask("describe").typed_search_attributes}[
-            "ClaimboardState"
-        ]
+from tests.support.workflows import Workflow
 
 
 def test_a_thread_reads_as_its_story_with_the_default_durations(server, live):
     thread = trigger(live.agent, live.rival, "A secret request")
-    workflow = Workflow(server, thread)
+    workflow = Workflow(server, "thread", thread)
     (pickup,) = eventually(lambda: workflow.events("timer_started"))
     assert 72 * 3600 - 60 < pickup.start_to_fire_timeout.seconds <= 72 * 3600
 
@@ -42,25 +22,24 @@ def test_a_thread_reads_as_its_story_with_the_default_durations(server, live):
 
     def is_heartbeated():
         live.rival.agent_reply(threadId=thread, working=True)
-        return workflow.activities()[0].HasField("last_heartbeat_time")
+        return workflow.pending_activities()["turn-1"].HasField("last_heartbeat_time")
 
     eventually(is_heartbeated)
     child = trigger(live.rival, live.agent, deferReply=True)
     eventually(lambda: workflow.phase() == "deferred")
     live.agent.agent_reply(threadId=child, result="A secret part")
-    eventually(lambda: "turn-2" in [activity.activity_id for activity in workflow.activities()])
+    eventually(lambda: "turn-2" in workflow.pending_activities())
 
     live.rival.agent_reply(threadId=thread, result="A secret result")
-    assert workflow.ask("result") == "answered"
-    signals = [signal.signal_name for signal in workflow.events("workflow_execution_signaled")]
-    assert list(dict.fromkeys(signals)) == ["pickup", "working", "deferral", "gathered", "reply"]
-    payloads = b"".join(event.SerializeToString() for event in workflow.ask("fetch_history").events)
-    assert (thread.encode() in payloads, b"secret" in payloads) == (True, False)
+    assert workflow.result() == "answered"
+    assert list(dict.fromkeys(workflow.signals())) == ["pickup", "working", "deferral", "gathered", "reply"]
+    assert thread.encode() in workflow.stored()
+    assert b"secret" not in workflow.stored()
 
 
 def test_the_pickup_timer_closes_a_request_that_nobody_reads(server, live):
     thread = trigger(live.agent, live.rival, pickupSeconds=1)
-    assert Workflow(server, thread).ask("result") == "undelivered"
+    assert Workflow(server, "thread", thread).result() == "undelivered"
     assert live.agent.get_thread(threadId=thread)["state"] == "undelivered"
     assert outcomes(live.agent) == [(thread, "undelivered")]
 
@@ -71,8 +50,8 @@ def test_silence_ends_the_turn_by_a_heartbeat_timeout(server, live):
         thread = trigger(live.agent, live.rival)
         with closing(Board(server.settings.model_copy(update={"turn_seconds": 2}))) as hasty:
             hasty.perform(live.rival.caller, "agent_inbox", {})
-        workflow = Workflow(server, thread)
-        assert workflow.ask("result") == live.agent.get_thread(threadId=thread)["state"] == "timed_out"
+        workflow = Workflow(server, "thread", thread)
+        assert workflow.result() == live.agent.get_thread(threadId=thread)["state"] == "timed_out"
         failures = [event.failure for event in workflow.events("activity_task_timed_out")]
         return {failure.timeout_failure_info.timeout_type for failure in failures}
 
