@@ -14,7 +14,7 @@ from api.app import create_app
 from board.accounts import passwords
 from board.service import Board
 from tests.support.oauth import OAuthClient
-from tests.support.ports import free_port
+from tests.support.ports import dead_address, free_port
 from tests.support.sessions import signed_in_http
 from tests.support.waiting import eventually
 
@@ -33,7 +33,7 @@ def serving(board, clock):
     def serving(**settings):
         port = free_port()
         with closing(Board(board.settings.model_copy(update={"port": port} | settings), clock)) as own:
-            app = create_app(own, f"127.0.0.1:{free_port()}")
+            app = create_app(own, dead_address())
             server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None, ws="none"))
             thread = threading.Thread(target=server.run)
             thread.start()

@@ -2,13 +2,14 @@
 
 import json
 import ssl
+from urllib.parse import urlsplit
 
 import pytest
 import trustme
 
 from cli.client import Client
 from cli.refusals import Refused
-from tests.support.ports import free_port
+from tests.support.ports import dead_address
 from tests.support.receiver import Receiver
 
 
@@ -52,7 +53,7 @@ def test_an_answer_that_is_cut_short_late_or_missing_is_none(site):
     assert refusal_of(site.url) == "unreachable"
     site.hang("/api/v1/whoami")
     assert refusal_of(site.url, timeout=0.05) == "unreachable"
-    assert refusal_of(site.url.replace(str(site.port), str(free_port()))) == "unreachable"
+    assert refusal_of(site.url.replace(urlsplit(site.url).netloc, dead_address())) == "unreachable"
 
 
 def test_a_token_follows_no_redirect(site):

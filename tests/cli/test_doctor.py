@@ -6,7 +6,7 @@ from aiosmtpd.handlers import Sink
 
 from board.settings import Settings
 from runtime.diagnosis import try_mail
-from tests.support.ports import free_port
+from tests.support.ports import dead_address, free_port
 from tests.support.receiver import Receiver
 from tests.support.server import Server
 from tests.support.waiting import eventually
@@ -37,7 +37,7 @@ def test_a_sound_server_with_no_mail_and_no_password(shell, live, server):
 
 
 def test_no_server_and_no_database(shell):
-    [only] = findings(shell, None, 1, CLAIMBOARD_URL=f"http://127.0.0.1:{free_port()}").values()
+    [only] = findings(shell, None, 1, CLAIMBOARD_URL=f"http://{dead_address()}").values()
     assert "claimboard serve" in only["mend"]
     with Receiver() as site:
         site.serve("/healthz", body=b"{}")
@@ -69,5 +69,5 @@ def test_no_worker_and_then_no_temporal(shell, tmp_path):
 
 
 def test_a_mail_server_that_is_down():
-    finding = asyncio.run(try_mail(Settings(smtp_url=f"smtp://me:secret@127.0.0.1:{free_port()}")))
+    finding = asyncio.run(try_mail(Settings(smtp_url=f"smtp://me:secret@{dead_address()}")))
     assert (finding.state, "secret" in repr(finding)) == ("failed", False)

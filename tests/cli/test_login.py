@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from tests.support.ports import free_port
+from tests.support.ports import dead_address
 from tests.support.receiver import Receiver
 
 
@@ -50,5 +50,5 @@ def test_a_refusal_shows_its_hint_and_is_json_for_scripts(shell, live):
     refusal = json.loads(result.stderr)
     assert (refusal["error"], result.stdout) == ("nothing_ready", "")
     assert refusal["hint"] in shell(live.agent, "claim", code=3).stderr
-    nobody = f"http://127.0.0.1:{free_port()}"
+    nobody = f"http://{dead_address()}"
     assert "No answer" in shell(live.agent, "list", code=8, CLAIMBOARD_URL=nobody).stderr
