@@ -1,4 +1,4 @@
-"""What waits on people: reviews, questions, stuck tasks and notices. This module keeps the items."""
+"""What waits on people: reviews, questions, stuck tasks and notices. The rules add and close these items."""
 
 from typing import Literal
 

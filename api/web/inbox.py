@@ -10,8 +10,8 @@ from api.web.rendering import redirect
 from api.web.visit import Visiting
 from board.calls.refusals import invalid
 from board.calls.shapes import parse
+from board.inbox_listing import GetInbox
 from board.pages import inbox
-from board.reviews import GetInbox
 
 router = APIRouter()
 

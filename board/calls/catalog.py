@@ -6,6 +6,7 @@ from importlib import import_module
 import board
 from board.calls.operations import DECLARED
 
+# These import this module, and declare nothing.
 _USE_THE_CATALOG = ("board.service", "board.importing.files", "board.importing.restoring")
 
 for _module in pkgutil.walk_packages(board.__path__, "board."):

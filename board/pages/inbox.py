@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from board import inbox, reviews, tasks
+from board import inbox, inbox_listing, tasks
 from board.briefing import RunView, run_view
 from board.delegation import oversight
 from board.delegation.mail import threads, viewing
 from board.delegation.mail.viewing import ThreadView
 from board.inbox import IS_PUT_OFF, IS_SHOWN
-from board.reviews import GetInbox, Inbox, ItemView
+from board.inbox_listing import GetInbox, Inbox, ItemView
 from board.storage.transaction import Tx
 from board.tables.claims import InboxItem
 from board.tables.tasks import Task
@@ -42,7 +42,7 @@ def count(tx: Tx, condition: str = IS_SHOWN) -> int:
 
 def read(tx: Tx, args: GetInbox, item_id: str, task_key: str) -> InboxPage:
     """Opens the item that is asked for, by its id or its task, or else the first. A closed one stays shut."""
-    listed = reviews.get_inbox(tx, args)
+    listed = inbox_listing.get_inbox(tx, args)
     if task_key:
         task = tasks.find(tx, task_key)
         item = next(iter(decisions_on(tx, task) or inbox.open_items(tx, task, ("notice",))), None)
@@ -57,7 +57,7 @@ def decisions_on(tx: Tx, task: Task) -> list[InboxItem]:
 
 
 def _open(tx: Tx, item: InboxItem) -> OpenItem:
-    view = reviews.item_view(tx, item)
+    view = inbox_listing.item_view(tx, item)
     subject = oversight.subject_of_notice(tx, item.id)
     spent = subject if "treeId" in subject else {}
     reply = viewing.view(tx, threads.find(tx, subject["threadId"])) if "threadId" in subject else None
