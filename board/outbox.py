@@ -5,8 +5,9 @@ from collections import defaultdict
 from board.storage.transaction import Tx
 from board.tables.records import OutboxEntry
 
-# An entry waits this long for others to join it: one send costs Temporal far more than a call costs here.
-MERGE_SECONDS = 0.1
+# One send costs Temporal far more than a call costs here, so a step that nobody waits on waits for others to join it.
+ROUTINE_STEPS = frozenset({"claim", "progress", "request", "pickup", "working"})
+MERGE_SECONDS = 0.3
 # A relay that takes entries has this long to send them before another may.
 SEND_SECONDS = 8
 MAX_BACKOFF_SECONDS = 30
@@ -15,7 +16,8 @@ MAX_BACKOFF_SECONDS = 30
 def tell(tx: Tx, kind: str, subject_id: str, step: str) -> None:
     """Has the workflow `<kind>-<subject_id>` told of a step, and started if need be."""
     if tx.answering != subject_id:
-        tx.insert(OutboxEntry, kind=kind, subject_id=subject_id, step=step, due_at=tx.now + MERGE_SECONDS)
+        due_at = tx.now + (MERGE_SECONDS if step in ROUTINE_STEPS else 0)
+        tx.insert(OutboxEntry, kind=kind, subject_id=subject_id, step=step, due_at=due_at)
 
 
 def tell_claim(tx: Tx, run_id: str | None, step: str) -> None:

@@ -34,7 +34,7 @@ INDEXES = {
 TESTS = {
     "status": "t.status = :status",
     "project": "t.project = :project",
-    "label": f"(SELECT TRUE FROM {INDEXES['label']} AND number = t.number)",
+    "label": f"(SELECT TRUE FROM {INDEXES['label']} AND number = {{number}})",
     "assignee": "t.assignee_id = :assignee",
     "parent": "t.parent_id = :parent",
     "due_before": f"t.due_at < :due_before AND {CAN_BE_DUE}",
@@ -57,9 +57,9 @@ class Wanted:
         patterns = {f"word_{at}": f"% {word}%" for at, word in enumerate(self.words)}
         return self.filters | patterns | {"limit": self.limit}
 
-    @property
-    def passes_filters(self) -> str:
-        return " AND ".join(TESTS[name] for name in self.filters) or "TRUE"
+    def passes_filters(self, number: str = "t.number") -> str:
+        """Given the number from a walk, a label is tested before the task's row is read."""
+        return " AND ".join(TESTS[name].format(number=number) for name in self.filters) or "TRUE"
 
     @property
     def has_words(self) -> str:
@@ -151,7 +151,7 @@ def _words_are_sparser(tx: Tx, wanted: Wanted, walk: Walk) -> bool:
 
 
 def _by_words(tx: Tx, wanted: Wanted, before: int) -> list[Match]:
-    passes = wanted.passes_filters
+    passes = wanted.passes_filters()
     if wanted.filters.keys() == {"project"}:
         passes = "coalesce(t.project, (SELECT project FROM notes WHERE id = e.subject_id)) = :project"
     rows = tx.all(
@@ -173,7 +173,7 @@ def _by_filter(tx: Tx, wanted: Wanted, walk: Walk, below: int, last_decision: st
     if wanted.includes_decisions:
         decisions = tx.column(
             f"""SELECT id FROM notes t WHERE workspace_id = :workspace AND kind = 'decision' AND id > :oldest
-                  {"AND id < :last" if last_decision else ""} AND {wanted.passes_filters} AND {wanted.has_words}
+                  {"AND id < :last" if last_decision else ""} AND {wanted.passes_filters()} AND {wanted.has_words}
                 ORDER BY id DESC LIMIT :limit""",
             # None that is older than a whole page of tasks would be on this page.
             oldest=f"dec_{min(map(_birth, found))}" if len(found) == wanted.limit else "",
@@ -192,7 +192,7 @@ def _by_filter(tx: Tx, wanted: Wanted, walk: Walk, below: int, last_decision: st
 def _tasks_of(tx: Tx, wanted: Wanted, numbers: str, lowest: int, below: int) -> list[Task]:
     return tx.all(
         f"""SELECT {CARD_COLUMNS} FROM ({numbers} AND number >= :lowest) AS w CROSS JOIN tasks t
-            WHERE t.workspace_id = :workspace AND t.number = w.number AND {wanted.passes_filters}
+            WHERE t.workspace_id = :workspace AND t.number = w.number AND {wanted.passes_filters("w.number")}
               AND {wanted.has_words}
             ORDER BY w.number DESC LIMIT :limit""",
         lowest=lowest,
@@ -209,7 +209,7 @@ def _birth(subject: Task | str) -> str:
 def _most_overdue(tx: Tx, wanted: Wanted, before: int) -> list[Task]:
     last = tx.value(f"SELECT due_at FROM {WHOLE_BOARD} AND number = :before", before=before)
     return tx.all(
-        f"""SELECT {CARD_COLUMNS} FROM tasks t WHERE workspace_id = :workspace AND {wanted.passes_filters}
+        f"""SELECT {CARD_COLUMNS} FROM tasks t WHERE workspace_id = :workspace AND {wanted.passes_filters()}
             AND (due_at, number) > (:last, :before) ORDER BY due_at, number LIMIT :limit""",
         last=-1e9 if last is None else last,
         before=before,
