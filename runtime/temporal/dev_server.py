@@ -23,6 +23,10 @@ PRAGMAS = ("journal_mode=WAL", "synchronous=NORMAL", "temp_store=MEMORY")
 DYNAMIC_CONFIG = (
     # By default it reads the search attributes from its database several times for each workflow.
     "system.forceSearchAttributesCacheRefreshOnRead=false",
+    # A lease is then armed in the reply to its workflow task, with no trip through the task queue.
+    "system.enableActivityEagerExecution=true",
+    # By default it caches 128,000 workflows, and with thousands open it would do little but collect garbage.
+    "history.hostLevelCacheMaxSize=1000",
     "matching.numTaskqueueReadPartitions=1",
     "matching.numTaskqueueWritePartitions=1",
 )
