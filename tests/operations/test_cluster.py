@@ -155,9 +155,9 @@ def test_a_worker_finishes_what_it_holds_on_sigterm(cluster, api, team):
     first.process.terminate()
     assert first.process.wait() == 0
     key, lease = start_a_hold(team)
-    api.caught_up()
-    with api.board.transaction(team.id) as tx:  # Holds the lock that the hold's activity needs.
-        eventually(lambda: tx.value("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    # Takes the lock that the hold's activity needs before the hold is over. The relays use an advisory one.
+    with api.board.transaction(team.id) as tx:
+        eventually(lambda: tx.value("SELECT 1 FROM pg_locks WHERE NOT granted AND locktype <> 'advisory'"))
         worker.process.send_signal(signal.SIGTERM)
         eventually(lambda: tx.value("SELECT 1") and not worker.health()["working"])
         assert worker.health()["status"] == 503
