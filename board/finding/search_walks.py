@@ -182,9 +182,10 @@ def _by_filter(tx: Tx, wanted: Wanted, walk: Walk, below: int, last_decision: st
         )
     merged = []
     for subject in islice(heapq.merge(found, decisions, key=_birth, reverse=True), wanted.limit):
-        below, last_decision = (
-            (below, subject) if isinstance(subject, str) else (subject.number, last_decision)
-        )
+        if isinstance(subject, str):
+            last_decision = subject
+        else:
+            below = subject.number
         merged.append(Match(subject, f"{below}:{last_decision}"))
     return merged
 
