@@ -22,11 +22,11 @@ lint: .venv/installed-dev  ## Run ruff, mypy and import-linter
 	$(BIN)/lint-imports
 
 docs: .venv/installed-dev  ## Write the reference from the operations' declarations
-	$(BIN)/python -m api.reference > docs/reference.md
+	$(BIN)/python -m claimboard.api.reference > docs/reference.md
 
-migration: .venv/installed-dev  ## Draft a migration from board/tables: make migration NAME="Add threads"
-	$(BIN)/python -m board.storage.new_migration "$(NAME)"
-	$(BIN)/ruff format board/storage/migrations
+migration: .venv/installed-dev  ## Draft a migration from board/storage/tables: make migration NAME="Add threads"
+	$(BIN)/python -m claimboard.board.storage.new_migration "$(NAME)"
+	$(BIN)/ruff format src/claimboard/board/storage/migrations
 
 histories: .venv/installed-dev  ## For a release: record the workflow histories that the tests replay
 	$(BIN)/python -m tests.operations.record_histories

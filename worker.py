@@ -1,6 +1,6 @@
 """A Temporal worker alone: the same as `claimboard worker`."""
 
-from cli.commands.server import worker
+from claimboard.cli.commands.server import worker
 
 if __name__ == "__main__":
     worker()

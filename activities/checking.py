@@ -5,12 +5,12 @@ import asyncio
 import structlog
 from temporalio import activity
 
-from activities.fetching import MAX_BYTES, REDIRECTS, Fetched, Fetcher, Forbidden, Unreachable
-from activities.timekeeping import CLAIMS
-from board import receipts
-from board.checks import Verdict
-from board.service import Board
-from workflows.messages import State, Subject
+from claimboard.activities.fetching import MAX_BYTES, REDIRECTS, Fetched, Fetcher, Forbidden, Unreachable
+from claimboard.activities.timekeeping import CLAIMS
+from claimboard.board.core.checks import Verdict
+from claimboard.board.loop import receipts
+from claimboard.board.service import Board
+from claimboard.workflows.messages import State, Subject
 
 # A receipt's addresses are fetched side by side, so all attempts together stay well within CHECKS_TIMEOUT.
 ATTEMPT_SECONDS = 10

@@ -6,15 +6,16 @@ from functools import partial
 import structlog
 from temporalio import activity
 
-from activities.channels import Gone, Undelivered, chat, mail, push, webhook
-from activities.fetching import Fetcher
-from activities.timekeeping import Timeline
-from board.notifications import attempts, devices, item_timers, wording
-from board.notifications.attempts import Attempt, Batch, Parcel
-from board.service import Board
-from workflows.delivery import DeliveryState, DeliveryWorkflow
-from workflows.messages import State, Subject
-from workflows.reminder import ReminderState, ReminderWorkflow
+from claimboard.activities.channels import Gone, Undelivered, chat, mail, push, webhook
+from claimboard.activities.fetching import Fetcher
+from claimboard.activities.timekeeping import Timeline
+from claimboard.board.notifications import attempts, devices, wording
+from claimboard.board.notifications.attempts import Attempt, Batch, Parcel
+from claimboard.board.service import Board
+from claimboard.board.timers import item_timers
+from claimboard.workflows.delivery import DeliveryState, DeliveryWorkflow
+from claimboard.workflows.messages import State, Subject
+from claimboard.workflows.reminder import ReminderState, ReminderWorkflow
 
 # No further send is begun after this, so that the slowest still ends within the workflow's BATCH_TIMEOUT.
 BATCH_SECONDS = 3

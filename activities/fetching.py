@@ -11,7 +11,7 @@ from ipaddress import ip_address
 
 import httpx2
 
-from board.addresses import Address, Reach
+from claimboard.board.basics.addresses import Address, Reach
 
 Resolver = Callable[[str], Awaitable[list[str]]]
 

@@ -1,11 +1,11 @@
 """Every workflow and activity that a worker runs."""
 
-from activities.checking import Checker
-from activities.delivering import DELIVERIES, REMINDERS, Courier
-from activities.fetching import Fetcher
-from activities.threads import THREADS
-from activities.timekeeping import CLAIMS, Activity, Timeline, await_heartbeats
-from board.service import Board
+from claimboard.activities.checking import Checker
+from claimboard.activities.delivering import DELIVERIES, REMINDERS, Courier
+from claimboard.activities.fetching import Fetcher
+from claimboard.activities.threads import THREADS
+from claimboard.activities.timekeeping import CLAIMS, Activity, Timeline, await_heartbeats
+from claimboard.board.service import Board
 
 TIMELINES: dict[str, Timeline] = {
     timeline.message.KIND: timeline for timeline in (CLAIMS, THREADS, DELIVERIES, REMINDERS)

@@ -1,15 +1,15 @@
 """Ties the thread workflow to its rows."""
 
-from activities.timekeeping import Timeline
-from board.delegation.mail import timers
-from workflows.messages import ThreadState
-from workflows.thread import ThreadWorkflow
+from claimboard.activities.timekeeping import Timeline
+from claimboard.board.timers import thread_timers
+from claimboard.workflows.messages import ThreadState
+from claimboard.workflows.thread import ThreadWorkflow
 
 THREADS = Timeline(
     workflow=ThreadWorkflow,
     message=ThreadState,
-    read=timers.state,
-    settle=timers.settle,
-    open_subjects=timers.OPEN_THREADS,
-    overdue_subjects=timers.OVERDUE_THREADS,
+    read=thread_timers.state,
+    settle=thread_timers.settle,
+    open_subjects=thread_timers.OPEN_THREADS,
+    overdue_subjects=thread_timers.OVERDUE_THREADS,
 )

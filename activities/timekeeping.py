@@ -8,11 +8,11 @@ from typing import Any
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from board import claim_timers
-from board.service import Board
-from board.storage.transaction import Tx
-from workflows.claim import ClaimWorkflow
-from workflows.messages import ClaimState, State, Subject
+from claimboard.board.service import Board
+from claimboard.board.storage.transaction import Tx
+from claimboard.board.timers import claim_timers
+from claimboard.workflows.claim import ClaimWorkflow
+from claimboard.workflows.messages import ClaimState, State, Subject
 
 Activity = Callable[..., Any]
 

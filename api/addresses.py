@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from starlette.requests import Request
 
-from board.settings import Settings
+from claimboard.board.basics.settings import Settings
 
 MCP_PATH = "/api/mcp"
 RESOURCE_METADATA = "/.well-known/oauth-protected-resource"

@@ -10,16 +10,16 @@ from fastapi.exception_handlers import http_exception_handler
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from api import health, mcp, metrics, rest, transfer
-from api.addresses import MCP_PATH
-from api.calls import refused
-from api.guard import Guard
-from api.hangups import Hangups
-from api.oauth import routes as oauth
-from api.web import site
-from api.web.headers import PageHeaders
-from board.calls.refusals import Refusal
-from board.service import Board
+from claimboard.api import health, mcp, metrics, rest, transfer
+from claimboard.api.addresses import MCP_PATH
+from claimboard.api.calls import refused
+from claimboard.api.guard import Guard
+from claimboard.api.hangups import Hangups
+from claimboard.api.oauth import routes as oauth
+from claimboard.api.web import site
+from claimboard.api.web.headers import PageHeaders
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.service import Board
 
 
 class App(FastAPI):

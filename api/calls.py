@@ -5,10 +5,10 @@ from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import Response
 
-from api.addresses import MCP_PATH, RESOURCE_METADATA, SCOPE, origin_of
-from board.calls.refusals import Refusal
-from board.service import Board
-from board.storage.transaction import Caller
+from claimboard.api.addresses import MCP_PATH, RESOURCE_METADATA, SCOPE, origin_of
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.service import Board
+from claimboard.board.storage.transaction import Caller
 
 # A browser's session opens neither door. An OAuth token is issued for the MCP endpoint, and opens that alone.
 TOKEN_KINDS = ("bearer", "turn")

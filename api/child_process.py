@@ -11,8 +11,8 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from board.calls.refusals import Refusal
-from board.service import Board
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.service import Board
 
 P = ParamSpec("P")
 ResultT = TypeVar("ResultT")

@@ -7,9 +7,9 @@ from urllib.parse import urlsplit
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from api.calls import refused
-from board.calls.refusals import Refusal, forbidden
-from board.settings import Settings
+from claimboard.api.calls import refused
+from claimboard.board.basics.refusals import Refusal, forbidden
+from claimboard.board.basics.settings import Settings
 
 MAX_BODY_BYTES = 4 * 2**20
 # Paths that may take more.

@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from board.calls import waiting
+from claimboard.board.calls import waiting
 
 
 class Hangups:

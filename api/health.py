@@ -5,12 +5,12 @@ from typing import Literal
 
 from fastapi import APIRouter, FastAPI, Response
 
-from board import outbox
-from board.calls.refusals import Refusal
-from board.calls.shapes import Output
-from board.service import Board
-from board.storage import counters
-from board.storage.transaction import Tx
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.basics.shapes import Output
+from claimboard.board.core import outbox
+from claimboard.board.service import Board
+from claimboard.board.storage import counters
+from claimboard.board.storage.transaction import Tx
 
 PROBE_SECONDS = 1
 State = Literal["up", "down"]

@@ -13,16 +13,16 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from api.calls import as_refusal, authenticate, refused
-from api.mcp_shortcut import plain_tool_call, replaying
-from api.schemas import for_tool
-from board.calls import long_answers
-from board.calls.catalog import OPERATIONS, TOOLS
-from board.calls.long_answers import MAX_ANSWER, as_text
-from board.calls.operations import Operation
-from board.calls.refusals import Refusal, forbidden
-from board.service import Board
-from board.storage.transaction import Caller
+from claimboard.api.calls import as_refusal, authenticate, refused
+from claimboard.api.mcp_shortcut import plain_tool_call, replaying
+from claimboard.api.schemas import for_tool
+from claimboard.board.basics.refusals import Refusal, forbidden
+from claimboard.board.calls import long_answers
+from claimboard.board.calls.long_answers import MAX_ANSWER, as_text
+from claimboard.board.calls.operations import Operation
+from claimboard.board.catalog import OPERATIONS, TOOLS
+from claimboard.board.service import Board
+from claimboard.board.storage.transaction import Caller
 
 # Some clients show only the first paragraph, so it stands alone.
 INSTRUCTIONS = """\

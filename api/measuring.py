@@ -8,10 +8,10 @@ from typing import Any
 import prometheus_client
 import structlog
 
-from board.calls.catalog import OPERATIONS
-from board.calls.refusals import Refusal
-from board.service import Board
-from board.storage.transaction import Caller
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.catalog import OPERATIONS
+from claimboard.board.service import Board
+from claimboard.board.storage.transaction import Caller
 
 # A caller may put anything in an id's place, a token too.
 AN_ID = re.compile("[a-z]{3}_[0-9a-f]{32}")

@@ -7,9 +7,10 @@ import prometheus_client
 from fastapi import APIRouter, Response
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from board import attention, vitals
-from board.calls.refusals import Refusal
-from board.service import Board
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.core import attention
+from claimboard.board.service import Board
+from claimboard.board.timers import vitals
 
 
 def router(board: Board) -> APIRouter:

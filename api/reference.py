@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from api.schemas import self_contained, without_null
-from board.calls.catalog import OPERATIONS
-from board.calls.operations import Operation
+from claimboard.api.schemas import self_contained, without_null
+from claimboard.board.calls.operations import Operation
+from claimboard.board.catalog import OPERATIONS
 
 INTRODUCTION = """\
 # Reference

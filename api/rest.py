@@ -9,12 +9,12 @@ from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, ConfigDict
 from starlette.requests import ClientDisconnect
 
-from api.calls import as_refusal, authenticate, refused
-from api.schemas import self_contained
-from board.calls.catalog import OPERATIONS
-from board.calls.operations import Operation
-from board.calls.refusals import Refusal, invalid
-from board.service import Board
+from claimboard.api.calls import as_refusal, authenticate, refused
+from claimboard.api.schemas import self_contained
+from claimboard.board.basics.refusals import Refusal, invalid
+from claimboard.board.calls.operations import Operation
+from claimboard.board.catalog import OPERATIONS
+from claimboard.board.service import Board
 
 PREFIX = "/api/v1"
 

@@ -12,19 +12,19 @@ from fastapi.responses import StreamingResponse
 from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
-from api.calls import as_refusal, authenticate, refused
-from api.child_process import in_child_process
-from api.rest import PREFIX, RefusalBody
-from api.schemas import self_contained
-from board.calls.refusals import Refusal, forbidden
-from board.calls.shapes import Input, parse
-from board.exporting.writing import Format, write_export
-from board.importing import staging
-from board.importing.files import FileOptions, is_packed, plan_import
-from board.importing.plans import Report
-from board.importing.staging import Progress
-from board.service import Board
-from board.storage.transaction import Caller
+from claimboard.api.calls import as_refusal, authenticate, refused
+from claimboard.api.child_process import in_child_process
+from claimboard.api.rest import PREFIX, RefusalBody
+from claimboard.api.schemas import self_contained
+from claimboard.board.basics.refusals import Refusal, forbidden
+from claimboard.board.basics.shapes import Input, parse
+from claimboard.board.service import Board
+from claimboard.board.storage.transaction import Caller
+from claimboard.board.transfer.exporting.writing import Format, write_export
+from claimboard.board.transfer.importing import staging
+from claimboard.board.transfer.importing.files import FileOptions, is_packed, plan_import
+from claimboard.board.transfer.importing.plans import Report
+from claimboard.board.transfer.importing.staging import Progress
 
 JSONL = "application/x-ndjson"
 MEDIA_TYPES = {"jsonl": JSONL, "csv": "text/csv"}

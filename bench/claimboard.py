@@ -16,8 +16,8 @@ from bench.client import HttpMcp, Mcp, Refused, Rest, http_session
 from bench.processes import until
 from bench.product import DESCRIPTION, OUTCOME, PROGRESS, Product, Worker
 from bench.report import Timings
-from board.settings import Settings
-from runtime.temporal.embedded import temporal_address
+from claimboard.board.basics.settings import Settings
+from claimboard.runtime.temporal.embedded import temporal_address
 from tests.support.server import CLAIMBOARD, Server, environment
 from tests.support.workspace import Member, Workspace, lease_of
 

@@ -7,7 +7,7 @@ from bench.report import Options, Table, Timings
 from bench.scene import Scene
 from bench.stages import Stage, compare, stages
 from bench.stories import STORIES
-from board.calls.catalog import OPERATIONS, TOOLS
+from claimboard.board.catalog import OPERATIONS, TOOLS
 from tests.support.receiver import Receiver
 
 DOORS = {"MCP": TOOLS, "REST": OPERATIONS}

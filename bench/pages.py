@@ -4,12 +4,12 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Self
 
-from api.web.session import CSRF_HEADER, cookie_name, csrf_token
 from bench.claimboard import Claimboard
 from bench.product import OUTCOME
 from bench.report import Options, Table, Timings
 from bench.seeding import BUSY, EPIC
 from bench.stages import Stage, compare, stages
+from claimboard.api.web.session import CSRF_HEADER, cookie_name, csrf_token
 from tests.support import scene
 from tests.support.sessions import new_session
 

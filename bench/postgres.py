@@ -6,7 +6,7 @@ from bench.claimboard import Claimboard
 from bench.cycles import CROWD, faults, measure
 from bench.product import STEPS
 from bench.report import Options, Table, ratio
-from runtime.temporal.embedded import temporal_address
+from claimboard.runtime.temporal.embedded import temporal_address
 from tests.support.postgres import Postgres
 
 

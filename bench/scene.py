@@ -7,8 +7,8 @@ from bench.claimboard import Agent
 from bench.report import Timings
 from bench.seeding import CHAIN_STEP
 from bench.stages import Stage
-from board.calls.catalog import OPERATIONS
-from board.calls.operations import Who
+from claimboard.board.calls.operations import Who
+from claimboard.board.catalog import OPERATIONS
 
 
 @dataclass

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from bench.product import DESCRIPTION, OUTCOME, PROGRESS, title
-from board.calls.catalog import OPERATIONS
-from board.calls.shapes import parse
-from board.storage.transaction import Tx
+from claimboard.board.basics.shapes import parse
+from claimboard.board.catalog import OPERATIONS
+from claimboard.board.storage.transaction import Tx
 from tests.support.workspace import Member, Workspace
 
 BATCH = 200

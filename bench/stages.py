@@ -12,9 +12,9 @@ from pathlib import Path
 from bench import seeding
 from bench.claimboard import SETTINGS, Agent, Claimboard
 from bench.report import Cell, Options, Table, Timings, progress, ratio
-from board.service import Board
-from board.settings import Settings
-from board.storage.migrate import migrate
+from claimboard.board.basics.settings import Settings
+from claimboard.board.service import Board
+from claimboard.board.storage.migrate import migrate
 from tests.support.workspace import Workspace
 
 SIZES = [100, 1_000, 10_000, 100_000]

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from board.service import Board
-from board.settings import Settings
-from board.storage.migrate import migrate
+from claimboard.board.basics.settings import Settings
+from claimboard.board.service import Board
+from claimboard.board.storage.migrate import migrate
 from tests.support.postgres import Postgres
 from tests.support.server import Server
 from tests.support.workspace import Clock, Workspace

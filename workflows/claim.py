@@ -6,8 +6,8 @@ from datetime import timedelta
 from temporalio import workflow
 from temporalio.common import RawValue
 
-from workflows.messages import OUTSIDE_QUEUE, ClaimState
-from workflows.timekeeper import Timekeeper
+from claimboard.workflows.messages import OUTSIDE_QUEUE, ClaimState
+from claimboard.workflows.timekeeper import Timekeeper
 
 CHECKS_TIMEOUT = timedelta(seconds=90)
 PHASES = {

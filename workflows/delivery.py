@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 from temporalio import workflow
 from temporalio.common import RawValue
 
-from workflows.messages import OUTSIDE_QUEUE, State
-from workflows.timekeeper import Timekeeper
+from claimboard.workflows.messages import OUTSIDE_QUEUE, State
+from claimboard.workflows.timekeeper import Timekeeper
 
 BATCH_TIMEOUT = timedelta(seconds=45)
 

@@ -6,8 +6,8 @@ from datetime import datetime
 from temporalio import workflow
 from temporalio.common import RawValue
 
-from workflows.messages import State
-from workflows.timekeeper import Timekeeper
+from claimboard.workflows.messages import State
+from claimboard.workflows.timekeeper import Timekeeper
 
 
 class ReminderState(State):

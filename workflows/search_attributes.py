@@ -2,7 +2,7 @@
 
 from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 
-from workflows.messages import KEYWORDS, State
+from claimboard.workflows.messages import KEYWORDS, State
 
 KEYS = {name: SearchAttributeKey.for_keyword(name) for name in KEYWORDS}
 PHASE = KEYS["ClaimboardState"]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from temporalio import workflow
 from temporalio.common import RawValue
 
-from workflows.messages import ThreadState
-from workflows.timekeeper import Timekeeper
+from claimboard.workflows.messages import ThreadState
+from claimboard.workflows.timekeeper import Timekeeper
 
 PHASES = {
     "queued": "The request waits in the recipient's mailbox.",

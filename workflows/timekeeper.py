@@ -15,8 +15,8 @@ from temporalio import workflow
 from temporalio.common import RawValue, RetryPolicy
 from temporalio.exceptions import ActivityError
 
-from workflows import search_attributes
-from workflows.messages import State
+from claimboard.workflows import search_attributes
+from claimboard.workflows.messages import State
 
 StateT = TypeVar("StateT", bound=State)
 Deadline = Callable[[], datetime | None]

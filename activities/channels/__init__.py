@@ -1,6 +1,6 @@
 """The ways in which a notification travels. Each `send` says how it went, or raises Undelivered."""
 
-from activities.fetching import Fetcher, FetchError
+from claimboard.activities.fetching import Fetcher, FetchError
 
 SEND_SECONDS = 15
 

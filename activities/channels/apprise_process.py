@@ -15,7 +15,7 @@ from typing import Any
 
 import apprise
 
-from board.addresses import Reach
+from claimboard.board.basics.addresses import Reach
 
 MAX_MEMORY = 2**30
 ADDRESSED = ("socket.connect", "socket.sendto", "socket.sendmsg")

@@ -4,16 +4,15 @@ import asyncio
 import json
 import os
 import sys
-from pathlib import Path
 
-from activities.channels import Undelivered
-from board.notifications import wording
-from board.notifications.wording import Alert
-from board.settings import Settings
-from board.tables.notifications import Receiver
+from claimboard.activities.channels import Undelivered
+from claimboard.board.basics.settings import Settings
+from claimboard.board.notifications import wording
+from claimboard.board.notifications.wording import Alert
+from claimboard.board.storage.tables.notifications import Receiver
 
 PROCESS_SECONDS = 30
-PROGRAM = "activities.channels.apprise_process"
+PROGRAM = "claimboard.activities.channels.apprise_process"
 # It gets none of the server's secrets, no proxy and no ~/.netrc.
 KEPT_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
 ENVIRONMENT = {"NO_PROXY": "*", "NETRC": os.devnull}
@@ -27,8 +26,7 @@ async def send(settings: Settings, target: Receiver, alert: Alert) -> str:
         "body": f"{wording.without_markup(alert.body)}\n{settings.base_url}{alert.path}",
     }
     process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-m", PROGRAM),
-        cwd=Path(__file__).parents[2],
+        *(sys.executable, "-P", "-m", PROGRAM),
         env=ENVIRONMENT | {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ},
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,

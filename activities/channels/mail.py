@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 
 import aiosmtplib
 
-from activities.channels import SEND_SECONDS, Undelivered
-from board.notifications import wording
-from board.notifications.attempts import Batch
-from board.notifications.smtp_url import MailServer
-from board.settings import Settings
-from board.storage.ids import digest
+from claimboard.activities.channels import SEND_SECONDS, Undelivered
+from claimboard.board.basics.settings import Settings
+from claimboard.board.basics.smtp_url import MailServer
+from claimboard.board.notifications import wording
+from claimboard.board.notifications.attempts import Batch
+from claimboard.board.storage.ids import digest
 
 
 async def send(settings: Settings, batch: Batch) -> str:

@@ -10,12 +10,12 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from py_vapid import Vapid02  # type: ignore[import-untyped]
 from pydantic_core import to_json
 
-from activities.channels import Gone, Undelivered, post
-from activities.fetching import Fetcher
-from board.notifications.devices import CURVE, from_base64url
-from board.notifications.wording import Alert
-from board.settings import Settings
-from board.tables.notifications import Receiver
+from claimboard.activities.channels import Gone, Undelivered, post
+from claimboard.activities.fetching import Fetcher
+from claimboard.board.basics.settings import Settings
+from claimboard.board.notifications.devices import CURVE, from_base64url
+from claimboard.board.notifications.wording import Alert
+from claimboard.board.storage.tables.notifications import Receiver
 
 # How long a push service keeps a message for a device that is off.
 KEEP_SECONDS = 86_400

@@ -6,11 +6,11 @@ from typing import Any
 from pydantic_core import to_json
 from standardwebhooks.webhooks import Webhook
 
-from activities.channels import post
-from activities.fetching import Fetcher
-from board.notifications.attempts import Parcel
-from board.notifications.event_types import TEST
-from board.tables.notifications import Receiver
+from claimboard.activities.channels import post
+from claimboard.activities.fetching import Fetcher
+from claimboard.board.core.event_types import TEST
+from claimboard.board.notifications.attempts import Parcel
+from claimboard.board.storage.tables.notifications import Receiver
 
 
 async def send(fetcher: Fetcher, webhook: Receiver, parcel: Parcel) -> str:

@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from activities.fetching import Fetcher, FetchError, Unreachable
-from api.addresses import is_loopback
-from board.calls.refusals import Refusal
-from board.oauth import clients
-from board.service import Board
+from claimboard.activities.fetching import Fetcher, FetchError, Unreachable
+from claimboard.api.addresses import is_loopback
+from claimboard.board.authentication.oauth import clients
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.service import Board
 
 DOCUMENT_BYTES = 16_000
 DOCUMENT_KEPT_SECONDS = 300

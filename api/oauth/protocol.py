@@ -1,4 +1,4 @@
-"""Authlib's authorization server, bound to one transaction. The state is kept by board/oauth/."""
+"""Authlib's authorization server, bound to one transaction. The state is kept in board/authentication/."""
 
 import hmac
 import json
@@ -13,14 +13,14 @@ from authlib.oauth2.rfc9207 import IssuerParameter
 from starlette.datastructures import Headers, ImmutableMultiDict
 from starlette.responses import JSONResponse, Response
 
-from api.addresses import MCP_PATH, SCOPE
-from api.oauth.clients import allows
-from board.oauth import clients, connections
-from board.oauth.connections import TokenKind
-from board.storage.ids import digest, new_secret
-from board.storage.transaction import Tx
-from board.tables.members import Member
-from board.tables.oauth import OAuthClient, OAuthConnection, OAuthToken
+from claimboard.api.addresses import MCP_PATH, SCOPE
+from claimboard.api.oauth.clients import allows
+from claimboard.board.authentication.oauth import clients, connections
+from claimboard.board.authentication.oauth.connections import TokenKind
+from claimboard.board.storage.ids import digest, new_secret
+from claimboard.board.storage.tables.members import Member
+from claimboard.board.storage.tables.oauth import OAuthClient, OAuthConnection, OAuthToken
+from claimboard.board.storage.transaction import Tx
 
 AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
 GRANT_TYPES = ["authorization_code", "refresh_token"]

@@ -8,13 +8,13 @@ from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 from starlette.datastructures import QueryParams
 
-from api.addresses import MCP_PATH, RESOURCE_METADATA, SCOPE, origin_of, peer_of
-from api.oauth.clients import Description, first_fault
-from api.oauth.protocol import AUTH_METHODS, GRANT_TYPES, Asked, Server
-from api.web.session import board_of
-from board.calls.refusals import Refusal
-from board.oauth import clients, connections
-from board.storage.ids import new_secret
+from claimboard.api.addresses import MCP_PATH, RESOURCE_METADATA, SCOPE, origin_of, peer_of
+from claimboard.api.oauth.clients import Description, first_fault
+from claimboard.api.oauth.protocol import AUTH_METHODS, GRANT_TYPES, Asked, Server
+from claimboard.api.web.session import board_of
+from claimboard.board.authentication.oauth import clients, connections
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.storage.ids import new_secret
 
 NEEDS_HTTPS = (
     "Signing in needs HTTPS, unless the server is on the same machine. "

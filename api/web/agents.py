@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter, Response
 
-from api.web.forms import Posted
-from api.web.rendering import redirect
-from api.web.visit import Visiting
-from board.calls.shapes import Page, parse
-from board.delegation.agents import view as view_agent
-from board.pages import agents
+from claimboard.api.web.forms import Posted
+from claimboard.api.web.rendering import redirect
+from claimboard.api.web.visit import Visiting
+from claimboard.board.basics.shapes import Page, parse
+from claimboard.board.membership.agents import view as view_agent
+from claimboard.board.pages import agents
 
 router = APIRouter()
 

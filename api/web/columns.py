@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Response
 
-from api.web.visit import Visiting
-from board import members
-from board.pages import cards
+from claimboard.api.web.visit import Visiting
+from claimboard.board.core import members
+from claimboard.board.pages import cards
 
 router = APIRouter()
 

@@ -3,8 +3,8 @@
 from authlib.common.security import is_secure_transport
 from fastapi import APIRouter, Response
 
-from api.addresses import MCP_PATH, origin_of
-from api.web.visit import Visiting
+from claimboard.api.addresses import MCP_PATH, origin_of
+from claimboard.api.web.visit import Visiting
 
 router = APIRouter()
 CLIENTS = {

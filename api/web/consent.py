@@ -9,21 +9,21 @@ from authlib.common.security import is_secure_transport
 from authlib.oauth2 import OAuth2Error
 from fastapi import APIRouter, Request, Response
 
-from api.addresses import is_loopback, origin_of
-from api.oauth import clients
-from api.oauth.protocol import Asked, Server
-from api.oauth.routes import NEEDS_HTTPS
-from api.web.errors import in_plain_words
-from api.web.forms import Posted
-from api.web.headers import POLICY_FOR_LEAVING
-from api.web.rendering import render
-from api.web.session import Person, board_of
-from board import members
-from board.calls.refusals import Refusal
-from board.calls.shapes import parse
-from board.oauth import connections
-from board.oauth.connections import Choice
-from board.storage.transaction import Caller, Tx
+from claimboard.api.addresses import is_loopback, origin_of
+from claimboard.api.oauth import clients
+from claimboard.api.oauth.protocol import Asked, Server
+from claimboard.api.oauth.routes import NEEDS_HTTPS
+from claimboard.api.web.errors import in_plain_words
+from claimboard.api.web.forms import Posted
+from claimboard.api.web.headers import POLICY_FOR_LEAVING
+from claimboard.api.web.rendering import render
+from claimboard.api.web.session import Person, board_of
+from claimboard.board.authentication.oauth import connections
+from claimboard.board.authentication.oauth.connections import Choice
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.basics.shapes import parse
+from claimboard.board.core import members
+from claimboard.board.storage.transaction import Caller, Tx
 
 router = APIRouter()
 

@@ -6,9 +6,9 @@ from typing import Any
 from fastapi import Request
 from starlette.exceptions import HTTPException
 
-from api.web import text
-from api.web.rendering import render
-from board.calls.refusals import Refusal
+from claimboard.api.web import text
+from claimboard.api.web.rendering import render
+from claimboard.board.basics.refusals import Refusal
 
 Handler = Callable[[Request, Any], Any]
 

@@ -3,8 +3,8 @@
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from api.web.session import is_https
-from board.settings import Settings
+from claimboard.api.web.session import is_https
+from claimboard.board.basics.settings import Settings
 
 OWN_SOURCES = ("script", "style", "img", "connect", "manifest", "worker")
 # For a page whose form is answered by a redirect to another site, which `form-action` would block.

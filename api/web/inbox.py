@@ -5,13 +5,13 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Response
 
-from api.web.forms import Posted, PostedList
-from api.web.rendering import redirect
-from api.web.visit import Visiting
-from board.calls.refusals import invalid
-from board.calls.shapes import parse
-from board.inbox_listing import GetInbox
-from board.pages import inbox
+from claimboard.api.web.forms import Posted, PostedList
+from claimboard.api.web.rendering import redirect
+from claimboard.api.web.visit import Visiting
+from claimboard.board.basics.refusals import invalid
+from claimboard.board.basics.shapes import parse
+from claimboard.board.loop.inbox_listing import GetInbox
+from claimboard.board.pages import inbox
 
 router = APIRouter()
 

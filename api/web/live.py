@@ -7,8 +7,8 @@ from contextlib import suppress
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
-from api.web.visit import Visiting
-from board.storage.wakeups import Wakeups
+from claimboard.api.web.visit import Visiting
+from claimboard.board.storage.wakeups import Wakeups
 
 router = APIRouter()
 

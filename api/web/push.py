@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Response
 from fastapi.responses import JSONResponse
 
-from api.web.visit import Visiting
-from board.pages import devices
+from claimboard.api.web.visit import Visiting
+from claimboard.board.pages import devices
 
 router = APIRouter(prefix="/push")
 

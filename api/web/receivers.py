@@ -4,11 +4,11 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from api.web.forms import Posted, PostedList
-from api.web.rendering import redirect
-from api.web.visit import Visiting
-from board.calls.refusals import not_found
-from board.notifications.event_types import EVENT_TYPES
+from claimboard.api.web.forms import Posted, PostedList
+from claimboard.api.web.rendering import redirect
+from claimboard.api.web.visit import Visiting
+from claimboard.board.basics.refusals import not_found
+from claimboard.board.core.event_types import EVENT_TYPES
 
 router = APIRouter(prefix="/settings")
 

@@ -13,16 +13,20 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader
 
-from api.web import text
-from api.web.assets import asset
-from api.web.session import board_of, visitor
-from board import checks
-from board.pages import inbox
+from claimboard.api.web import text
+from claimboard.api.web.assets import asset
+from claimboard.api.web.session import board_of, visitor
+from claimboard.board.core import checks
+from claimboard.board.pages import inbox
 
 FLASH_COOKIE = "claimboard_flash"
 
 templates = Environment(
-    loader=PackageLoader("api.web"), autoescape=True, auto_reload=False, trim_blocks=True, lstrip_blocks=True
+    loader=PackageLoader("claimboard.api.web"),
+    autoescape=True,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
 templates.globals["asset"] = asset
 templates.filters |= {

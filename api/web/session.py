@@ -6,12 +6,12 @@ from urllib.parse import urlencode
 
 from fastapi import Depends, HTTPException, Request, Response
 
-from board.accounts import sessions
-from board.calls.refusals import forbidden
-from board.service import Board
-from board.settings import Settings
-from board.storage.ids import digest
-from board.storage.transaction import Caller
+from claimboard.board.authentication import sessions
+from claimboard.board.basics.refusals import forbidden
+from claimboard.board.basics.settings import Settings
+from claimboard.board.service import Board
+from claimboard.board.storage.ids import digest
+from claimboard.board.storage.transaction import Caller
 
 CSRF_HEADER = "X-CSRF-Token"
 # A browser sends a host's cookies to all of its ports. Set for these paths alone, the session does not reach

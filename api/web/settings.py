@@ -4,15 +4,15 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from api.addresses import is_loopback, origin_of, peer_of
-from api.web.forms import Posted
-from api.web.rendering import redirect
-from api.web.session import with_session
-from api.web.visit import Visiting
-from board import attention, members
-from board.accounts import passwords, sessions
-from board.calls.shapes import parse
-from board.storage.transaction import Tx
+from claimboard.api.addresses import is_loopback, origin_of, peer_of
+from claimboard.api.web.forms import Posted
+from claimboard.api.web.rendering import redirect
+from claimboard.api.web.session import with_session
+from claimboard.api.web.visit import Visiting
+from claimboard.board.authentication import passwords, sessions
+from claimboard.board.basics.shapes import parse
+from claimboard.board.core import attention, members
+from claimboard.board.storage.transaction import Tx
 
 router = APIRouter(prefix="/settings")
 ROWS_IN_A_LIST = 50

@@ -4,14 +4,14 @@ import re
 
 from fastapi import APIRouter, Request, Response
 
-from api.addresses import peer_of
-from api.web.errors import in_plain_words
-from api.web.forms import Posted
-from api.web.rendering import redirect, render
-from api.web.session import Person, board_of, is_https, visitor, with_session
-from board.accounts import links, passwords, sessions
-from board.calls.refusals import Refusal, forbidden
-from board.calls.shapes import parse
+from claimboard.api.addresses import peer_of
+from claimboard.api.web.errors import in_plain_words
+from claimboard.api.web.forms import Posted
+from claimboard.api.web.rendering import redirect, render
+from claimboard.api.web.session import Person, board_of, is_https, visitor, with_session
+from claimboard.board.authentication import links, passwords, sessions
+from claimboard.board.basics.refusals import Refusal, forbidden
+from claimboard.board.basics.shapes import parse
 
 router = APIRouter()
 # A second slash, or a backslash, would name another site.

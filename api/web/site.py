@@ -4,7 +4,7 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from api.web import (
+from claimboard.api.web import (
     agents,
     assets,
     columns,
@@ -20,7 +20,7 @@ from api.web import (
     task_forms,
     tasks,
 )
-from board.calls.refusals import Refusal
+from claimboard.board.basics.refusals import Refusal
 
 # /tasks/new must come before /tasks/{key}.
 PAGES = (

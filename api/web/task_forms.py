@@ -8,11 +8,11 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Json
 
-from api.web.forms import Posted, with_plain_newlines
-from api.web.rendering import redirect
-from api.web.visit import Visit, Visiting
-from board import members
-from board.pages import task as task_page
+from claimboard.api.web.forms import Posted, with_plain_newlines
+from claimboard.api.web.rendering import redirect
+from claimboard.api.web.visit import Visit, Visiting
+from claimboard.board.core import members
+from claimboard.board.pages import task as task_page
 
 router = APIRouter()
 

@@ -4,17 +4,17 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Response
 
-from api.web.forms import Posted
-from api.web.rendering import redirect
-from api.web.visit import Visiting
-from board import tasks
-from board.calls.refusals import Refusal
-from board.calls.shapes import Page, parse
-from board.pages import task as task_page
-from board.planning import editing, ordering
-from board.storage.transaction import Tx
-from board.tables.tasks import Task
-from board.tasks import PRIORITIES
+from claimboard.api.web.forms import Posted
+from claimboard.api.web.rendering import redirect
+from claimboard.api.web.visit import Visiting
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.basics.shapes import Page, parse
+from claimboard.board.core import tasks
+from claimboard.board.core.tasks import PRIORITIES
+from claimboard.board.pages import task as task_page
+from claimboard.board.planning import editing, ordering
+from claimboard.board.storage.tables.tasks import Task
+from claimboard.board.storage.transaction import Tx
 
 router = APIRouter()
 

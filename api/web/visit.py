@@ -7,13 +7,13 @@ from urllib.parse import unquote
 
 from fastapi import Depends, Request, Response
 
-from api.web.rendering import render
-from api.web.session import Person, board_of
-from board.calls.catalog import OPERATIONS
-from board.calls.refusals import invalid
-from board.service import Board
-from board.storage.ids import digest
-from board.storage.transaction import Caller
+from claimboard.api.web.rendering import render
+from claimboard.api.web.session import Person, board_of
+from claimboard.board.basics.refusals import invalid
+from claimboard.board.catalog import OPERATIONS
+from claimboard.board.service import Board
+from claimboard.board.storage.ids import digest
+from claimboard.board.storage.transaction import Caller
 
 ResultT = TypeVar("ResultT")
 

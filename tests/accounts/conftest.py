@@ -10,9 +10,9 @@ import pytest
 import uvicorn
 from argon2 import PasswordHasher, profiles
 
-from api.app import create_app
-from board.accounts import passwords
-from board.service import Board
+from claimboard.api.app import create_app
+from claimboard.board.authentication import passwords
+from claimboard.board.service import Board
 from tests.support.oauth import OAuthClient
 from tests.support.ports import dead_address, free_port
 from tests.support.sessions import signed_in_http

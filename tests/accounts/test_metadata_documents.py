@@ -8,8 +8,8 @@ from itertools import count
 import pytest
 import trustme
 
-from activities.fetching import Fetcher
-from api.oauth import clients
+from claimboard.activities.fetching import Fetcher
+from claimboard.api.oauth import clients
 from tests.support.oauth import CALLBACK, OAuthClient
 from tests.support.receiver import Receiver
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from authlib.oauth2.rfc8414 import AuthorizationServerMetadata
 
-from board.oauth import clients
-from board.storage import pruning
+from claimboard.board.authentication.oauth import clients
+from claimboard.board.storage import pruning
 from tests.support.oauth import CALLBACK, OAuthClient, returned
 from tests.support.sessions import signed_in_http
 from tests.support.workspace import Workspace

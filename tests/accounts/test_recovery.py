@@ -4,13 +4,13 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
-from board.accounts import admin, links, passwords
-from board.calls.refusals import Refusal
-from board.service import Board
-from board.settings import Settings
-from board.storage.migrate import migrate
-from cli.main import main
-from runtime.greeting import greeting
+from claimboard.board.authentication import admin, links, passwords
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.basics.settings import Settings
+from claimboard.board.service import Board
+from claimboard.board.storage.migrate import migrate
+from claimboard.cli.main import main
+from claimboard.runtime.greeting import greeting
 
 PASSWORD = "a long enough password"
 

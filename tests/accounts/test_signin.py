@@ -4,9 +4,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from api.web import assets, site
-from api.web.session import CSRF_HEADER, cookie_name
-from board.accounts import recovery
+from claimboard.api.web import assets, site
+from claimboard.api.web.session import CSRF_HEADER, cookie_name
+from claimboard.board.authentication import recovery
 from tests.support.sessions import new_session
 
 PASSWORD = "café on the corner"

@@ -7,10 +7,10 @@ import ssl
 import pytest
 import trustme
 
-from activities.delivering import Courier
-from activities.fetching import Fetcher
+from claimboard.activities.delivering import Courier
+from claimboard.activities.fetching import Fetcher
+from claimboard.workflows.messages import Subject
 from tests.support.receiver import Receiver
-from workflows.messages import Subject
 
 
 @pytest.fixture(autouse=True)

@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from activities import checking
-from activities.fetching import MAX_BYTES
-from workflows.messages import Subject
+from claimboard.activities import checking
+from claimboard.activities.fetching import MAX_BYTES
+from claimboard.workflows.messages import Subject
 
 
 @pytest.fixture

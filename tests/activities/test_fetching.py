@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from activities.fetching import Fetcher, Forbidden, Unreachable
+from claimboard.activities.fetching import Fetcher, Forbidden, Unreachable
 from tests.support.receiver import Receiver
 
 

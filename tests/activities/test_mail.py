@@ -5,11 +5,12 @@ import pytest
 from aiosmtpd.smtp import AuthResult
 from pydantic import ValidationError
 
-from activities.channels import Undelivered
-from activities.channels.mail import check
-from board import claim_timers, inbox
-from board.notifications import item_timers, smtp_url
-from board.settings import Settings
+from claimboard.activities.channels import Undelivered
+from claimboard.activities.channels.mail import check
+from claimboard.board.basics import smtp_url
+from claimboard.board.basics.settings import Settings
+from claimboard.board.core import inbox
+from claimboard.board.timers import claim_timers, item_timers
 from tests.support.notifications import MailServer, ask, give_address
 from tests.support.workspace import refused
 

@@ -3,9 +3,9 @@ from contextlib import closing
 
 from py_vapid import Vapid02
 
-from board import inbox
-from board.notifications.devices import from_base64url
-from board.service import Board
+from claimboard.board.core import inbox
+from claimboard.board.notifications.devices import from_base64url
+from claimboard.board.service import Board
 from tests.support.notifications import Device, ask, log_of
 from tests.support.workspace import refused
 

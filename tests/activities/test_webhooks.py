@@ -1,8 +1,8 @@
 import pytest
 from standardwebhooks import Webhook
 
-from board.storage import pruning
-from board.storage.sql import Sql
+from claimboard.board.storage import pruning
+from claimboard.board.storage.sql import Sql
 from tests.support.notifications import ask, log_of
 from tests.support.workspace import Workspace, refused
 

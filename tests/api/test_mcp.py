@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from api.reference import reference
+from claimboard.api.reference import reference
 from tests.support import ROOT
 from tests.support.mcp_client import ACCEPT, call, connected, rpc
 from tests.support.server import environment

@@ -1,7 +1,7 @@
 import pytest
 
-from board.calls.rate_limit import RateLimit
-from board.calls.refusals import Refusal
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.calls.rate_limit import RateLimit
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ from ipaddress import ip_address
 import pytest
 from pydantic import ValidationError
 
-from board.addresses import Reach, is_public
-from board.settings import Settings
+from claimboard.board.basics.addresses import Reach, is_public
+from claimboard.board.basics.settings import Settings
 
 PRIVATE_IPV4 = """
     0.0.0.0 10.1.2.3 100.64.0.1 127.9.9.9 169.254.7.7 172.16.0.1 192.0.0.200 192.168.1.1 198.18.0.1

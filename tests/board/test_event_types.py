@@ -1,14 +1,14 @@
 import re
 
-from board.notifications.event_types import EVENT_TYPES
+from claimboard.board.core.event_types import EVENT_TYPES
 from tests.support import ROOT
 
 
 def test_a_webhook_can_subscribe_to_each_type_that_is_logged_by_name():
-    source = "".join(file.read_text() for file in (ROOT / "board").rglob("*.py"))
+    source = "".join(file.read_text() for file in (ROOT / "src/claimboard/board").rglob("*.py"))
     logged = set(re.findall(r'log\(\s*tx,\s*"([a-z_.]+)"', source))
     assert "task.created" in logged
-    assert not logged - EVENT_TYPES.keys(), "Add them to board/notifications/event_types.py"
+    assert not logged - EVENT_TYPES.keys(), "Add them to board/core/event_types.py"
 
 
 def test_the_manual_lists_every_type():

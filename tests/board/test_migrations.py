@@ -9,11 +9,11 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from board.calls.refusals import CannotStart
-from board.service import Board
-from board.settings import Settings
-from board.storage.migrate import MIGRATIONS, migrate
-from board.tables import is_declared, metadata
+from claimboard.board.basics.refusals import CannotStart
+from claimboard.board.basics.settings import Settings
+from claimboard.board.service import Board
+from claimboard.board.storage.migrate import MIGRATIONS, migrate
+from claimboard.board.storage.tables import is_declared, metadata
 from tests.support.workspace import Workspace
 
 HEAD = ScriptDirectory(str(MIGRATIONS)).get_current_head()

@@ -1,4 +1,4 @@
-from board import claim_timers
+from claimboard.board.timers import claim_timers
 from tests.support.workspace import lease_of, refused
 
 

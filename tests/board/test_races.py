@@ -7,10 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from board import claim_timers
-from board.calls.refusals import Refusal
-from board.service import Board
-from cli.client import Refused
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.service import Board
+from claimboard.board.timers import claim_timers
+from claimboard.cli.client import Refused
 
 RACERS, RACES, REPEATS = 8, 100, 15
 
@@ -30,7 +30,9 @@ def claim_each(settings, caller, keys, start, results):
 def test_one_of_eight_processes_wins_each_of_a_hundred_races(board, workspace, person, agents):
     keys = [task["key"] for task in person.create_tasks(tasks=[{"title": "Race"}] * RACES)["tasks"]]
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["board.service", "psycopg", "pytest", "cli.client"])
+    processes.set_forkserver_preload(
+        ["claimboard.board.service", "psycopg", "pytest", "claimboard.cli.client"]
+    )
     start, results = processes.Barrier(RACERS), processes.Queue()
     callers = [workspace.member("agent", f"racer {number % agents}").caller for number in range(RACERS)]
     racers = [

@@ -1,6 +1,6 @@
 import pytest
 
-from board import receipts
+from claimboard.board.loop import receipts
 from tests.support.workspace import refused
 
 URL = {"kind": "url", "uri": "https://example.test/", "httpStatus": 200}

@@ -1,7 +1,8 @@
 import pytest
 
-from board import claim_timers, receipts
-from board.calls.shapes import as_time
+from claimboard.board.basics.shapes import as_time
+from claimboard.board.loop import receipts
+from claimboard.board.timers import claim_timers
 from tests.support.workspace import lease_of, refused
 
 STEP = "Deploy v2 to production"

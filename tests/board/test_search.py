@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from board.finding import search_walks, words
+from claimboard.board.core import words
+from claimboard.board.finding import search_walks
 from tests.support.workspace import Workspace
 
 

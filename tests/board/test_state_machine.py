@@ -5,10 +5,11 @@ from collections import Counter
 from contextlib import suppress
 from datetime import datetime
 
-from board import claim_timers, receipts
-from board.storage.transaction import Tx
-from board.tables.claims import Question
-from cli.client import Refused
+from claimboard.board.loop import receipts
+from claimboard.board.storage.tables.claims import Question
+from claimboard.board.storage.transaction import Tx
+from claimboard.board.timers import claim_timers
+from claimboard.cli.client import Refused
 from tests.support.workspace import Workspace, lease_of
 
 STEPS = 350

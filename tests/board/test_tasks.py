@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from board.calls.shapes import as_time
+from claimboard.board.basics.shapes import as_time
 from tests.support.workspace import Workspace, refused
 
 

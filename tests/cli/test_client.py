@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import pytest
 import trustme
 
-from cli.client import Client
-from cli.refusals import Refused
+from claimboard.cli.client import Client
+from claimboard.cli.refusals import Refused
 from tests.support.ports import dead_address
 from tests.support.receiver import Receiver
 

@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from board.leases import FAILURES_UNTIL_STUCK
-from cli.client import Client
-from cli.refusals import Refused
+from claimboard.board.loop.leases import FAILURES_UNTIL_STUCK
+from claimboard.cli.client import Client
+from claimboard.cli.refusals import Refused
 from tests.support.waiting import eventually
 
 HOSTILE = "a\x1b]0;title\x07 \x1b[2J\x9b31m [bold]b[/bold] \N{RIGHT-TO-LEFT OVERRIDE}c"

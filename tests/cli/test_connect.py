@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from cli import editors
+from claimboard.cli import editors
 from tests.support.waiting import eventually
 
 FILES = {"claude": ".claude.json", "cursor": ".cursor/mcp.json", "codex": ".codex/config.toml"}
@@ -157,7 +157,7 @@ def ended(hook):
 @pytest.fixture
 def conversation(shell, live):
     shell(live.agent, "connect", "claude", "--hooks")
-    put(shell, "cli/__init__.py", "raise SystemExit('The project has a package of the same name.')")
+    put(shell, "claimboard/__init__.py", "raise SystemExit('The project has a package of the same name.')")
     return Conversation(shell, "one")
 
 

@@ -4,8 +4,8 @@ import json
 from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Sink
 
-from board.settings import Settings
-from runtime.diagnosis import try_mail
+from claimboard.board.basics.settings import Settings
+from claimboard.runtime.diagnosis import try_mail
 from tests.support.ports import dead_address, free_port
 from tests.support.receiver import Receiver
 from tests.support.server import Server

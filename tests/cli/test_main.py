@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from cli import commands
-from cli.main import MODULE_OF, commands_of
-from cli.refusals import Exit
+from claimboard.cli import commands
+from claimboard.cli.main import MODULE_OF, commands_of
+from claimboard.cli.refusals import Exit
 
 SLOW = {"rich", "pydantic", "httpx2", "board", "fastapi", "temporalio", "sqlalchemy", "tomlkit"}
 

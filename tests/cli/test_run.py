@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from board.settings import Settings
-from cli.runner import process, prompts, results
-from cli.runner.echo import Echo
+from claimboard.board.basics.settings import Settings
+from claimboard.cli.runner import process, prompts, results
+from claimboard.cli.runner.echo import Echo
 from tests.support.receiver import Receiver
 from tests.support.shell import gate, has_ended, interrupt, kill
 from tests.support.waiting import eventually

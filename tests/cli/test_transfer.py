@@ -1,6 +1,6 @@
 import json
 
-from cli.commands import transfer
+from claimboard.cli.commands import transfer
 from tests.support.waiting import eventually
 
 

@@ -1,6 +1,6 @@
 import json
 
-from board.calls.catalog import TOOLS
+from claimboard.board.catalog import TOOLS
 
 NAMES = {f"mcp__board__{name}" for name in TOOLS}
 

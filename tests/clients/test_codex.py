@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from board.calls.catalog import TOOLS
+from claimboard.board.catalog import TOOLS
 from tests.support.workspace import lease_of
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from board.settings import Settings
-from runtime import logs
+from claimboard.board.basics.settings import Settings
+from claimboard.runtime import logs
 from tests.faults.run import run
 from tests.faults.topologies import TOPOLOGIES
 

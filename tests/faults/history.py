@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import httpx2
 
-from board.calls.catalog import OPERATIONS, TOOLS
-from cli.client import Refused
+from claimboard.board.catalog import OPERATIONS, TOOLS
+from claimboard.cli.client import Refused
 from tests.support.mcp_client import ACCEPT, rpc
 
 NO_ANSWER = ("unreachable", "unavailable")

@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from temporalio.client import WorkflowExecutionStatus
 from temporalio.service import RPCError
 
-from board import outbox
-from board.calls.refusals import Refusal
-from board.storage import counters
-from cli.client import Client
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.core import outbox
+from claimboard.board.storage import counters
+from claimboard.cli.client import Client
 from tests.faults import checker
 from tests.faults.actors import Crew
 from tests.faults.history import Doors, History

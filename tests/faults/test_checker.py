@@ -10,14 +10,14 @@ from contextlib import closing
 import pytest
 from sqlalchemy import event
 
-from activities.registry import TIMELINES
-from board import approvals, claims, leases
-from board.calls import idempotency
-from board.delegation.limits import budget
-from board.delegation.mail import replying, threads
-from board.service import Board
-from board.settings import Settings
-from board.storage.migrate import migrate
+from claimboard.activities.registry import TIMELINES
+from claimboard.board.basics.settings import Settings
+from claimboard.board.calls import idempotency
+from claimboard.board.core import budget
+from claimboard.board.delegation import replying, threads
+from claimboard.board.loop import approvals, claims, leases
+from claimboard.board.service import Board
+from claimboard.board.storage.migrate import migrate
 from tests.faults import checker
 from tests.faults.actors import SETTINGS, Crew
 from tests.faults.history import History

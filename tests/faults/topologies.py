@@ -7,10 +7,10 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
-from activities.registry import TIMELINES
-from board.calls.refusals import Refusal
-from board.tables.records import OutboxEntry
-from runtime import relay
+from claimboard.activities.registry import TIMELINES
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.storage.tables.records import OutboxEntry
+from claimboard.runtime import relay
 from tests.faults.actors import SETTINGS
 from tests.support.cluster import Cluster
 from tests.support.postgres import Postgres

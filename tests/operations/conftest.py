@@ -4,9 +4,9 @@ from contextlib import ExitStack, closing
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from board.service import Board
-from board.settings import Settings
-from board.storage.migrate import migrate
+from claimboard.board.basics.settings import Settings
+from claimboard.board.service import Board
+from claimboard.board.storage.migrate import migrate
 from tests.operations.everything import SETTINGS
 
 

@@ -1,7 +1,7 @@
 """A workspace that holds something of every kind, and ways to see all that a database holds."""
 
-from board.calls import long_answers
-from board.tables import metadata
+from claimboard.board.calls import long_answers
+from claimboard.board.storage.tables import metadata
 from tests.support.notifications import Device
 from tests.support.ports import dead_address
 from tests.support.workspace import lease_of

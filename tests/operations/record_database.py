@@ -6,10 +6,10 @@ from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
 
-from board.service import Board
-from board.settings import Settings
-from board.storage.migrate import migrate
-from runtime import backups
+from claimboard.board.basics.settings import Settings
+from claimboard.board.service import Board
+from claimboard.board.storage.migrate import migrate
+from claimboard.runtime import backups
 from tests.operations.everything import SETTINGS, fill
 from tests.support.workspace import Clock, Workspace
 

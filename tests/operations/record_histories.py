@@ -15,14 +15,14 @@ from pathlib import Path
 from temporalio.client import WorkflowExecutionStatus, WorkflowHistoryEventFilterType
 from temporalio.service import RPCError
 
-from board import outbox
-from runtime import relay
+from claimboard.board.core import outbox
+from claimboard.runtime import relay
+from claimboard.workflows.search_attributes import PHASE
+from claimboard.workflows.timekeeper import MAX_HISTORY_EVENTS
 from tests.support.delegation import Runner, notices, trigger
 from tests.support.receiver import Receiver
 from tests.support.server import Server
 from tests.support.waiting import eventually
-from workflows.search_attributes import PHASE
-from workflows.timekeeper import MAX_HISTORY_EVENTS
 
 FOLDER = Path(__file__).with_name("histories")
 TIMERS = ("lease", "hold", "approval", "reminder", "later", "turn", "pickup")

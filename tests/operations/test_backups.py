@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
-from board.storage.wakeups import CHANNEL
-from cli.main import main
-from runtime.serve import lock_data_dir
+from claimboard.board.storage.wakeups import CHANNEL
+from claimboard.cli.main import main
+from claimboard.runtime.serve import lock_data_dir
 from tests.operations.everything import contents, fill, fill_empty_tables
 from tests.support.workspace import Workspace, lease_of
 

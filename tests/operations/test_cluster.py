@@ -14,18 +14,18 @@ from temporalio import workflow
 from temporalio.client import WorkflowExecutionStatus
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from board import outbox
-from board.tables.records import IdempotentResult
-from cli.client import Client, Refused
-from runtime import sweeper
-from runtime.temporal import binary, connection
+from claimboard.board.core import outbox
+from claimboard.board.storage.tables.records import IdempotentResult
+from claimboard.cli.client import Client, Refused
+from claimboard.runtime import sweeper
+from claimboard.runtime.temporal import binary, connection
+from claimboard.workflows.messages import TASK_QUEUE
 from tests.support import ROOT
 from tests.support.cluster import Cluster
 from tests.support.postgres import Postgres
 from tests.support.waiting import eventually
 from tests.support.workflows import Workflow
 from tests.support.workspace import refused
-from workflows.messages import TASK_QUEUE
 
 
 @pytest.fixture(scope="module")

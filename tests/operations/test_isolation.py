@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import pytest
 
-from api.schemas import self_contained, without_null
-from board.calls.catalog import OPERATIONS, TOOLS
-from board.calls.operations import Who
-from board.calls.refusals import Refusal
-from board.calls.shapes import parse
-from board.storage.transaction import Tx
-from cli.client import Refused
+from claimboard.api.schemas import self_contained, without_null
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.basics.shapes import parse
+from claimboard.board.calls.operations import Who
+from claimboard.board.catalog import OPERATIONS, TOOLS
+from claimboard.board.storage.transaction import Tx
+from claimboard.cli.client import Refused
 from tests.operations.everything import NOWHERE, contents, fill
 from tests.support import mcp_client
 from tests.support.workspace import Workspace

@@ -1,6 +1,6 @@
 from temporalio.client import WorkflowExecutionStatus
 
-from runtime import relay
+from claimboard.runtime import relay
 from tests.support.waiting import eventually
 from tests.support.workflows import Workflow
 

@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from board.settings import Settings
+from claimboard.board.basics.settings import Settings
 from tests.support import ROOT
 
 

@@ -17,7 +17,7 @@ from hypothesis.errors import Unsatisfiable
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from board.calls.catalog import OPERATIONS
+from claimboard.board.catalog import OPERATIONS
 from tests.operations.everything import SETTINGS, fill
 from tests.support.ports import dead_address
 from tests.support.server import Server

@@ -10,11 +10,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from board.calls.refusals import Refusal
-from board.service import Board
-from board.settings import Settings
-from board.storage import database
-from cli.client import Client
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.basics.settings import Settings
+from claimboard.board.service import Board
+from claimboard.board.storage import database
+from claimboard.cli.client import Client
 from tests.support.server import CLAIMBOARD, Server
 from tests.support.waiting import eventually
 from tests.support.workspace import lease_of, refused

@@ -1,6 +1,6 @@
-from board.storage import pruning
-from board.tables import metadata
-from board.tables.records import IdempotentResult
+from claimboard.board.storage import pruning
+from claimboard.board.storage.tables import metadata
+from claimboard.board.storage.tables.records import IdempotentResult
 from tests.operations.everything import contents, fill, fill_empty_tables
 from tests.support.workspace import Clock, Workspace
 

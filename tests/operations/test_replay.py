@@ -13,9 +13,9 @@ from temporalio.client import WorkflowHistory
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
-from activities.registry import TIMELINES, WORKFLOWS
-from workflows import claim, thread, timekeeper
-from workflows.search_attributes import PHASE
+from claimboard.activities.registry import TIMELINES, WORKFLOWS
+from claimboard.workflows import claim, thread, timekeeper
+from claimboard.workflows.search_attributes import PHASE
 
 
 def load(file):

@@ -11,11 +11,11 @@ from h2.connection import H2Connection
 from h2.events import RequestReceived
 from structlog.testing import capture_logs
 
-from board.calls.refusals import CannotStart
-from board.settings import Settings
-from runtime.temporal import connection
-from runtime.temporal.embedded import temporal_address
-from runtime.temporal.security import check_temporal_settings
+from claimboard.board.basics.refusals import CannotStart
+from claimboard.board.basics.settings import Settings
+from claimboard.runtime.temporal import connection
+from claimboard.runtime.temporal.embedded import temporal_address
+from claimboard.runtime.temporal.security import check_temporal_settings
 from tests.support.ports import dead_address
 
 AUTHORITY = trustme.CA()

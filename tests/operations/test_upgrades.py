@@ -10,14 +10,14 @@ import pytest
 from click.testing import CliRunner
 from sqlalchemy import MetaData, create_engine
 
-from board.planning import creating
-from board.service import Board
-from board.settings import Settings
-from board.storage.migrate import MIGRATIONS, exclusive, migrate
-from board.tables import is_declared
-from cli.main import main
-from runtime import backups
-from runtime.data_lock import lock_data_dir
+from claimboard.board.basics.settings import Settings
+from claimboard.board.planning import creating
+from claimboard.board.service import Board
+from claimboard.board.storage.migrate import MIGRATIONS, exclusive, migrate
+from claimboard.board.storage.tables import is_declared
+from claimboard.cli.main import main
+from claimboard.runtime import backups
+from claimboard.runtime.data_lock import lock_data_dir
 from tests.operations.everything import contents
 from tests.support.workspace import Clock, Workspace
 

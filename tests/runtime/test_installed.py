@@ -4,13 +4,15 @@ import subprocess
 import sys
 import sysconfig
 import venv
+from importlib.metadata import version
+from zipfile import ZipFile
 
 from tests.support import ROOT
 from tests.support.server import Server
 from tests.support.workflows import Workflow
 
 
-def test_an_installed_wheel_serves_the_loop_and_the_pages(tmp_path):
+def test_an_installed_wheel_serves_the_loop_and_the_pages(tmp_path, monkeypatch):
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     offline = ["--no-deps", "--no-index"]
     subprocess.run([*pip, "wheel", *offline, "--no-build-isolation", "-w", tmp_path, ROOT], check=True)
@@ -18,14 +20,19 @@ def test_an_installed_wheel_serves_the_loop_and_the_pages(tmp_path):
     python = prefix / "bin/python"
     venv.create(prefix, symlinks=True)
     [wheel] = tmp_path.glob("*.whl")
+    with ZipFile(wheel) as archive:
+        installed = {name.partition("/")[0] for name in archive.namelist()}
+    assert installed == {"claimboard", f"claimboard-{version('claimboard')}.dist-info"}
     subprocess.run([*pip, "--python", python, "install", *offline, wheel], check=True)
     # The libraries are borrowed. A path added this way does not bring the checkout's editable install along.
     [packages] = prefix.glob("lib/*/site-packages")
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    where = subprocess.check_output([python, "-c", "import board; print(board.__file__)"], cwd=tmp_path)
-    assert where.decode().startswith(str(prefix))
+    find = "import claimboard.api; print(claimboard.api.__file__)"
+    assert subprocess.check_output([python, "-c", find], cwd=tmp_path).decode().startswith(str(prefix))
 
-    (tmp_path / "api.py").write_text("raise SystemExit('a file in the working directory was imported')")
+    for name in ("activities", "api", "board", "cli", "runtime", "worker", "workflows"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('a file of the project was imported')")
+    monkeypatch.setenv("PYTHONPATH", ".")
     with Server(tmp_path, program=prefix / "bin/claimboard") as server:
         agent = server.workspace().agent
         agent.add()

@@ -7,9 +7,9 @@ from contextlib import ExitStack, suppress
 
 import httpx2
 
-from board.settings import Settings
-from runtime.temporal import binary
-from runtime.temporal.embedded import EmbeddedTemporal
+from claimboard.board.basics.settings import Settings
+from claimboard.runtime.temporal import binary
+from claimboard.runtime.temporal.embedded import EmbeddedTemporal
 from tests.support import ROOT
 from tests.support.ports import free_port
 from tests.support.server import Server, environment

@@ -7,7 +7,7 @@ import socket
 from contextlib import suppress
 from functools import cache
 
-from runtime.temporal.embedded import UI_OFFSET
+from claimboard.runtime.temporal.embedded import UI_OFFSET
 
 LOOPBACK = "127.0.0.1"
 # Below those that the system hands to clients. No port of the range is another's Temporal UI.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from runtime.temporal import binary
+from claimboard.runtime.temporal import binary
 from tests.support import postgres
 from tests.support.conda import conda_install
 

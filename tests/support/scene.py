@@ -1,6 +1,6 @@
 """A workspace in the middle of a working day, with something of each kind on every page."""
 
-from board import receipts
+from claimboard.board.loop import receipts
 
 
 def finish(workspace, title="A task", agent=None, fields=None, **receipt):

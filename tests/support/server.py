@@ -13,10 +13,10 @@ import psutil
 from temporalio.client import Client as TemporalClient
 from temporalio.contrib.pydantic import pydantic_data_converter
 
-from board.service import Board
-from board.settings import Settings
-from cli.client import Client
-from runtime.temporal.embedded import temporal_address
+from claimboard.board.basics.settings import Settings
+from claimboard.board.service import Board
+from claimboard.cli.client import Client
+from claimboard.runtime.temporal.embedded import temporal_address
 from tests.support.ports import free_port
 from tests.support.waiting import eventually
 from tests.support.workspace import Workspace
@@ -98,12 +98,12 @@ class Server:
         return self.process.wait(60)
 
     def child(self, word):
-        """The server's child whose command has this word: `start-dev` is Temporal, `runtime.background` the rest."""
+        """The server's child whose command has this text: `start-dev` is Temporal, `runtime.background` the rest."""
 
         def find():
             with suppress(psutil.Error):
                 children = psutil.Process(self.process.pid).children()
-                return next((child for child in children if word in child.cmdline()), None)
+                return next((child for child in children if word in " ".join(child.cmdline())), None)
 
         return eventually(find)
 

@@ -2,8 +2,8 @@
 
 import httpx2
 
-from api.web.session import CSRF_HEADER, cookie_name, csrf_token
-from board.accounts import sessions
+from claimboard.api.web.session import CSRF_HEADER, cookie_name, csrf_token
+from claimboard.board.authentication import sessions
 
 
 def new_session(server, person):

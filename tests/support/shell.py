@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 from click.testing import CliRunner
 
-from cli.main import main
+from claimboard.cli.main import main
 from tests.support.server import CLAIMBOARD, environment
 from tests.support.waiting import eventually
 

@@ -2,7 +2,7 @@
 
 import json
 
-from workflows.search_attributes import PHASE
+from claimboard.workflows.search_attributes import PHASE
 
 
 class Workflow:

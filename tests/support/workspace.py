@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from board import members
-from board.accounts import admin
-from board.calls.refusals import Refusal
-from cli.client import Refused
+from claimboard.board.authentication import admin
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.core import members
+from claimboard.cli.client import Refused
 
 
 class Clock:

@@ -6,7 +6,7 @@ import uuid
 import pytest
 from playwright.sync_api import expect
 
-from board.accounts import recovery
+from claimboard.board.authentication import recovery
 from tests.support.oauth import OAuthClient
 from tests.support.pages import click
 from tests.support.receiver import Receiver

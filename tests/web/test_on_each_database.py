@@ -3,11 +3,11 @@
 import pytest
 from starlette.testclient import TestClient
 
-from api.app import create_app
-from api.web.session import CSRF_HEADER, cookie_name, csrf_token
-from board import members
-from board.accounts import sessions
-from board.planning import ordering
+from claimboard.api.app import create_app
+from claimboard.api.web.session import CSRF_HEADER, cookie_name, csrf_token
+from claimboard.board.authentication import sessions
+from claimboard.board.core import members
+from claimboard.board.planning import ordering
 from tests.support import scene
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from api.web.text import exact, is_web_address, markdown
+from claimboard.api.web.text import exact, is_web_address, markdown
 
 
 def test_markdown_is_rendered():

@@ -8,7 +8,7 @@ import sys
 import pytest
 from temporalio.api.enums.v1 import TimeoutType
 
-from board import outbox
+from claimboard.board.core import outbox
 from tests.support.ports import dead_address
 from tests.support.server import Server
 from tests.support.waiting import eventually
@@ -18,7 +18,7 @@ from tests.support.workspace import refused
 LEASE = 4
 HEARTBEATING_AGENT = """
 import json, sys, time
-from cli.client import Client
+from claimboard.cli.client import Client
 board = Client(*sys.argv[1:])
 claim = board.call("start_task")
 print(claim["runId"], flush=True)

@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import pytest
 from standardwebhooks import Webhook
 
-from board import inbox
+from claimboard.board.core import inbox
+from claimboard.workflows.messages import OUTSIDE_QUEUE
 from tests.support.notifications import Device, MailServer, ask, give_address, log_of
 from tests.support.receiver import Receiver
 from tests.support.server import Server
 from tests.support.waiting import eventually
 from tests.support.workflows import Workflow
-from workflows.messages import OUTSIDE_QUEUE
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from temporalio.api.enums.v1 import TimeoutType
 
-from board.service import Board
+from claimboard.board.service import Board
 from tests.support.delegation import outcomes, trigger
 from tests.support.waiting import eventually
 from tests.support.workflows import Workflow

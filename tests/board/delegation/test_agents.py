@@ -1,6 +1,6 @@
 import asyncio
 
-from board.delegation import presence
+from claimboard.board.core import presence
 from tests.support.delegation import notices, outcomes, trigger
 from tests.support.waiting import eventually
 from tests.support.workspace import refused

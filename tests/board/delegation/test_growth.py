@@ -6,13 +6,13 @@ from contextlib import closing
 import pytest
 from sqlalchemy import event
 
-from board.delegation.mail import mailboxes
-from board.service import Board
-from board.settings import Settings
-from board.storage.ids import new_id
-from board.storage.migrate import migrate
-from board.tables.delegation import Message, Thread, Tree, Turn
-from board.tables.members import Member
+from claimboard.board.basics.settings import Settings
+from claimboard.board.delegation import mailboxes
+from claimboard.board.service import Board
+from claimboard.board.storage.ids import new_id
+from claimboard.board.storage.migrate import migrate
+from claimboard.board.storage.tables.delegation import Message, Thread, Tree, Turn
+from claimboard.board.storage.tables.members import Member
 from tests.support.delegation import Runner, trigger
 from tests.support.workspace import Workspace, refused
 

@@ -1,8 +1,8 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from board.delegation.oversight import subject_of_notice
-from cli.client import Refused
+from claimboard.board.delegation.oversight import subject_of_notice
+from claimboard.cli.client import Refused
 from tests.support.delegation import Runner, notices, trigger
 from tests.support.workspace import refused
 

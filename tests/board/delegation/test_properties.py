@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from board.delegation.mail import timers
-from board.service import Board
-from cli.client import Refused
+from claimboard.board.service import Board
+from claimboard.board.timers import thread_timers
+from claimboard.cli.client import Refused
 from tests.support.delegation import Runner, trigger
 from tests.support.workspace import Workspace
 
@@ -82,14 +82,14 @@ class Traffic:
 
     def wait(self):
         self.clock.advance(self.some([7, 7, 7, 7, 700, 1300]))
-        self.workspace.apply(timers.settle, self.some(self.threads)[0])
+        self.workspace.apply(thread_timers.settle, self.some(self.threads)[0])
 
     def fall_silent(self):
         """Only timers run: once for the pickups, and once for each level that was deferred."""
         for _ in range(5):
             self.clock.advance(hours=73)
-            for thread in self.workspace.rows(f"{timers.OPEN_THREADS} AND workspace_id = :workspace"):
-                self.workspace.apply(timers.settle, thread.id)
+            for thread in self.workspace.rows(f"{thread_timers.OPEN_THREADS} AND workspace_id = :workspace"):
+                self.workspace.apply(thread_timers.settle, thread.id)
 
 
 @pytest.fixture(scope="module")

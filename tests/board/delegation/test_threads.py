@@ -1,6 +1,6 @@
 import pytest
 
-from board.delegation.mail import timers
+from claimboard.board.timers import thread_timers
 from tests.support.delegation import notices, outcomes, trigger
 from tests.support.workspace import Workspace, refused
 
@@ -126,7 +126,7 @@ def test_twenty_minutes_of_silence_time_out_and_a_late_reply_is_saved(workspace,
     rival.agent_inbox()
     for _ in range(3):
         clock.advance(1199)
-        workspace.apply(timers.settle, thread)
+        workspace.apply(thread_timers.settle, thread)
         assert rival.agent_reply(threadId=thread, working=True)["state"] == "working"
     clock.advance(1200)
     for result, saved in (("Late", True), ("Later", False)):
@@ -153,7 +153,7 @@ def test_a_request_that_nobody_picks_up_is_undelivered(workspace, agent, rival, 
     usual, brief, patient = (trigger(agent, rival, pickupSeconds=seconds) for seconds in (None, 5, 0))
     clock.advance(72 * 3600 - 1)
     for thread in (usual, brief, patient):
-        workspace.apply(timers.settle, thread)
+        workspace.apply(thread_timers.settle, thread)
     assert outcomes(agent) == [(brief, "undelivered")]
     clock.advance(1)
     assert [message["threadId"] for message in rival.agent_inbox()["messages"]] == [patient]

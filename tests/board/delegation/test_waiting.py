@@ -5,15 +5,15 @@ from contextlib import closing
 
 import pytest
 
-from board.calls.refusals import Refusal
-from board.service import Board
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.service import Board
 from tests.support.delegation import trigger
 from tests.support.server import environment
 
 TRIGGER_ELSEWHERE = """
 import asyncio, sys
-from board.service import Board
-from board.settings import Settings
+from claimboard.board.service import Board
+from claimboard.board.basics.settings import Settings
 board = Board(Settings())
 caller = asyncio.run(board.authenticate(sys.argv[1]))
 input("Ready\\n")

@@ -3,12 +3,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from board.calls.refusals import Refusal
-from board.calls.shapes import parse
-from board.exporting.writing import write_export
-from board.importing import staging
-from board.importing.files import FileOptions, plan_import
-from cli.client import Refused
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.basics.shapes import parse
+from claimboard.board.transfer.exporting.writing import write_export
+from claimboard.board.transfer.importing import staging
+from claimboard.board.transfer.importing.files import FileOptions, plan_import
+from claimboard.cli.client import Refused
 
 
 @contextmanager
@@ -51,5 +51,5 @@ class Files:
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     """Batches hold two items, so that a few tasks take the path of very many."""
-    monkeypatch.setattr("board.importing.plans.BATCH_ITEMS", 2)
+    monkeypatch.setattr("claimboard.board.transfer.importing.plans.BATCH_ITEMS", 2)
     return Files(tmp_path)

@@ -9,13 +9,13 @@ from contextlib import closing
 
 import pytest
 
-from board.calls.refusals import Refusal
-from board.exporting.layout import EXPORTED, LEFT_OUT, RECORD
-from board.importing.files import FileOptions, plan_import
-from board.service import Board
-from board.settings import Settings
-from board.storage.migrate import migrate
-from board.tables import metadata
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.basics.settings import Settings
+from claimboard.board.service import Board
+from claimboard.board.storage.migrate import migrate
+from claimboard.board.storage.tables import metadata
+from claimboard.board.transfer.exporting.layout import EXPORTED, LEFT_OUT, RECORD
+from claimboard.board.transfer.importing.files import FileOptions, plan_import
 from tests.support.workspace import Workspace, refused
 
 ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[a-z]+_[0-9a-f]{32}")
@@ -23,7 +23,9 @@ ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[a-z]+_[0-9a-f]{
 
 def test_every_table_is_exported_or_left_out_on_purpose():
     listed = [*EXPORTED, *(table for tables in LEFT_OUT.values() for table in tables)]
-    assert sorted(listed) == sorted(metadata.tables), "Add the table to a list in board/exporting/layout.py."
+    assert sorted(listed) == sorted(metadata.tables), (
+        "Add the table to a list in board/transfer/exporting/layout.py."
+    )
 
 
 @pytest.mark.parametrize("name", EXPORTED)
@@ -183,7 +185,7 @@ def test_an_export_may_be_compressed(board, workspace, person, files, monkeypatc
         assert cause in body["message"]
     with pytest.raises(Refusal, match="Only the owner"):  # Before anything is unpacked.
         plan_import(board, copy.member("person", "member").caller, packed[:-20], FileOptions())
-    monkeypatch.setattr("board.importing.files.MAX_UNPACKED_BYTES", len(export))
+    monkeypatch.setattr("claimboard.board.transfer.importing.files.MAX_UNPACKED_BYTES", len(export))
     with refused("too_large") as body:
         files.bring(copy, gzip.compress(export + b"\n"))
     assert "admin backup" in body["hint"]

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from board.importing import staging
+from claimboard.board.transfer.importing import staging
 from tests.support.workspace import Workspace, refused
 
 TABLE = """\

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from board.importing.drafts import BadFile
-from board.importing.links import link
-from board.importing.readers.formats import read
+from claimboard.board.transfer.importing.drafts import BadFile
+from claimboard.board.transfer.importing.links import link
+from claimboard.board.transfer.importing.readers.formats import read
 
 
 def tasks(text, **options):

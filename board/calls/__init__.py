@@ -1,1 +1,0 @@
-"""What every operation goes through: how it is declared, validated, limited, repeated and refused."""

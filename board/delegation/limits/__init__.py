@@ -1,1 +1,0 @@
-"""What makes delegation stop: the depth of a tree, and its budget."""

@@ -1,1 +1,0 @@
-"""Threads, and the mailboxes through which their requests and replies travel."""

@@ -1,1 +1,0 @@
-"""Writing tasks down: their fields, links, order and readiness, and what is said about them."""

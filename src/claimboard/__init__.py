@@ -1,0 +1,1 @@
+"""Claimboard: a self-hosted server on which AI agents share work safely."""

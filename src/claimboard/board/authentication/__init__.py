@@ -1,0 +1,1 @@
+"""How a caller proves who it is: tokens, passwords, sessions, one-time links and OAuth."""

@@ -1,0 +1,106 @@
+"""One-time links, at which a person chooses a password: on first run, by invitation, or to recover."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from claimboard.board.authentication import passwords
+from claimboard.board.authentication.passwords import NewPassword
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.basics.shapes import Input, Name, Output, Time
+from claimboard.board.core import members
+from claimboard.board.storage.ids import digest, new_id, new_secret
+from claimboard.board.storage.tables.accounts import JoinLink, Password
+from claimboard.board.storage.tables.members import Member
+from claimboard.board.storage.transaction import Tx
+
+if TYPE_CHECKING:
+    from claimboard.board.service import Board
+
+Purpose = Literal["first_run", "invitation", "password"]
+DAY = 86_400
+LIFETIMES: dict[Purpose, int] = {"first_run": DAY, "invitation": 7 * DAY, "password": DAY}
+
+
+class Link(Output):
+    link_id: str
+    url: str
+    expires_at: Time
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a link would do if it were used now."""
+
+    link: JoinLink
+    workspace: str
+    person: Member | None  # None if it adds a new one.
+
+
+class Join(Input):
+    name: Name
+    password: NewPassword
+
+
+def issue(tx: Tx, purpose: Purpose, *, person_id: str | None = None, name: str = "") -> Link:
+    token = new_secret("cbl")
+    link = tx.insert(
+        JoinLink,
+        id=new_id("lnk"),
+        token_hash=digest(token),
+        purpose=purpose,
+        person_id=person_id,
+        name=name,
+        expires_at=tx.now + LIFETIMES[purpose],
+    )
+    return Link(link_id=link.id, url=f"{tx.settings.base_url}/join/{token}", expires_at=link.expires_at)
+
+
+def for_first_run(tx: Tx) -> Link | None:
+    """None once the owner has a password. Earlier links stay good, since other processes print their own."""
+    owner = members.owner(tx)
+    return None if owner and tx.find(Password, owner.id) else issue(tx, "first_run")
+
+
+async def offer(board: "Board", token: str) -> Offer:
+    """Looking changes nothing: chat programs open a link to preview it."""
+    link = await board.read(None, lambda tx: _find(tx, token))
+    return await board.read(link.workspace_id, lambda tx: _offer(tx, token))
+
+
+async def join(board: "Board", token: str, args: Join) -> str:
+    """Uses the link up, and gives a session."""
+    offered = await offer(board, token)
+    hash = await passwords.hashed(args.password)
+
+    def use(tx: Tx) -> str:
+        person = _offer(tx, token).person or members.add(tx, "person", args.name)
+        tx.run("DELETE FROM join_links WHERE id = :id", id=offered.link.id)
+        return passwords.store(tx, person.id, hash)
+
+    return await board.write(offered.link.workspace_id, use)
+
+
+def _find(tx: Tx, token: str) -> JoinLink:
+    link: JoinLink | None = tx.first(
+        "SELECT * FROM join_links WHERE token_hash = :hash AND expires_at > :now", hash=digest(token)
+    )
+    if link is None:
+        raise _spent()
+    return link
+
+
+def _offer(tx: Tx, token: str) -> Offer:
+    link = _find(tx, token)
+    # The command line may have made an owner since a first-run link was printed.
+    person = members.owner(tx) if link.purpose == "first_run" else tx.find(Member, link.person_id)
+    if person and (person.removed_at or (link.purpose == "first_run" and tx.find(Password, person.id))):
+        raise _spent()
+    return Offer(link, tx.workspace.name, person)
+
+
+def _spent() -> Refusal:
+    return Refusal(
+        "not_found",
+        "It has been used, has expired or was withdrawn.",
+        "If you have chosen a password, sign in. Otherwise ask the owner for a new link.",
+    )

@@ -1,0 +1,73 @@
+"""How whoever has the database gets a person in: on first run, or when a password or the owner is gone."""
+
+from typing import TYPE_CHECKING
+
+from claimboard.board.authentication import links
+from claimboard.board.authentication.admin import Names
+from claimboard.board.authentication.links import Link
+from claimboard.board.basics.refusals import Refusal, not_found
+from claimboard.board.basics.shapes import parse
+from claimboard.board.core import events, members
+from claimboard.board.storage.tables.members import Member
+from claimboard.board.storage.transaction import Tx
+
+if TYPE_CHECKING:
+    from claimboard.board.service import Board
+
+
+def first_run_link(board: "Board") -> Link | None:
+    """For the default workspace, unless only others have an owner; then for the oldest of those."""
+    with board.transaction(None) as tx:
+        workspace_id = tx.value(
+            """SELECT w.id FROM workspaces w
+               WHERE EXISTS (SELECT 1 FROM members m
+                             WHERE m.workspace_id = w.id AND m.kind = 'person' AND m.removed_at IS NULL)
+               ORDER BY w.name <> :default, w.id LIMIT 1""",
+            default=members.DEFAULT_WORKSPACE,
+        ) or members.ensure_workspace(tx, members.DEFAULT_WORKSPACE)
+    with board.transaction(workspace_id) as tx:
+        return links.for_first_run(tx)
+
+
+def password_link(board: "Board", workspace: str, name: str | None) -> Link:
+    """With no name it is the owner's; and if there is none yet, it makes one, in a new workspace if need be."""
+    with board.transaction(_workspace_id(board, workspace, create=name is None)) as tx:
+        person = members.owner(tx) if name is None else _person(tx, name)
+        return links.issue(tx, "password", person_id=person.id) if person else links.issue(tx, "first_run")
+
+
+def make_owner(board: "Board", workspace: str, name: str) -> Member:
+    """The links that are still open end too, since the earlier owner has seen them."""
+    with board.transaction(_workspace_id(board, workspace, create=False)) as tx:
+        person = _person(tx, name)
+        if earlier := members.owner(tx):
+            tx.update(Member, earlier, is_owner=False)
+        tx.update(Member, person, is_owner=True)
+        tx.run("DELETE FROM join_links WHERE workspace_id = :workspace")
+        events.log(tx, "workspace.owner_changed", member_id=person.id)
+        return person
+
+
+def everybody(board: "Board") -> list[tuple[str, str, bool]]:
+    """Each person's workspace and name, and whether they own it."""
+    with board.transaction(None, write=False) as tx:
+        rows = tx.all(
+            """SELECT w.name AS workspace, m.name, m.is_owner FROM workspaces w JOIN members m ON m.workspace_id = w.id
+               WHERE m.kind = 'person' AND m.removed_at IS NULL ORDER BY w.name, m.name_key"""
+        )
+    return [(row.workspace, row.name, bool(row.is_owner)) for row in rows]
+
+
+def _workspace_id(board: "Board", workspace: str, *, create: bool) -> str:
+    name = parse(Names, {"workspace": workspace}).workspace
+    with board.transaction(None) as tx:
+        if not (create or tx.value("SELECT 1 FROM workspaces WHERE name = :name", name=name)):
+            raise Refusal("not_found", f"There is no workspace {name!r}.", "`admin people` lists them.")
+        return members.ensure_workspace(tx, name)
+
+
+def _person(tx: Tx, name: str) -> Member:
+    person = members.named(tx, "person", parse(Names, {"name": name}).name)
+    if person is None:
+        raise not_found("person", name, "`admin people` lists them.")
+    return person

@@ -1,0 +1,1 @@
+"""What every layer speaks in: settings, refusals, and the shapes of arguments and results."""

@@ -1,0 +1,1 @@
+"""What every operation goes through: how it is declared, limited, repeated and made to wait."""

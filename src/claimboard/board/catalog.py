@@ -1,0 +1,28 @@
+"""Every operation. A module that declares one is listed here, and a test finds any that is not."""
+
+from importlib import import_module
+
+from claimboard.board.calls.operations import DECLARED
+
+MODULES = {
+    "authentication": ["tokens"],
+    "calls": ["long_answers"],
+    "core": ["attention", "events", "members", "notes"],
+    "delegation": ["oversight", "reading", "replying", "sending", "viewing"],
+    "finding": ["overview", "search", "task_details"],
+    "loop": ["claims", "inbox_listing", "my_work", "questions", "receipts", "reviews"],
+    "membership": ["agents", "people"],
+    "notifications": ["devices", "receivers", "targets"],
+    "planning": ["creating", "editing"],
+    "runners": ["operations"],
+    "transfer": ["importing.operations"],
+}
+
+for _folder, _modules in MODULES.items():
+    for _module in _modules:
+        import_module(f"{__package__}.{_folder}.{_module}")
+
+# Agents read the tools in this order, so the loop comes first.
+THE_LOOP = ("get_my_work", "start_task", "report_progress", "request_input", "complete_task", "release_task")
+OPERATIONS = {name: DECLARED[name] for name in (*THE_LOOP, *sorted(DECLARED))}
+TOOLS = {name: operation for name, operation in OPERATIONS.items() if operation.is_tool}

@@ -1,0 +1,1 @@
+"""What all the rules share: a task's lifecycle and readiness, the Inbox, members, events and the outbox."""

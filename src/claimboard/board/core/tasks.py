@@ -1,0 +1,150 @@
+"""Finding a task, showing it, and the one way in which it changes status."""
+
+import json
+import re
+from typing import Any, Literal, get_args
+
+from claimboard.board.basics.refusals import not_found
+from claimboard.board.basics.shapes import Output, Time
+from claimboard.board.core import events, readiness
+from claimboard.board.core.checks import Check
+from claimboard.board.storage.tables.tasks import Task
+from claimboard.board.storage.transaction import Tx
+
+Status = Literal["backlog", "todo", "doing", "verifying", "review", "done", "dropped"]
+Priority = Literal["urgent", "high", "normal", "low"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+PRIORITIES: tuple[Priority, ...] = get_args(Priority)
+CLOSED = ("done", "dropped")
+NO_DUE_DATE = 1e12
+KEY = re.compile("t-([0-9]{1,9})")
+# What a card needs, so that lists do not read descriptions.
+CARD_COLUMNS = "t.id, t.number, t.title, t.status, t.priority, t.project, t.due_at, t.assignee_id"
+
+
+def key(task: Task) -> str:
+    return f"T-{task.number}"
+
+
+def lookup(tx: Tx, reference: str) -> Task | None:
+    """The task with this id or key, in any letter case."""
+    if match := KEY.fullmatch(reference.lower()):
+        task: Task | None = tx.first(
+            "SELECT * FROM tasks WHERE workspace_id = :workspace AND number = :number", number=int(match[1])
+        )
+        return task
+    return tx.find(Task, reference.lower())
+
+
+def find(tx: Tx, reference: str, field: str = "id") -> Task:
+    task = lookup(tx, reference)
+    if task is None:
+        refusal = not_found(
+            "task", reference, f"Pass a task's id or key (like T-42) as {field}; search finds them."
+        )
+        refusal.details["field"] = field
+        raise refusal
+    return task
+
+
+def move(tx: Tx, task: Task, status: Status, *, timed: bool = False, **changes: Any) -> None:
+    """Changes a task's status, with all that follows from it: counts, the log, and what is now ready."""
+    before = task.status
+    if status in ("backlog", "todo"):
+        changes["assignee_id"] = None
+    tx.update(Task, task, status=status, moved_at=tx.now, **changes)
+    if status == before:
+        return
+    count(tx, task.project, before, -1)
+    count(tx, task.project, status, 1)
+    if json.loads(task.labels):
+        tx.run("UPDATE task_labels SET status = :status WHERE task_id = :id", id=task.id, status=status)
+    events.log(tx, "task.moved", task.id, timed=timed, key=key(task), before=before, status=status)
+    if "todo" in (before, status):
+        readiness.refresh(tx, task)
+    if before in CLOSED or status in CLOSED:
+        readiness.refresh_those_waiting_for(tx, task)
+
+
+def count(tx: Tx, project: str | None, status: str, change: int) -> None:
+    tx.run(
+        """INSERT INTO task_counts (workspace_id, project, status, total)
+           VALUES (:workspace, :project, :status, :change)
+           ON CONFLICT (workspace_id, project, status) DO UPDATE SET total = task_counts.total + excluded.total""",
+        project=project or "",
+        status=status,
+        change=change,
+    )
+
+
+class Stub(Output):
+    id: str
+    key: str
+    title: str
+    status: str
+
+
+class Card(Stub):
+    priority: Priority
+    project: str | None
+    due_at: Time | None
+    assignee: str | None
+    assignee_name: str | None
+
+
+class TaskView(Card):
+    description: str
+    labels: list[str]
+    parent: str | None
+    depends_on: list[Stub]
+    reserved_for: str | None
+    needs_review: bool
+    review_minutes: float
+    checks: list[Check]
+    position: float
+    created_by: str
+    created_at: Time
+
+
+def stub_fields(task: Task) -> dict[str, Any]:
+    return {"id": task.id, "key": key(task), "title": task.title, "status": task.status}
+
+
+def card_fields(tx: Tx, task: Task) -> dict[str, Any]:
+    return stub_fields(task) | {
+        "priority": PRIORITIES[task.priority],
+        "project": task.project,
+        "due_at": task.due_at,
+        "assignee": task.assignee_id,
+        "assignee_name": tx.name_of(task.assignee_id),
+    }
+
+
+def stub(task: Task) -> Stub:
+    return Stub(**stub_fields(task))
+
+
+def card(tx: Tx, task: Task) -> Card:
+    return Card(**card_fields(tx, task))
+
+
+def view(tx: Tx, task: Task) -> TaskView:
+    dependencies = tx.all(
+        f"""SELECT {CARD_COLUMNS} FROM dependencies d JOIN tasks t ON t.id = d.depends_on_id
+            WHERE d.task_id = :id ORDER BY t.number""",
+        id=task.id,
+    )
+    return TaskView(
+        **card_fields(tx, task),
+        description=task.description,
+        labels=json.loads(task.labels),
+        parent=task.parent_id,
+        depends_on=[stub(dependency) for dependency in dependencies],
+        reserved_for=task.reserved_for,
+        needs_review=task.needs_review,
+        review_minutes=task.review_minutes,
+        checks=json.loads(task.checks),
+        position=task.position,
+        created_by=task.created_by,
+        created_at=task.created_at,
+    )

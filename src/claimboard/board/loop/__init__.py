@@ -1,0 +1,1 @@
+"""The claim loop: claims and their leases, questions, receipts, reviews and approvals."""

@@ -1,0 +1,120 @@
+"""What start_task hands over: all that a newcomer to the task needs."""
+
+from claimboard.board.basics.shapes import Output, Time
+from claimboard.board.core import comments, notes, tasks
+from claimboard.board.core.comments import CommentView
+from claimboard.board.core.notes import NoteView
+from claimboard.board.core.tasks import TaskView
+from claimboard.board.loop import approvals, questions, receipts
+from claimboard.board.loop.approvals import ApprovalView
+from claimboard.board.loop.questions import QuestionView
+from claimboard.board.loop.receipts import ReceiptView
+from claimboard.board.storage.tables.claims import Run
+from claimboard.board.storage.tables.tasks import Task
+from claimboard.board.storage.transaction import Tx
+
+MOST_RUNS = 5
+MOST_RECEIPTS = 3
+
+
+class RunView(Output):
+    run_id: str
+    state: str
+    attempt: int
+    agent: str
+    agent_name: str | None
+    started_at: Time
+    last_heard_at: Time
+    lease_expires_at: Time | None
+    ended_at: Time | None
+    last_note: str | None
+    reason: str | None
+
+
+def run_view(tx: Tx, run: Run) -> RunView:
+    return RunView(
+        run_id=run.id,
+        state=run.state,
+        attempt=run.attempt,
+        agent=run.agent_id,
+        agent_name=tx.name_of(run.agent_id),
+        started_at=run.created_at,
+        last_heard_at=run.last_heard_at,
+        lease_expires_at=None if run.ended_at else run.lease_expires_at,
+        ended_at=run.ended_at,
+        last_note=run.last_note,
+        reason=run.end_reason,
+    )
+
+
+class Claim(Output):
+    task: TaskView
+    run_id: str
+    lease_token: str
+    lease_expires_at: Time
+    renew_every_seconds: int | float
+    attempt: int
+    answers: list[QuestionView]
+    approval: ApprovalView | None
+    rework_note: str | None
+    last_note: str | None
+    earlier_runs: list[RunView]
+    earlier_receipts: list[ReceiptView]
+    comments: list[CommentView]
+    decisions: list[NoteView]
+    learnings: list[NoteView]
+    hint: str
+
+
+def of(tx: Tx, task: Task, run: Run, token: str) -> Claim:
+    view = tasks.view(tx, task)
+    dependency_ids = [dependency.id for dependency in view.depends_on]
+    latest_comments = comments.latest(tx, task)
+    if latest_comments:
+        tx.update(Run, run, seen_comment_id=latest_comments[-1].id)
+    approval, answers, earlier_runs, earlier_receipts = None, [], [], []
+    if run.attempt > 1 or run.holds:  # Otherwise the task has no past to look up.
+        standing = approvals.standing(tx, task)
+        approval = approvals.view(tx, task, standing) if standing else None
+        answers = questions.collect_all(tx, task)
+        earlier_runs = tx.all(
+            f"SELECT * FROM runs WHERE task_id = :id AND attempt < :attempt ORDER BY attempt DESC LIMIT {MOST_RUNS}",
+            id=task.id,
+            attempt=run.attempt,
+        )
+        earlier_receipts = tx.all(
+            f"SELECT * FROM receipts WHERE task_id = :id ORDER BY id DESC LIMIT {MOST_RECEIPTS}", id=task.id
+        )
+    renew_every = tx.settings.lease_seconds / 4
+    return Claim(
+        task=view,
+        run_id=run.id,
+        lease_token=token,
+        lease_expires_at=run.lease_expires_at,
+        renew_every_seconds=int(renew_every) if renew_every.is_integer() else renew_every,
+        attempt=run.attempt,
+        answers=answers,
+        approval=approval,
+        rework_note=task.rework_note,
+        last_note=run.last_note,
+        earlier_runs=[run_view(tx, earlier) for earlier in reversed(earlier_runs)],
+        earlier_receipts=[receipts.view(tx, receipt) for receipt in reversed(earlier_receipts)],
+        comments=[comments.view(tx, comment) for comment in latest_comments],
+        decisions=notes.related(tx, task, dependency_ids, "decision"),
+        learnings=notes.related(tx, task, dependency_ids, "learning"),
+        hint=f"{_what_to_do(task, run, approval)} Call report_progress at least every {renew_every:g} s, "
+        "and end with complete_task or release_task.",
+    )
+
+
+def _what_to_do(task: Task, run: Run, approval: ApprovalView | None) -> str:
+    if run.state == "held":
+        return "Your question is still open: do only what does not depend on it."
+    if approval is None:
+        return "A person sent this back: address reworkNote." if task.rework_note else "The task is yours."
+    hint = "Do the approved step and nothing more."
+    if task.rework_note:  # Granting an approval clears the note, so this one is the person's later word.
+        hint = "A person sent this back after approving the step: where they differ, follow reworkNote."
+    if approval.may_be_half_done:
+        hint += " An earlier run began the step, so it may be half done: check before you act."
+    return hint

@@ -1,0 +1,229 @@
+"""Claiming a task, keeping it, and giving it back. leases.py has the lease itself."""
+
+import math
+
+from claimboard.board.basics.refusals import Refusal, invalid
+from claimboard.board.basics.shapes import Id, Name, Output, Text, Time, Words, Write, as_time
+from claimboard.board.calls.operations import Who, operation
+from claimboard.board.core import attention, comments, events, readiness, tasks, turns
+from claimboard.board.core.comments import CommentView
+from claimboard.board.delegation import mailboxes, task_costs
+from claimboard.board.loop import approvals, briefing, leases, questions
+from claimboard.board.loop.briefing import Claim
+from claimboard.board.loop.leases import AsHolder
+from claimboard.board.loop.questions import QuestionView
+from claimboard.board.storage.ids import digest, new_secret
+from claimboard.board.storage.tables.claims import IS_LIVE, Run
+from claimboard.board.storage.tables.tasks import Task
+from claimboard.board.storage.transaction import Tx
+
+MOST_EXPIRED_AT_ONCE = 20
+MOST_APPROVED_TRIED = 50
+
+
+class StartTask(Write):
+    id: Id | None = None
+    project: Name | None = None
+    label: Name | None = None
+    lease_token: Id | None = None
+    resume: bool = False
+
+
+@operation(Who.ANYONE, tool=True)
+def start_task(tx: Tx, args: StartTask) -> Claim:
+    """Claim a task before any work on it. Omit id to take the best ready one. Keep runId and leaseToken, and read
+    the answers, approval and reworkNote that come with it. To return to your run pass id and leaseToken, or
+    resume if you lost the token."""
+    return start(tx, args, by_runner=turns.is_turn(tx.caller))
+
+
+def start(tx: Tx, args: StartTask, *, by_runner: bool) -> Claim:
+    """A runner's claim is paid for from the budget of the task's tree, if it has one."""
+    if args.id:
+        return _start_named(tx, _settled(tx, tasks.find(tx, args.id)), args, by_runner)
+    if args.lease_token:
+        return _start_named(tx, _settled(tx, _task_held_by(tx, args.lease_token)), args, by_runner)
+    if args.resume:
+        raise invalid("id", "is needed with resume", "get_my_work lists the tasks that you hold.")
+    return _claim(tx, _best_ready(tx, args, by_runner), by_runner)
+
+
+def _start_named(tx: Tx, task: Task, args: StartTask, by_runner: bool) -> Claim:
+    run = leases.live_run(tx, task)
+    if args.lease_token and run and leases.has_token(run, args.lease_token):
+        leases.renew(tx, run, "return")
+        return briefing.of(tx, task, run, args.lease_token)
+    if run and run.agent_id == tx.caller.id and (args.resume or questions.was_answered(tx, run)):
+        return briefing.of(tx, task, run, _resume(tx, task, run))
+    if args.lease_token and not args.resume:
+        raise leases.lost(run)
+    if run or task.status == "doing":
+        raise _already_claimed(tx, task, run)
+    _require_ready(tx, task)
+    if (load := attention.measure(tx)).full and not approvals.standing(tx, task):
+        raise attention.refusal(load)
+    return _claim(tx, task, by_runner)
+
+
+def _claim(tx: Tx, task: Task, by_runner: bool) -> Claim:
+    task_costs.on_claim(tx, task, by_runner=by_runner)
+    run, token = leases.grant(tx, task)
+    return briefing.of(tx, task, run, token)
+
+
+def _settled(tx: Tx, task: Task) -> Task:
+    """The task once its overdue lease or approval has ended, which stands even if the call is refused."""
+    run = leases.live_run(tx, task) if task.status == "doing" else None
+    if (run and leases.expire_if_due(tx, run)) or approvals.lapse_if_due(tx, task):
+        tx.keep_work_so_far()
+        return tx.get(Task, task.id)
+    return task
+
+
+def _task_held_by(tx: Tx, token: str) -> Task:
+    run = tx.first(f"SELECT * FROM runs WHERE token_hash = :hash AND {IS_LIVE}", hash=digest(token))
+    if run is None or run.workspace_id != tx.workspace_id:
+        raise leases.lost(None)
+    return tx.get(Task, run.task_id)
+
+
+def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
+    overdue: list[Run] = tx.all(
+        f"""SELECT * FROM runs WHERE workspace_id = :workspace AND {IS_LIVE} AND lease_expires_at <= :now
+            ORDER BY lease_expires_at LIMIT {MOST_EXPIRED_AT_ONCE}"""
+    )
+    for run in overdue:
+        leases.expire_if_due(tx, run)
+    if (load := attention.measure(tx)).full:
+        for task, _ in approvals.unexpired(tx, MOST_APPROVED_TRIED):
+            if readiness.is_ready_in(tx, task, args.project, args.label) and (
+                not by_runner or task_costs.is_affordable(tx, task)
+            ):
+                return task
+        raise attention.refusal(load)
+    while best := (
+        task_costs.best_affordable(tx, args.project, args.label)
+        if by_runner
+        else readiness.best(tx, "t.*", 1, args.project, args.label)
+    ):
+        task = _settled(tx, best[0])
+        if task.status == "todo":
+            return task
+    raise Refusal(
+        "nothing_ready",
+        "No task is ready for you"
+        + (" within that project or label." if args.project or args.label else "."),
+        "Stop, or call get_my_work later. get_board_state shows what is blocked or taken.",
+    )
+
+
+def _require_ready(tx: Tx, task: Task) -> None:
+    key = tasks.key(task)
+    take_another = "Call start_task without an id to take a ready task."
+    if task.status != "todo":
+        raise Refusal("not_claimable", f"{key} is {task.status}, not todo.", take_another, status=task.status)
+    if task.reserved_for not in (None, tx.caller.id):
+        message = f"{key} is reserved for {tx.name_of(task.reserved_for)}."
+        raise Refusal(
+            "not_claimable", message, take_another, status=task.status, reserved_for=task.reserved_for
+        )
+    if blockers := readiness.blockers(tx, task):
+        raise Refusal(
+            "blocked",
+            f"{key} waits for {', '.join(f'{tasks.key(other)} ({other.status})' for other in blockers)}.",
+            f"Start one of those first. Or: {take_another}",
+            blockers=[tasks.stub(blocker) for blocker in blockers],
+        )
+    if question_id := readiness.open_question_id(tx, task):
+        message = f"{key} waits for a person to answer its question."
+        raise Refusal("blocked", message, take_another, blockers=[], question_id=question_id)
+
+
+def _resume(tx: Tx, task: Task, run: Run) -> str:
+    """Gives the run a new token, unless another window of the same agent seems to be at work on it."""
+    wait = run.last_heard_at + tx.settings.lease_seconds / 2 - tx.now
+    if wait > 0 and not run.silent_since_asking:
+        raise _already_claimed(tx, task, run, retry_after_seconds=math.ceil(wait))
+    turns.lose_run(tx, run.id)
+    return reissue(tx, task, run)
+
+
+def reissue(tx: Tx, task: Task, run: Run) -> str:
+    """A new token for the run, which ends the old one."""
+    token = new_secret("lease")
+    leases.renew(tx, run, "resume", token_hash=digest(token))
+    events.log(tx, "run.resumed", task.id, run.id)
+    return token
+
+
+def _already_claimed(tx: Tx, task: Task, run: Run | None, **details: object) -> Refusal:
+    mine = task.assignee_id == tx.caller.id
+    holder = tx.name_of(task.assignee_id)
+    hint = "Do not duplicate the work. Call start_task without an id to take another task."
+    if mine and run:
+        hint = (
+            "Another process of yours holds it: do not duplicate the work. If that was you, pass your leaseToken; "
+            "if you lost it, pass resume: true once the run has been silent for half a lease."
+        )
+    if run:
+        age = round(tx.now - run.last_heard_at, 1)
+        details |= {"last_heartbeat_age_seconds": age, "lease_expires_at": as_time(run.lease_expires_at)}
+    return Refusal(
+        "already_claimed",
+        f"{tasks.key(task)} is held by {holder}.",
+        hint,
+        holder={"id": task.assignee_id, "name": holder},
+        held_by_you=mine,
+        **details,
+    )
+
+
+class ReportProgress(AsHolder):
+    note: Text | None = None
+    relayed_answer: Words | None = None
+
+
+class Progress(Output):
+    lease_expires_at: Time
+    answers: list[QuestionView]
+    comments: list[CommentView]
+    mail: int
+
+
+@operation(Who.ANYONE, tool=True)
+def report_progress(tx: Tx, args: ReportProgress) -> Progress:
+    """Renew your lease: call at least every renewEverySeconds, or the task goes back to the pool. Returns new
+    answers, comments and a count of mail. If the person answered your question in chat, pass their words as
+    relayedAnswer."""
+    run = leases.held_run(tx, args)
+    if args.relayed_answer:
+        questions.relay(tx, run, args.relayed_answer)
+    unseen = comments.unseen(tx, run)
+    seen = unseen[-1].id if unseen else run.seen_comment_id
+    leases.renew(tx, run, "progress", last_note=args.note or run.last_note, seen_comment_id=seen)
+    if args.note:
+        events.log(tx, "run.progressed", run.task_id, run.id, note=args.note)
+    return Progress(
+        lease_expires_at=run.lease_expires_at,
+        answers=questions.collect(tx, run.task_id) if run.holds else [],
+        comments=[comments.view(tx, comment) for comment in unseen],
+        mail=mailboxes.count_new(tx),
+    )
+
+
+class ReleaseTask(AsHolder):
+    reason: Text | None = None
+
+
+class Released(Output):
+    status: str
+    task: tasks.Stub
+
+
+@operation(Who.ANYONE, tool=True)
+def release_task(tx: Tx, args: ReleaseTask) -> Released:
+    """Give back a task that you will not finish. Say in reason what the next run should know."""
+    run = leases.held_run(tx, args)
+    task = tx.get(Task, run.task_id)
+    leases.give_back(tx, run, task, "released", args.reason)
+    return Released(status=task.status, task=tasks.stub(task))

@@ -1,0 +1,201 @@
+"""Questions for people. Asking holds the run for an hour; the question itself waits for as long as it takes."""
+
+import json
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from claimboard.board.basics.refusals import Refusal, invalid, not_found
+from claimboard.board.basics.shapes import HasWords, Id, Line, Output, Time, Words, Write
+from claimboard.board.calls.operations import Who, operation
+from claimboard.board.core import events, inbox, outbox, readiness, tasks
+from claimboard.board.core.tasks import CLOSED
+from claimboard.board.loop import leases
+from claimboard.board.loop.leases import AsHolder
+from claimboard.board.storage.ids import new_id
+from claimboard.board.storage.tables.claims import Question, Run
+from claimboard.board.storage.tables.tasks import Task
+from claimboard.board.storage.transaction import Tx
+
+MOST_SHOWN = 20
+
+
+class QuestionView(Output):
+    question_id: str
+    task_id: str
+    question: str
+    options: list[str]
+    state: str
+    asked_by: str
+    asked_by_name: str | None
+    asked_at: Time
+    answer: str | None
+    relayed: bool
+    answered_by: str | None
+    answered_by_name: str | None
+    answered_at: Time | None
+
+
+def view(tx: Tx, question: Question) -> QuestionView:
+    return QuestionView(
+        question_id=question.id,
+        task_id=question.task_id,
+        question=question.text,
+        options=json.loads(question.options),
+        state=question.state,
+        asked_by=question.asked_by,
+        asked_by_name=tx.name_of(question.asked_by),
+        asked_at=question.created_at,
+        answer=question.answer,
+        relayed=question.state == "relayed",
+        answered_by=question.answered_by,
+        answered_by_name=tx.name_of(question.answered_by),
+        answered_at=question.answered_at,
+    )
+
+
+class RequestInput(AsHolder):
+    question: Annotated[str, StringConstraints(max_length=500), HasWords]
+    options: list[Line] = Field([], max_length=10)
+
+
+class Asked(Output):
+    question_id: str
+    hold_expires_at: Time
+    hint: str = (
+        "Nobody will call you back. Do what does not depend on the answer, or stop. The answer comes with "
+        "get_my_work, report_progress or start_task."
+    )
+
+
+@operation(Who.ANYONE, tool=True)
+def request_input(tx: Tx, args: RequestInput) -> Asked:
+    """Ask a person for a decision that is theirs: what cannot be undone (money, publishing, production, legal), or a
+    true fork with no sensible default. Never for leave to carry on. Returns at once and holds your run for an
+    hour; the answer comes with get_my_work or report_progress."""
+    run = leases.held_run(tx, args)
+    task = tx.get(Task, run.task_id)
+    if waiting := _open_question(tx, task):
+        if waiting.text.split() != args.question.split():
+            raise Refusal(
+                "question_open",
+                f"{tasks.key(task)} already has an open question: {waiting.text}",
+                "Wait for its answer; a task asks one thing at a time.",
+                question_id=waiting.id,
+            )
+        return Asked(question_id=waiting.id, hold_expires_at=run.lease_expires_at)
+
+    question: Question = tx.insert(
+        Question,
+        id=new_id("qst"),
+        task_id=task.id,
+        run_id=run.id,
+        asked_by=run.agent_id,
+        text=args.question,
+        options=json.dumps(args.options),
+    )
+    tx.update(
+        Run,
+        run,
+        state="held",
+        holds=run.holds + 1,
+        lease_expires_at=tx.now + tx.settings.hold_seconds,
+        last_heard_at=tx.now,
+        silent_since_asking=True,
+    )
+    events.log(tx, "question.asked", task.id, run.id, question_id=question.id, question=question.text)
+    inbox.add(tx, "question", question.text, task, run.id, question_id=question.id)
+    outbox.tell_claim(tx, run.id, "question")
+    return Asked(question_id=question.id, hold_expires_at=run.lease_expires_at)
+
+
+class AnswerQuestion(Write):
+    question_id: Id
+    answer: Words
+
+
+@operation(Who.PEOPLE)
+def answer_question(tx: Tx, args: AnswerQuestion) -> QuestionView:
+    """Answer an agent's question, with one of its options or in your own words."""
+    question = tx.find(Question, args.question_id)
+    if question is None:
+        raise not_found("question", args.question_id, "get_inbox lists the open questions.")
+    if question.state != "open":
+        raise Refusal(
+            "question_closed",
+            f"This question was already {question.state}.",
+            "To add to the answer, comment on the task.",
+            answer=question.answer,
+        )
+    run = tx.get(Run, question.run_id)
+    leases.expire_if_due(tx, run)  # An answer does not revive a hold that has run out.
+    _close(tx, question, run, "answered", args.answer)
+    return view(tx, question)
+
+
+def relay(tx: Tx, run: Run, answer: str) -> None:
+    """Closes the question on the agent's word, which is why a person then reviews the task.
+
+    With no question open there is nothing to do: a person answered first, and that answer stands.
+    """
+    task = tx.get(Task, run.task_id)
+    if question := _open_question(tx, task):
+        tx.update(Task, task, relayed=True)
+        _close(tx, question, run, "relayed", answer)
+    elif not run.holds:
+        raise invalid("relayedAnswer", "this run has asked no question", "Put it in note instead.")
+
+
+def withdraw(tx: Tx, task: Task) -> None:
+    if question := _open_question(tx, task):
+        _close(tx, question, tx.get(Run, question.run_id), "withdrawn", None)
+    collect(tx, task.id)
+
+
+def was_answered(tx: Tx, run: Run) -> bool:
+    statement = (
+        "SELECT 1 FROM questions WHERE task_id = :task AND run_id = :run AND state = 'answered' LIMIT 1"
+    )
+    return run.state == "active" and bool(tx.value(statement, task=run.task_id, run=run.id))
+
+
+def collect(tx: Tx, task_id: str) -> list[QuestionView]:
+    """The answers that no run has been given yet."""
+    fresh = tx.all(
+        """UPDATE questions SET collected = TRUE
+           WHERE task_id = :id AND state = 'answered' AND NOT collected RETURNING *""",
+        id=task_id,
+    )
+    return [view(tx, question) for question in sorted(fresh, key=lambda question: question.id)]
+
+
+def collect_all(tx: Tx, task: Task) -> list[QuestionView]:
+    collect(tx, task.id)
+    answered = tx.all(
+        f"SELECT * FROM questions WHERE task_id = :id AND answer IS NOT NULL ORDER BY id DESC LIMIT {MOST_SHOWN}",
+        id=task.id,
+    )
+    return [view(tx, question) for question in reversed(answered)]
+
+
+def _open_question(tx: Tx, task: Task) -> Question | None:
+    id = readiness.open_question_id(tx, task)
+    return tx.get(Question, id) if id else None
+
+
+def _close(tx: Tx, question: Question, run: Run, state: str, answer: str | None) -> None:
+    task = tx.get(Task, question.task_id)
+    tx.update(
+        Question,
+        question,
+        state=state,
+        answer=answer,
+        answered_by=tx.actor_id if answer else None,
+        answered_at=tx.now,
+        collected=state != "answered" or task.status in CLOSED,
+    )
+    if run.state == "held":
+        tx.update(Run, run, state="active", lease_expires_at=tx.now + tx.settings.lease_seconds)
+    events.log(tx, f"question.{state}", task.id, run.id, question_id=question.id, answer=answer)
+    inbox.close(tx, task, ("question",), "answer" if answer else "question withdrawn")
+    readiness.refresh(tx, task)

@@ -1,0 +1,252 @@
+"""Receipts: how a run ends well, and where its task goes next."""
+
+import json
+import re
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, TypeAdapter, WithJsonSchema, model_validator
+
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.basics.shapes import MAX_TEXT, HasWords, Output, Time
+from claimboard.board.calls.operations import Who, operation
+from claimboard.board.core import checks, events, inbox, notes, outbox, readiness, tasks
+from claimboard.board.core.checks import Check, Verdict
+from claimboard.board.loop import approvals, leases, questions
+from claimboard.board.loop.leases import AsHolder
+from claimboard.board.storage.ids import digest, new_id
+from claimboard.board.storage.tables.claims import Receipt, Run
+from claimboard.board.storage.tables.tasks import Task
+from claimboard.board.storage.transaction import Tx
+
+# Control characters, and those that reorder or hide text: a person must approve what they can see.
+STRAY = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+)
+MAX_NESTING = 10
+CHECKS = TypeAdapter(list[Check])
+VERDICTS = TypeAdapter(list[Verdict])
+
+
+def _one_or_many(given: Any) -> list[Any]:
+    return given if isinstance(given, list) else [given]
+
+
+def _as_text(part: Any) -> str:
+    return part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)
+
+
+# An entry that is not text is kept as its JSON, since a receipt is not refused for its form.
+Lines = Annotated[list[str], BeforeValidator(lambda given: [*map(_as_text, _one_or_many(given))])]
+# Any value is kept; this is only what a well-formed artifact looks like.
+Artifact = Annotated[
+    Any,
+    WithJsonSchema(
+        {
+            "type": "object",
+            "properties": {
+                "kind": {"type": "string", "description": "url, commit, file or other"},
+                "uri": {"type": "string"},
+                "httpStatus": {"type": "integer", "description": "The server fetches the url to check this"},
+                "sha256": {"type": "string"},
+            },
+        }
+    ),
+]
+
+
+def _scrub(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, str):
+        return STRAY.sub("\N{REPLACEMENT CHARACTER}", value)
+    if depth > MAX_NESTING:
+        return json.dumps(value)
+    if isinstance(value, list):
+        return [_scrub(item, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {_scrub(name): _scrub(item, depth + 1) for name, item in value.items()}
+    return value
+
+
+class CompleteTask(AsHolder):
+    outcome: Annotated[str, HasWords]
+    artifacts: Annotated[list[Artifact], BeforeValidator(_one_or_many)] = []
+    claims: Lines = []
+    not_done: Lines = []
+    unknowns: Lines = []
+    next_step: str | None = None
+    learnings: Lines = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _replace_stray_characters(cls, given: Any) -> Any:
+        return _scrub(given)
+
+
+class Completed(Output):
+    receipt_id: str
+    status: str
+
+
+class ReceiptView(Output):
+    receipt_id: str
+    run_id: str
+    by: str
+    by_name: str | None
+    at: Time
+    late: bool
+    outcome: str
+    artifacts: list[Any] = []
+    claims: list[str] = []
+    not_done: list[str] = []
+    unknowns: list[str] = []
+    next_step: str | None = None
+    learnings: list[str] = []
+    checks: list[Verdict]
+
+
+def view(tx: Tx, receipt: Receipt) -> ReceiptView:
+    return ReceiptView(
+        receipt_id=receipt.id,
+        run_id=receipt.run_id,
+        by=receipt.author_id,
+        by_name=tx.name_of(receipt.author_id),
+        at=receipt.created_at,
+        late=receipt.late,
+        checks=json.loads(receipt.checks),
+        **json.loads(receipt.body),
+    )
+
+
+@operation(Who.ANYONE, tool=True)
+def complete_task(tx: Tx, args: CompleteTask) -> Completed:
+    """Finish with a receipt. Only outcome is required; add evidence as artifacts, and be frank in notDone and
+    unknowns. nextStep proposes one exact action for a person to approve: do not take it until an approval
+    arrives. learnings reach later runs."""
+    body = _body(args)
+    run = leases.named_run(tx, args)
+    has_token = leases.has_token(run, args.lease_token)
+    task = tx.get(Task, run.task_id)
+    if has_token and leases.is_live(run):
+        receipt = _complete(tx, run, task, args, body)
+        return Completed(receipt_id=receipt.id, status=task.status)
+
+    if not has_token and run.agent_id != tx.caller.id:
+        raise leases.lost(run)
+    first: Receipt | None = tx.first(
+        "SELECT * FROM receipts WHERE run_id = :id AND digest = :digest ORDER BY late",
+        id=run.id,
+        digest=digest(body),
+    )
+    if first and has_token and not first.late:
+        return Completed(receipt_id=first.id, status=task.status)
+    late = first or _save(tx, run, body, [], late=True)
+    tx.keep_work_so_far()
+    raise leases.lost(run, receipt_saved=True, receipt_id=late.id)
+
+
+def _body(args: CompleteTask) -> str:
+    if args.next_step is not None and not args.next_step.strip():
+        args.next_step = None
+    body = args.model_dump_json(by_alias=True, exclude=set(AsHolder.model_fields), exclude_defaults=True)
+    if len(body) > MAX_TEXT and (size := _characters(json.loads(body))) > MAX_TEXT:
+        raise Refusal(
+            "too_large",
+            f"The receipt has {size:,} characters; the limit is {MAX_TEXT:,}.",
+            "Shorten outcome, and point to long output with an artifact. Your lease still stands.",
+        )
+    return body
+
+
+def _characters(receipt: dict[str, Any]) -> int:
+    parts = [part for value in receipt.values() for part in _one_or_many(value)]
+    return sum(max(len(_as_text(part)), 1) for part in parts)
+
+
+def _save(tx: Tx, run: Run, body: str, verdicts: list[Verdict], *, late: bool = False) -> Receipt:
+    receipt: Receipt = tx.insert(
+        Receipt,
+        id=new_id("rcp"),
+        task_id=run.task_id,
+        run_id=run.id,
+        author_id=run.agent_id,
+        digest=digest(body),
+        body=body,
+        checks=VERDICTS.dump_json(verdicts).decode(),
+        late=late,
+    )
+    if late:
+        events.log(tx, "receipt.late", run.task_id, run.id, receipt_id=receipt.id)
+    return receipt
+
+
+def _complete(tx: Tx, run: Run, task: Task, args: CompleteTask, body: str) -> Receipt:
+    verdicts = checks.plan(CHECKS.validate_json(task.checks), args.artifacts)
+    verifying = any(verdict.result == "pending" for verdict in verdicts)
+    receipt = _save(tx, run, body, verdicts)
+    leases.end(tx, run, "completed", verifying=verifying)
+    if run.attempt > 1:
+        approvals.close(tx, task, "used", run.id)
+    # No run is shown more than these. The receipt has them all.
+    for learning in [*filter(str.strip, args.learnings)][-notes.MOST_SHOWN :]:
+        notes.add(tx, "learning", learning, task, task.project)
+    if verifying:
+        tasks.move(tx, task, "verifying", receipt_id=receipt.id, failures=0)
+    else:
+        _route(tx, run, task, receipt, verdicts)
+    return receipt
+
+
+def _route(tx: Tx, run: Run, task: Task, receipt: Receipt, verdicts: list[Verdict]) -> None:
+    """Sends the task to done, unless there is a reason for a person to look."""
+    reasons = {
+        "A check failed.": any(verdict.result == "failed" for verdict in verdicts),
+        "A check needs a person.": any(v.result == "unchecked" and v.source == "task" for v in verdicts),
+        "It was sent back for rework.": task.rework_note is not None,
+        "Its question is still open.": run.holds > 0 and readiness.open_question_id(tx, task) is not None,
+        "An answer was only relayed by the agent.": task.relayed,
+        "It is marked for review.": task.needs_review,
+    }
+    why = " ".join(reason for reason, applies in reasons.items() if applies)
+    tasks.move(tx, task, "review" if why else "done", receipt_id=receipt.id, failures=0)
+    if why:
+        inbox.add(tx, "review", why, task, run.id, receipt_id=receipt.id)
+    elif run.holds:
+        questions.collect(tx, task.id)
+
+
+def _receipt_being_verified(tx: Tx, run: Run) -> Receipt | None:
+    statement = "SELECT * FROM receipts WHERE run_id = :id AND NOT late"
+    return tx.first(statement, id=run.id) if run.verifying else None
+
+
+def addresses_to_check(tx: Tx, run_id: str) -> dict[int, Verdict]:
+    """The http checks that this run's receipt waits for, by their place in its list."""
+    receipt = _receipt_being_verified(tx, tx.get(Run, run_id))
+    verdicts = VERDICTS.validate_json(receipt.checks) if receipt else []
+    return {
+        at: verdict
+        for at, verdict in enumerate(verdicts)
+        if verdict.kind == "http" and verdict.result == "pending"
+    }
+
+
+def finish_checks(tx: Tx, run_id: str, fetched: dict[int, Verdict]) -> None:
+    """Takes the results for `addresses_to_check`, decides the other checks, and routes the task. Idempotent."""
+    run = tx.get(Run, run_id)
+    receipt = _receipt_being_verified(tx, run)
+    if receipt is None:
+        return
+    body = json.loads(receipt.body)
+    verdicts = [
+        (fetched[at] if verdict.kind == "http" else checks.judge(verdict, body))
+        if verdict.result == "pending"
+        else verdict
+        for at, verdict in enumerate(VERDICTS.validate_json(receipt.checks))
+    ]
+    tx.update(Receipt, receipt, checks=VERDICTS.dump_json(verdicts).decode())
+    tx.update(Run, run, verifying=False)
+    results = [verdict.result for verdict in verdicts]
+    events.log(tx, "receipt.checked", run.task_id, run.id, receipt_id=receipt.id, results=results)
+    outbox.tell_claim(tx, run.id, "checks")
+    task = tx.get(Task, run.task_id)
+    if task.status == "verifying" and task.receipt_id == receipt.id:  # A person may have moved it meanwhile.
+        _route(tx, run, task, receipt, verdicts)

@@ -1,0 +1,118 @@
+"""review_task: a person accepts a task, sends it back, puts it off or drops it."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from claimboard.board.basics.refusals import Refusal, invalid
+from claimboard.board.basics.shapes import AnyCase, Id, Line, Moment, Output, Text, Write, as_time
+from claimboard.board.calls.operations import Who, operation
+from claimboard.board.core import events, inbox, tasks
+from claimboard.board.core.tasks import CLOSED
+from claimboard.board.loop import approvals, overrides
+from claimboard.board.loop.approvals import ApprovalView
+from claimboard.board.loop.receipts import VERDICTS
+from claimboard.board.storage.tables.claims import InboxItem, Receipt
+from claimboard.board.storage.tables.tasks import Task
+from claimboard.board.storage.transaction import Tx
+
+
+class ReviewTask(Write):
+    id: Id
+    decision: Annotated[Literal["accept", "rework", "later", "drop"], AnyCase]
+    receipt_id: Id | None = Field(
+        None, description="The receipt that you saw; needed to accept or rework one"
+    )
+    note: Text | None = None
+    approve_next_step: bool = True
+    until: Moment | None = Field(None, description="With later: when it comes back, if not in a day")
+    ticked: list[Line] = Field(
+        [], max_length=20, description="The labels of the human checks that you confirm"
+    )
+
+
+class Reviewed(Output):
+    status: str
+    task: tasks.Stub
+    approval: ApprovalView | None
+
+
+@operation(Who.PEOPLE)
+def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
+    """Accept a task, send it back for rework with a note, put it off until later, or drop it. Accepting a receipt
+    that has a nextStep approves that exact text, unless approveNextStep is false."""
+    task = tasks.find(tx, args.id)
+    item = _item_under_review(tx, task, args)
+    receipt = tx.get(Receipt, item.receipt_id) if item and item.receipt_id else None
+    note = args.note if args.note and args.note.strip() else None
+    if args.until is not None and args.decision != "later":
+        raise invalid("until", "goes only with the decision later")
+    if args.ticked:
+        _tick(tx, receipt, args.ticked)
+    facts: dict[str, Any] = {"decision": args.decision, "note": note, "receipt_id": receipt and receipt.id}
+    events.log(tx, "task.reviewed", task.id, item.run_id if item else None, **facts)
+
+    approval = None
+    if args.decision == "later":
+        _put_off(tx, task, args.until)
+    elif args.decision == "drop":
+        overrides.set_status(tx, task, "dropped", note)
+    elif args.decision == "rework":
+        if note is None:
+            raise invalid("note", "is required for rework", "Say what the next run should change.")
+        tx.update(Task, task, rework_note=note)
+        overrides.set_status(tx, task, "todo")
+    elif receipt and args.approve_next_step and (step := json.loads(receipt.body).get("nextStep")):
+        tx.update(Task, task, rework_note=None, relayed=False)
+        overrides.set_status(tx, task, "todo")
+        approval = approvals.view(tx, task, approvals.grant(tx, task, receipt, step))
+    else:
+        overrides.set_status(tx, task, "done")
+    return Reviewed(status=task.status, task=tasks.stub(task), approval=approval)
+
+
+def _item_under_review(tx: Tx, task: Task, args: ReviewTask) -> InboxItem | None:
+    """Makes sure that the decision is about what the person saw. Drop and Later need no receipt."""
+    item = next(iter(inbox.open_items(tx, task, ("review", "stuck"))), None)
+    if args.receipt_id:
+        if item is None or item.receipt_id != args.receipt_id:
+            raise _stale(task, "that receipt no longer waits for review")
+    elif args.decision in ("accept", "rework"):
+        if item is None:
+            raise _stale(task, "nothing on it waits for review")
+        if item.receipt_id:
+            raise invalid("receiptId", f"is required to {args.decision} a receipt", "get_inbox gives it.")
+    elif task.status in CLOSED:
+        raise _stale(task, "it is already closed")
+    return item
+
+
+def _stale(task: Task, why: str) -> Refusal:
+    message = f"{tasks.key(task)} is {task.status}, and {why}."
+    return Refusal(
+        "stale_review", message, "Load the Inbox again to see how things stand.", status=task.status
+    )
+
+
+def _put_off(tx: Tx, task: Task, until: float | None) -> None:
+    items = inbox.open_items(tx, task, ("review", "stuck", "question"))
+    if not items:
+        raise _stale(task, "nothing on it waits in the Inbox")
+    if until is not None and until <= tx.now:
+        raise invalid("until", f"must be after {as_time(tx.now):%Y-%m-%dT%H:%M:%SZ}")
+    for item in items:
+        inbox.put_off(tx, item, until or tx.now + tx.settings.later_seconds)
+
+
+def _tick(tx: Tx, receipt: Receipt | None, labels: list[str]) -> None:
+    verdicts = VERDICTS.validate_json(receipt.checks) if receipt else []
+    if unknown := set(labels) - {verdict.label for verdict in verdicts if verdict.kind == "human"}:
+        raise invalid("ticked", f"the receipt has no human check {unknown.pop()!r}")
+    ticked = [
+        verdict.decided(True, f"Ticked by {tx.caller.name}.")
+        if verdict.kind == "human" and verdict.label in labels
+        else verdict
+        for verdict in verdicts
+    ]
+    tx.update(Receipt, receipt, checks=VERDICTS.dump_json(ticked).decode())

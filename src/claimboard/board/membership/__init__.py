@@ -1,0 +1,1 @@
+"""Who belongs to a workspace: its people and its agents."""

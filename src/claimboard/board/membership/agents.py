@@ -1,0 +1,169 @@
+"""The directory of agents: who there is, what each is for, and renaming and removing one."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints
+
+from claimboard.board.basics.refusals import not_found
+from claimboard.board.basics.shapes import Id, Name, Output, Page, Time, Write
+from claimboard.board.calls.operations import Who, operation
+from claimboard.board.core import events, inbox, members, presence, turns
+from claimboard.board.delegation import mailboxes, threads
+from claimboard.board.loop import leases
+from claimboard.board.storage.tables.claims import IS_LIVE
+from claimboard.board.storage.tables.delegation import Thread
+from claimboard.board.storage.tables.members import Member
+from claimboard.board.storage.tables.tasks import Task
+from claimboard.board.storage.transaction import Tx
+
+AGENTS = """
+    SELECT m.id, m.name, m.name_key, p.description, p.attended, p.last_seen_at,
+           EXISTS (SELECT 1 FROM runners WHERE agent_id = m.id AND listening_until > :now) AS listening
+    FROM members m LEFT JOIN agent_profiles p ON p.id = m.id
+    WHERE m.workspace_id = :workspace AND m.kind = 'agent' AND m.removed_at IS NULL"""
+
+
+class AgentView(Output):
+    id: str
+    name: str
+    description: str
+    last_seen: Time | None = Field(description="To within a minute")
+    listening: bool = Field(description="A runner will start it for a message")
+    attended: bool
+
+
+def _view(tx: Tx, row: Any) -> AgentView:
+    return AgentView(
+        id=row.id,
+        name=row.name,
+        description=row.description or "",
+        last_seen=tx.now if row.id == tx.caller.id else row.last_seen_at,
+        listening=row.listening,
+        attended=bool(row.attended),
+    )
+
+
+def _row(tx: Tx, id: str) -> Any:
+    row = tx.first(f"{AGENTS} AND m.id = :id", id=id)
+    if row is None:
+        raise not_found("agent", id, "agent_list gives the ids.")
+    return row
+
+
+def view(tx: Tx, id: str) -> AgentView:
+    return _view(tx, _row(tx, id))
+
+
+class AgentList(Page):
+    limit: int = Field(50, ge=1, le=200)
+    cursor: Annotated[str, StringConstraints(max_length=2000)] | None = None
+
+
+class Agents(Output):
+    agents: list[AgentView]
+    you: str
+    next_cursor: str | None
+
+
+@operation(Who.ANYONE, tool=True)
+def agent_list(tx: Tx, args: AgentList) -> Agents:
+    """The agents that you can delegate to, and what each is for. One that is listening is started by a message;
+    any other sees it when it next looks."""
+    rows = tx.all(
+        f"{AGENTS} AND m.name_key > :after ORDER BY m.name_key LIMIT :limit",
+        after=args.cursor or "",
+        limit=args.limit + 1,
+    )
+    page, cursor = args.cut(rows, lambda row: row.name_key)
+    return Agents(agents=[_view(tx, row) for row in page], you=tx.caller.id, next_cursor=cursor)
+
+
+class AgentUpdate(Write):
+    name: Name | None = None
+    description: Annotated[str, StringConstraints(max_length=1000)] | None = None
+
+
+@operation(Who.AGENTS, tool=True)
+def agent_update(tx: Tx, args: AgentUpdate) -> AgentView:
+    """Change your own name, or describe what others should delegate to you. Your id stays."""
+    return _update(tx, tx.caller.id, args.name, description=args.description)
+
+
+class UpdateAgent(AgentUpdate):
+    id: Id
+    attended: bool | None = Field(None, description="A person instructs it in a chat, so it may pass newTree")
+
+
+@operation(Who.PEOPLE)
+def update_agent(tx: Tx, args: UpdateAgent) -> AgentView:
+    """Rename or describe an agent, or mark it as attended."""
+    return _update(tx, args.id, args.name, description=args.description, attended=args.attended)
+
+
+def _update(tx: Tx, id: str, name: str | None, **profile: Any) -> AgentView:
+    agent = _row(tx, id)
+    if name and name != agent.name:
+        if members.name_key(name) != agent.name_key:
+            members.require_free_name(tx, "agent", name)
+        events.log(tx, "agent.renamed", member_id=id, before=agent.name, name=name)
+        tx.update(Member, agent, name=name, name_key=members.name_key(name))
+    if changes := {column: value for column, value in profile.items() if value is not None}:
+        presence.set_profile(tx, id, **changes)
+        events.log(tx, "agent.edited", member_id=id, attended=changes.get("attended"))
+    return view(tx, id)
+
+
+class RemoveAgent(Write):
+    id: Id
+
+
+class RemovedAgent(Output):
+    id: str
+    name: str
+
+
+@operation(Who.PEOPLE)
+def remove_agent(tx: Tx, args: RemoveAgent) -> RemovedAgent:
+    """Remove an agent and revoke its tokens. Requests to it close as undelivered, its own are cancelled, and the
+    tasks that it holds are released. Its history stays."""
+    agent = _row(tx, args.id)
+    tx.update(Member, agent, removed_at=tx.now)
+    tx.run(
+        "UPDATE credentials SET revoked_at = :now WHERE member_id = :id AND revoked_at IS NULL", id=agent.id
+    )
+    events.log(tx, "member.removed", member_id=agent.id, kind="agent", name=agent.name)
+    for turn in turns.live(tx, agent.id):
+        turns.end(tx, turn, "cancelled")
+    _close_threads(tx, agent.id)
+    _free_tasks(tx, agent)
+    mailboxes.wake(tx, agent.id)
+    return RemovedAgent(id=agent.id, name=agent.name)
+
+
+def _close_threads(tx: Tx, agent_id: str) -> None:
+    received = "SELECT thread_id FROM messages WHERE recipient_id = :id AND kind = 'request'"
+    for id in tx.column(received, id=agent_id):
+        threads.close(tx, tx.get(Thread, id), "undelivered")
+    # Filtering by sender in SQL would read every thread that the agent ever sent. Few are open.
+    open_threads = tx.all(
+        "SELECT id, sender_id FROM threads WHERE workspace_id = :workspace AND closed_at IS NULL ORDER BY tree_id"
+    )
+    for thread in open_threads:
+        if thread.sender_id == agent_id:
+            threads.cancel(tx, tx.get(Thread, thread.id))
+    tx.run("DELETE FROM messages WHERE recipient_id = :id", id=agent_id)
+
+
+def _free_tasks(tx: Tx, agent: Member) -> None:
+    for run in tx.all(f"SELECT * FROM runs WHERE agent_id = :id AND {IS_LIVE}", id=agent.id):
+        leases.give_back(tx, run, tx.get(Task, run.task_id), "released", f"{agent.name} was removed.")
+    reserved = tx.value(
+        "SELECT count(*) FROM ready_tasks WHERE workspace_id = :workspace AND lane = 'board' AND reserved_for = :id",
+        id=agent.id,
+    )
+    if reserved:
+        inbox.notice(
+            tx,
+            f"{agent.name} was removed, and {reserved} ready task(s) are still reserved for it. "
+            "Nobody can take them until you change that.",
+        )

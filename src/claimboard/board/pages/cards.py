@@ -1,0 +1,41 @@
+"""What a card on the Board shows besides its title."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+
+from claimboard.board.basics.shapes import as_time
+from claimboard.board.core.tasks import CLOSED, Card
+from claimboard.board.storage.tables.claims import IS_LIVE
+from claimboard.board.storage.transaction import Tx
+
+
+@dataclass
+class Marks:
+    labels: list[str]
+    reserved_for: str | None
+    asks: bool
+    blocked: bool
+    last_note: str | None
+    lease_expires_at: datetime | None
+
+
+def marks(tx: Tx, cards: list[Card]) -> dict[str, Marks]:
+    rows = tx.all(
+        f"""SELECT t.id, t.status, t.labels, t.reserved_for, r.lease_expires_at, substr(r.last_note, 1, 200) AS note,
+                   EXISTS (SELECT 1 FROM ready_tasks WHERE task_id = t.id) AS ready,
+                   EXISTS (SELECT 1 FROM questions WHERE task_id = t.id AND state = 'open') AS asks
+            FROM tasks t LEFT JOIN runs r ON r.task_id = t.id AND r.{IS_LIVE} WHERE t.id IN :ids""",
+        ids=[card.id for card in cards],
+    )
+    return {
+        row.id: Marks(
+            labels=json.loads(row.labels),
+            reserved_for=None if row.status in CLOSED else tx.name_of(row.reserved_for),
+            asks=bool(row.asks),
+            blocked=row.status == "todo" and not row.ready and not row.asks,
+            last_note=row.note,
+            lease_expires_at=row.lease_expires_at and as_time(row.lease_expires_at),
+        )
+        for row in rows
+    }

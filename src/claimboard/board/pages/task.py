@@ -1,0 +1,93 @@
+"""A task's page: its fields, its links and one stretch of its timeline."""
+
+from dataclasses import dataclass
+
+from claimboard.board.basics.shapes import Page
+from claimboard.board.core import events, tasks
+from claimboard.board.core.events import EventView
+from claimboard.board.core.tasks import CARD_COLUMNS, Stub, TaskView
+from claimboard.board.loop import approvals, receipts
+from claimboard.board.loop.approvals import ApprovalView
+from claimboard.board.loop.briefing import RunView
+from claimboard.board.loop.receipts import ReceiptView
+from claimboard.board.pages import inbox
+from claimboard.board.storage.tables.claims import InboxItem
+from claimboard.board.storage.tables.tasks import Task
+from claimboard.board.storage.transaction import Tx
+
+MOST_LINKED = 50
+
+
+@dataclass
+class TaskPage:
+    task: TaskView
+    parent: Stub | None
+    subtasks: list[Stub]
+    blocks: list[Stub]
+    reserved_for: str | None
+    approval: ApprovalView | None
+    waiting: list[InboxItem]
+    runs: list[RunView]  # Newest first.
+    timeline: list[EventView]  # Oldest first.
+    receipts: dict[int, ReceiptView]  # By the event that left each.
+    earlier: str | None
+
+
+def read(tx: Tx, key: str, page: Page) -> TaskPage:
+    task = tasks.find(tx, key)
+    latest, earlier = page.cut(
+        tx.all(
+            "SELECT * FROM events WHERE task_id = :id AND id < :before ORDER BY id DESC LIMIT :limit",
+            id=task.id,
+            before=page.number(),
+            limit=page.limit + 1,
+        ),
+        lambda event: event.id,
+    )
+    timeline = [events.view(tx, event) for event in reversed(latest)]
+    approval = approvals.standing(tx, task)
+    return TaskPage(
+        task=tasks.view(tx, task),
+        parent=_parent(tx, task),
+        subtasks=_linked(tx, task, "tasks t WHERE t.parent_id = :id ORDER BY t.number"),
+        blocks=_linked(
+            tx,
+            task,
+            "dependencies d JOIN tasks t ON t.id = d.task_id WHERE d.depends_on_id = :id ORDER BY d.task_id",
+        ),
+        reserved_for=tx.name_of(task.reserved_for),
+        approval=approvals.view(tx, task, approval) if approval else None,
+        waiting=inbox.decisions_on(tx, task),
+        runs=inbox.latest_runs(tx, task),
+        timeline=timeline,
+        receipts={
+            event.event_id: _receipt_of(tx, event)
+            for event in timeline
+            if event.type in ("run.completed", "receipt.late")
+        },
+        earlier=earlier,
+    )
+
+
+def with_parent(tx: Tx, key: str) -> tuple[TaskView, Stub | None]:
+    """All that the form for editing it needs."""
+    task = tasks.find(tx, key)
+    return tasks.view(tx, task), _parent(tx, task)
+
+
+def _parent(tx: Tx, task: Task) -> Stub | None:
+    return tasks.stub(tx.get(Task, task.parent_id)) if task.parent_id else None
+
+
+def _linked(tx: Tx, task: Task, source: str) -> list[Stub]:
+    """One more than is shown, so that the page can say that there are more."""
+    rows = tx.all(f"SELECT {CARD_COLUMNS} FROM {source} LIMIT {MOST_LINKED + 1}", id=task.id)
+    return [tasks.stub(row) for row in rows]
+
+
+def _receipt_of(tx: Tx, event: EventView) -> ReceiptView:
+    which = "id = :receipt" if event.type == "receipt.late" else "run_id = :run AND NOT late"
+    row = tx.first(
+        f"SELECT * FROM receipts WHERE {which}", receipt=event.data.get("receiptId"), run=event.run_id
+    )
+    return receipts.view(tx, row)

@@ -1,0 +1,1 @@
+"""Writing tasks down: their fields, their links and their order."""

@@ -1,0 +1,62 @@
+"""Putting a task beside another. A column is in the order of priority, then due date, then position."""
+
+import math
+
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.core import readiness
+from claimboard.board.storage.tables.tasks import Task
+from claimboard.board.storage.transaction import Tx
+
+MOST_SHIFTED = 200
+# Position decides only among tasks that are alike in all of this.
+ALIKE = "workspace_id = :workspace AND status = :status AND priority = :priority AND due_order = :due_order"
+
+
+def first_like(tx: Tx, task: Task) -> Task:
+    first = tx.value(f"SELECT id FROM tasks WHERE {ALIKE} ORDER BY position LIMIT 1", **vars(task))
+    return tx.get(Task, first)
+
+
+def position_above(tx: Tx, task: Task, neighbour: Task) -> float:
+    return _free_position(tx, neighbour.position, _nearest(tx, neighbour, "<", task, MOST_SHIFTED))
+
+
+def position_below(tx: Tx, task: Task, neighbour: Task) -> float:
+    below = _nearest(tx, neighbour, ">", task, 1)
+    # Below the last card is still above the next task to be created.
+    floor = below[0].position if below else int(max(neighbour.position, 0)) + 1
+    return _free_position(tx, floor, [neighbour, *_nearest(tx, neighbour, "<", task, MOST_SHIFTED - 1)])
+
+
+def _nearest(tx: Tx, to: Task, side: str, leaving_out: Task, limit: int) -> list[Task]:
+    """Tasks that came from different columns can share a position, so the number settles a tie."""
+    direction = "DESC" if side == "<" else "ASC"
+    return tx.all(
+        f"""SELECT id, position FROM tasks WHERE {ALIKE} AND position {side}= :position
+              AND (position <> :position OR number {side} :number) AND id <> :left_out
+            ORDER BY position {direction}, number {direction} LIMIT {limit}""",
+        left_out=leaving_out.id,
+        **vars(to),
+    )
+
+
+def _free_position(tx: Tx, floor: float, above: list[Task]) -> float:
+    """A position between `floor` and the tasks `above` it, which come nearest first.
+
+    Each move halves a gap, which a float bears only some 40 times. Then those tasks are spread out, in their order.
+    """
+    nearest = above[0].position if above else floor - 2
+    if nearest < (middle := (nearest + floor) / 2) < floor:
+        return middle
+    if len(above) == MOST_SHIFTED:
+        shifted, ceiling = above[:-1], above[-1].position
+    else:  # They reach the top of the column, where there is always room.
+        shifted, ceiling = above, above[-1].position - 1
+    step = (floor - ceiling) / (len(shifted) + 2)
+    if step < 2 * math.ulp(floor):
+        raise Refusal("no_room", f"{MOST_SHIFTED} tasks crowd that position.", "Move it to the top instead.")
+    for steps, row in enumerate(shifted, 2):
+        task = tx.get(Task, row.id)
+        tx.update(Task, task, position=floor - steps * step)
+        readiness.refresh(tx, task)
+    return floor - step

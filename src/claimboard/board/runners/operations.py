@@ -1,0 +1,202 @@
+"""What a runner calls. The server decides what each turn is and what its end means, so a runner can be thin."""
+
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from claimboard.board.basics.refusals import Refusal, not_found
+from claimboard.board.basics.shapes import UNSTORABLE, Id, Name, Output, Text, Write
+from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.waiting import LONGEST_WAIT, Waits
+from claimboard.board.core import presence, turns
+from claimboard.board.delegation import threads, viewing
+from claimboard.board.delegation.mailboxes import MessageView
+from claimboard.board.delegation.viewing import ThreadView
+from claimboard.board.loop.briefing import Claim
+from claimboard.board.runners import mail_turns, task_turns
+from claimboard.board.storage.tables.delegation import Thread, Turn
+from claimboard.board.storage.transaction import Caller, Tx
+
+
+class TurnView(Output):
+    turn_id: str
+    token: str = Field(description="For the command, and good until the turn ends")
+    kind: str
+    thread_id: str | None
+    attempt: int
+    renew_every_seconds: float
+    messages: list[MessageView]
+    request: ThreadView | None = Field(
+        description="With gathered results: the request that the output answers"
+    )
+    claim: Claim | None
+
+
+def _view(
+    tx: Tx, turn: Turn, token: str, messages: list[MessageView], claim: Claim | None = None
+) -> TurnView:
+    gathers = turn.kind == "reply" and turn.thread_id
+    return TurnView(
+        turn_id=turn.id,
+        token=token,
+        kind=turn.kind,
+        thread_id=turn.thread_id or (messages[0].thread_id if messages else None),
+        attempt=turn.attempt,
+        renew_every_seconds=turns.patience(tx) * 2 / 3,
+        messages=messages,
+        request=viewing.view(tx, tx.get(Thread, turn.thread_id)) if gathers else None,
+        claim=claim,
+    )
+
+
+class NextTurn(Waits):
+    runner_id: Id
+    running: list[Id] = Field([], max_length=1000, description="The turns that this runner has in hand")
+    tasks: bool = False
+    project: Name | None = None
+    label: Name | None = None
+
+    def topic(self, caller: Caller) -> str:
+        """Any event may make a task ready."""
+        return caller.workspace_id if self.tasks else caller.id
+
+
+class Next(Output):
+    turn: TurnView | None
+
+
+@operation(Who.AGENTS)
+def next_turn(tx: Tx, args: NextTurn) -> Next:
+    """For a runner: wait for the next turn. That is mail or, with tasks, an answer, an approval or a ready task.
+    Turns that a dead runner left are handed out again."""
+    turns.refuse_within_a_turn(tx)
+    threads.expire_overdue(tx)
+    presence.listen(tx, args.runner_id)
+    look_again = _take_up_abandoned(tx, args)
+    if mail := mail_turns.begin_next(tx, args.runner_id):
+        return Next(turn=_view(tx, *mail))
+    if args.tasks:
+        with suppress(Refusal):  # Nothing is ready, people are behind, or the budget is spent.
+            claim = task_turns.claim_next(tx, args.project, args.label)
+            return Next(turn=_begin_on_task(tx, claim, args.runner_id))
+    args.wait(tx, look_again)
+    return Next(turn=None)
+
+
+def _take_up_abandoned(tx: Tx, args: NextTurn) -> float:
+    """Frees the turns of dead runners, and returns how soon another may be found dead.
+
+    A silent runner is first only doubted, because it may have been the server that was away.
+    """
+    look_again: float = LONGEST_WAIT
+    for turn in turns.live(tx, tx.caller.id):
+        if turn.runner_id is None or turn.id in args.running:
+            continue
+        # Once the call has waited, its `running` may be out of date.
+        never_arrived = turn.runner_id == args.runner_id and not args.has_waited
+        if never_arrived or (turn.doubted and turn.lapses_at <= tx.now):
+            abandon = task_turns.abandon if turn.kind == "task" else mail_turns.abandon
+            abandon(tx, turn)
+            continue
+        if turn.lapses_at <= tx.now:
+            tx.update(Turn, turn, doubted=True, lapses_at=tx.now + turns.patience(tx))
+        look_again = min(look_again, turn.lapses_at - tx.now)
+    return look_again
+
+
+class StartTurn(Write):
+    id: Id | None = None
+    project: Name | None = None
+    label: Name | None = None
+
+
+@operation(Who.AGENTS)
+def start_turn(tx: Tx, args: StartTurn) -> TurnView:
+    """For a runner: claim one task as a turn, or be refused as by start_task."""
+    turns.refuse_within_a_turn(tx)
+    task_turns.end_forgotten(tx)
+    if args.id:
+        return _begin_on_task(tx, task_turns.claim_named(tx, args.id))
+    return _begin_on_task(tx, task_turns.claim_next(tx, args.project, args.label))
+
+
+def _begin_on_task(tx: Tx, claim: Claim, runner_id: str | None = None) -> TurnView:
+    turn, token = task_turns.begin(tx, claim, runner_id)
+    return _view(tx, turn, token, messages=[], claim=claim)
+
+
+class RenewTurn(Waits):
+    turn_id: Id
+
+    def topic(self, caller: Caller) -> str:
+        return self.turn_id
+
+
+class Renewed(Output):
+    stop: str | None = Field(description="Why the command must be stopped")
+
+
+@operation(Who.AGENTS)
+def renew_turn(tx: Tx, args: RenewTurn) -> Renewed:
+    """For a runner: say that a turn is still running, and wait to hear whether it must stop."""
+    turn = _turn(tx, args.turn_id)
+    if turn.ended_at is None and turn.kind == "task":
+        task_turns.renew(tx, turn)
+    if turn.ended_at is None and turn.runner_id:
+        mail_turns.renew(tx, turn)
+        presence.listen(tx, turn.runner_id)
+    if turn.ended_at is not None:
+        return Renewed(stop=turn.stop or "ended")
+    turns.renew(tx, turn)
+    args.wait(tx)
+    return Renewed(stop=None)
+
+
+def _storable(given: Any) -> Any:
+    return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", given) if isinstance(given, str) else given
+
+
+class EndTurn(Write):
+    turn_id: Id
+    ending: Literal["finished", "crashed", "overran", "stopped"]
+    output: Annotated[Text, BeforeValidator(_storable)] = ""
+    artifacts: list[Any] = Field([], max_length=100, description="For a task's receipt, as in complete_task")
+
+
+class Ended(Output):
+    outcome: str
+
+
+@operation(Who.AGENTS)
+def end_turn(tx: Tx, args: EndTurn) -> Ended:
+    """For a runner: report how a turn's command ended. This replies, acknowledges, completes or releases, as the
+    turn needs. A repeat gives the first outcome again."""
+    turn = _turn(tx, args.turn_id)
+    if turn.outcome is None:
+        if turn.kind == "task":
+            outcome = task_turns.end(tx, turn, args.ending, args.output, args.artifacts)
+        else:
+            outcome = mail_turns.end(tx, turn, args.ending, args.output)
+        tx.update(Turn, turn, outcome=outcome)
+    return Ended(outcome=str(turn.outcome))
+
+
+def _turn(tx: Tx, id: str) -> Turn:
+    turns.refuse_within_a_turn(tx)
+    turn = tx.find(Turn, id)
+    if turn is None or turn.agent_id != tx.caller.id:
+        raise not_found("turn", id, "Pass a turnId that next_turn or start_turn gave this agent.")
+    return turn
+
+
+class StopListening(Write):
+    runner_id: Id
+
+
+@operation(Who.AGENTS)
+def stop_listening(tx: Tx, args: StopListening) -> Output:
+    """For a runner that is about to exit, so that agent_list says so at once."""
+    turns.refuse_within_a_turn(tx)
+    tx.run("DELETE FROM runners WHERE agent_id = :me AND id = :id", id=args.runner_id)
+    return Output()

@@ -1,0 +1,155 @@
+"""A runner's turn on a task: which task, keeping its lease, and turning the command's end into a receipt."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.basics.shapes import parse
+from claimboard.board.core import tasks, turns
+from claimboard.board.loop import approvals, briefing, claims, leases, receipts
+from claimboard.board.loop.briefing import Claim
+from claimboard.board.loop.claims import StartTask
+from claimboard.board.loop.receipts import CompleteTask
+from claimboard.board.storage.ids import digest, new_secret
+from claimboard.board.storage.tables.claims import IS_LIVE, Run
+from claimboard.board.storage.tables.delegation import TreeTask, Turn
+from claimboard.board.storage.tables.tasks import Task
+from claimboard.board.storage.transaction import Tx
+
+MOST_TRIED = 50
+RENEWALS_PER_LEASE = 20
+NO_OUTPUT = "The command finished, and printed nothing."
+REASONS = {
+    "crashed": "The command ended in error.",
+    "overran": "The command ran past its time limit.",
+    "stopped": "The runner was stopped.",
+}
+
+
+def claim_next(tx: Tx, project: str | None, label: str | None) -> Claim:
+    """Work that a person has answered or approved comes before new work. Raises as start_task does."""
+    left_by_a_turn: list[Run] = tx.all(
+        f"""SELECT * FROM runs WHERE agent_id = :me AND {IS_LIVE}
+            AND (SELECT ended_at FROM turns WHERE run_id = runs.id ORDER BY id DESC LIMIT 1) IS NOT NULL
+            ORDER BY id"""
+    )
+    for run in left_by_a_turn:
+        if _waits_for_a_turn(tx, run) and _is_within(task := tx.get(Task, run.task_id), project, label):
+            return _return_to(tx, task, run)
+    answered: list[Task] = tx.all(
+        f"""SELECT t.* FROM questions q CROSS JOIN tasks t
+            WHERE q.asked_by = :me AND NOT q.collected AND q.state = 'answered' AND t.id = q.task_id
+              AND t.status = 'todo' ORDER BY q.id LIMIT {MOST_TRIED}"""
+    )
+    approved = [task for task, _ in approvals.unexpired(tx, MOST_TRIED, tx.caller.id)]
+    for task in answered + approved:
+        if _is_within(task, project, label):
+            with suppress(Refusal):
+                return _claim(tx, id=task.id)
+    return _claim(tx, project=project, label=label)
+
+
+def claim_named(tx: Tx, reference: str) -> Claim:
+    task = tasks.find(tx, reference)
+    run = leases.live_run(tx, task)
+    if run and run.agent_id == tx.caller.id and _waits_for_a_turn(tx, run):
+        return _return_to(tx, task, run)
+    return _claim(tx, id=task.id)
+
+
+def _return_to(tx: Tx, task: Task, run: Run) -> Claim:
+    return briefing.of(tx, task, run, claims.reissue(tx, task, run))
+
+
+def _claim(tx: Tx, **which: str | None) -> Claim:
+    return claims.start(tx, StartTask.model_validate(which), by_runner=True)
+
+
+def _waits_for_a_turn(tx: Tx, run: Run) -> bool:
+    """Its question has been answered, or its runner died."""
+    last = turns.latest_on(tx, run.id) if run.state == "active" else None
+    if last is None or not (last.stop == "taken_over" or (last.outcome == "asked" and not last.stop)):
+        return False
+    return not leases.expire_if_due(tx, run)
+
+
+def _is_within(task: Task, project: str | None, label: str | None) -> bool:
+    return project in (None, task.project) and label in (None, *json.loads(task.labels))
+
+
+def begin(tx: Tx, claim: Claim, runner_id: str | None) -> tuple[Turn, str]:
+    """A return to a run stays in the tree that the run was in."""
+    last = turns.latest_on(tx, claim.run_id)
+    origin = last or tx.find(TreeTask, claim.task.id)
+    return turns.begin(
+        tx,
+        kind="task",
+        runner_id=runner_id,
+        run_id=claim.run_id,
+        attempt=last.attempt + 1 if last and last.stop == "taken_over" else 1,
+        tree_id=origin.tree_id if origin else None,
+        depth=origin.depth if origin else 1,
+    )
+
+
+def end_forgotten(tx: Tx) -> None:
+    """Nobody takes up the turn of a single run that was killed. It is over once its lease is."""
+    for turn in turns.live(tx, tx.caller.id):
+        if turn.runner_id is None and turn.lapses_at + tx.settings.lease_seconds <= tx.now:
+            turns.end(tx, turn, "taken_over")
+
+
+def renew(tx: Tx, turn: Turn) -> None:
+    """Unlike report_progress, this leaves answers and comments for the command to collect."""
+    run = _run_of(tx, turn)
+    is_due = tx.now - run.last_heard_at >= tx.settings.lease_seconds / RENEWALS_PER_LEASE
+    if run.state in ("stale", "cancelled"):
+        turns.end(tx, turn, "lease_lost")
+    elif run.state == "active" and is_due:
+        leases.renew(tx, run, "progress")
+
+
+def abandon(tx: Tx, turn: Turn) -> None:
+    """Leaves a dead runner's run for the next, unless it keeps being the death of runners."""
+    turns.end(tx, turn, "taken_over", again=True)
+    if turn.attempt >= turns.MOST_TRIES and leases.is_live(run := _run_of(tx, turn)):
+        why = f"Its runner died {turn.attempt} times."
+        leases.give_back(tx, run, tx.get(Task, run.task_id), "released", why)
+
+
+def end(tx: Tx, turn: Turn, ending: str, output: str, artifacts: list[Any]) -> str:
+    """Returns the `outcome` that end_turn reports."""
+    run = _run_of(tx, turn)
+    was_live = turn.ended_at is None
+    if was_live:
+        turns.end(tx, turn)
+    if was_live and run.state in ("completed", "released"):
+        return "closed"
+    if not (was_live and leases.is_live(run)):
+        if ending == "finished" and output.strip():
+            with suppress(Refusal):  # It says that the lease is lost, and keeps the receipt as a late one.
+                _complete(tx, run, new_secret("lease"), output, artifacts)
+        return "lease_lost"
+    if ending != "finished":
+        leases.give_back(tx, run, tx.get(Task, run.task_id), "released", output.strip() or REASONS[ending])
+        return "released"
+    if tx.value("SELECT 1 FROM questions WHERE task_id = :id AND NOT collected LIMIT 1", id=run.task_id):
+        tx.wake(tx.workspace_id)  # The answer may be there already.
+        return "asked"
+    # The command may have resumed its run, so the token that the runner was given proves nothing.
+    token = new_secret("lease")
+    tx.update(Run, run, token_hash=digest(token))
+    _complete(tx, run, token, output if output.strip() else NO_OUTPUT, artifacts)
+    return "completed"
+
+
+def _complete(tx: Tx, run: Run, token: str, outcome: str, artifacts: list[Any]) -> None:
+    receipt = {"runId": run.id, "leaseToken": token, "outcome": outcome, "artifacts": artifacts}
+    receipts.complete_task(tx, parse(CompleteTask, receipt))
+
+
+def _run_of(tx: Tx, turn: Turn) -> Run:
+    run = tx.get(Run, turn.run_id)
+    leases.expire_if_due(tx, run)
+    return run

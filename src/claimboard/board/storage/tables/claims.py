@@ -1,0 +1,126 @@
+"""Runs, and what they leave for people: questions, receipts, Inbox items and approvals."""
+
+from sqlalchemy import BigInteger
+from sqlmodel import Field
+
+from claimboard.board.storage.tables.columns import Owned, index
+
+IS_LIVE = "state IN ('active', 'held')"
+
+
+class Run(Owned, table=True):
+    __tablename__ = "runs"
+    __table_args__ = (
+        # Prevents two agents from holding one task.
+        index("one_live_run_per_task", "task_id", where=IS_LIVE, unique=True),
+        index("runs_by_task", "task_id", "attempt", unique=True),
+        index("live_runs_by_agent", "agent_id", "id", where=IS_LIVE),
+        index("live_runs_by_deadline", "workspace_id", "lease_expires_at", where=IS_LIVE),
+        index("live_runs_by_token", "token_hash", where=IS_LIVE),
+        index("runs_being_verified", "id", where="verifying"),
+    )
+
+    id: str = Field(primary_key=True)
+    task_id: str = Field(foreign_key="tasks.id")
+    agent_id: str = Field(foreign_key="members.id")
+    attempt: int
+    state: str = "active"  # Or held; then completed, released, stale or cancelled.
+    token_hash: str | None = None
+    lease_expires_at: float
+    last_heard_at: float
+    silent_since_asking: bool = False
+    holds: int = 0
+    verifying: bool = False
+    seen_comment_id: int = Field(0, sa_type=BigInteger)
+    revision: int = 0  # Rises with everything that its workflow is told.
+    created_at: float
+    ended_at: float | None = None
+    last_note: str | None = None
+    end_reason: str | None = None
+
+
+class Question(Owned, table=True):
+    __tablename__ = "questions"
+    __table_args__ = (
+        # Prevents a task from asking two things at once.
+        index("one_open_question_per_task", "task_id", where="state = 'open'", unique=True),
+        index("questions_by_task", "task_id", "id"),
+        index("uncollected_questions", "asked_by", "id", where="NOT collected"),
+    )
+
+    id: str = Field(primary_key=True)
+    task_id: str = Field(foreign_key="tasks.id")
+    run_id: str = Field(foreign_key="runs.id")
+    asked_by: str = Field(foreign_key="members.id")
+    text: str
+    options: str = "[]"
+    state: str = "open"  # Then answered, relayed or withdrawn.
+    collected: bool = False  # A run was given the answer, or none will need it.
+    created_at: float
+    answered_by: str | None = Field(None, foreign_key="members.id")
+    answered_at: float | None = None
+    answer: str | None = None
+
+
+class Receipt(Owned, table=True):
+    __tablename__ = "receipts"
+    __table_args__ = (
+        # Prevents a repeated completion from leaving two receipts.
+        index("one_receipt_per_completion", "run_id", "digest", "late", unique=True),
+        index("receipts_by_task", "task_id", "id"),
+    )
+
+    id: str = Field(primary_key=True)
+    task_id: str = Field(foreign_key="tasks.id")
+    run_id: str = Field(foreign_key="runs.id")
+    author_id: str = Field(foreign_key="members.id")
+    digest: str
+    late: bool = False
+    created_at: float
+    checks: str = "[]"
+    body: str
+
+
+class InboxItem(Owned, table=True):
+    __tablename__ = "inbox_items"
+    __table_args__ = (
+        index("open_items", "workspace_id", "id", where="closed_at IS NULL"),
+        index("open_items_that_count", "workspace_id", "id", where="closed_at IS NULL AND kind <> 'notice'"),
+        index("open_items_by_task", "task_id", "kind", "id", where="closed_at IS NULL"),
+        index("open_items_by_run", "run_id", where="closed_at IS NULL"),
+    )
+
+    id: str = Field(primary_key=True)
+    kind: str  # review, question, stuck or notice
+    task_id: str | None = Field(None, foreign_key="tasks.id")
+    run_id: str | None = Field(None, foreign_key="runs.id")  # The claim whose workflow keeps its timers.
+    receipt_id: str | None = Field(None, foreign_key="receipts.id")
+    question_id: str | None = Field(None, foreign_key="questions.id")
+    text: str
+    created_at: float
+    remind_at: float | None = None
+    later_until: float | None = None
+    closed_at: float | None = None
+
+
+class Approval(Owned, table=True):
+    __tablename__ = "approvals"
+    __table_args__ = (
+        # Prevents doubt about which step a run is allowed to take.
+        index("one_open_approval_per_task", "task_id", where="state = 'open'", unique=True),
+        index("approvals_by_task", "task_id", "id"),
+        index("open_approvals", "workspace_id", "expires_at", where="state = 'open'"),
+        index("open_approvals_by_run", "run_id", where="state = 'open'"),
+    )
+
+    id: str = Field(primary_key=True)
+    task_id: str = Field(foreign_key="tasks.id")
+    run_id: str = Field(foreign_key="runs.id")  # The run that proposed the step.
+    receipt_id: str = Field(foreign_key="receipts.id")
+    proposed_by: str = Field(foreign_key="members.id")
+    approved_by: str = Field(foreign_key="members.id")
+    state: str = "open"  # Then used, lapsed or withdrawn.
+    begun: bool = False  # A run claimed the task with this approval, and did not complete it.
+    created_at: float
+    expires_at: float
+    step: str

@@ -1,0 +1,1 @@
+"""The deadlines that workflows keep, as the database sees them."""

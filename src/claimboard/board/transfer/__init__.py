@@ -1,0 +1,1 @@
+"""Moving tasks, or a whole workspace, in and out."""

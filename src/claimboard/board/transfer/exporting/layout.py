@@ -1,0 +1,172 @@
+"""What a workspace's export holds. Each row is a line, whose fields follow from its table's declaration."""
+
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, JsonValue, create_model
+from pydantic.alias_generators import to_camel
+from sqlalchemy import BigInteger, Table, literal_column, select
+from sqlmodel import SQLModel
+
+from claimboard.board.basics.shapes import Input, Moment, as_time
+from claimboard.board.core.tasks import PRIORITIES, Priority, Status
+from claimboard.board.storage.tables import metadata
+
+VERSION = 1
+# Every table is in one of these two lists. Restoring follows this order, so a table comes after those it needs.
+EXPORTED = (
+    "workspaces",
+    "members",
+    "tasks",
+    "dependencies",
+    "task_origins",
+    "comments",
+    "notes",
+    "runs",
+    "questions",
+    "receipts",
+    "approvals",
+    "inbox_items",
+    "agent_profiles",
+    "trees",
+    "tree_tasks",
+    "threads",
+    "messages",
+    "events",
+)
+LEFT_OUT = {
+    "secrets, and what grants access": {
+        "credentials",
+        "passwords",
+        "join_links",
+        "oauth_choices",
+        "oauth_clients",
+        "oauth_connections",
+        "oauth_tokens",
+        "receivers",
+        "server_keys",
+    },
+    "rebuilt from the record": {"ready_tasks", "search_entries", "task_counts", "task_labels"},
+    "short-lived, or the server's own": {
+        "counters",
+        "idempotent_results",
+        "import_batches",
+        "imports",
+        "long_answers",
+        "outbox",
+        "runners",
+        "turns",
+        "throttles",
+        "deliveries",
+    },
+}
+# Withheld by name, so that a secret which is added to an exported table is safe without anyone's care.
+SECRET = re.compile("hash|secret|token|password|sealed|private")
+# These mean something only on the server that wrote them.
+LOCAL = {
+    "workspaces.id",
+    "workspaces.name",
+    "workspaces.created_at",
+    "runs.seen_comment_id",
+    "threads.holder",
+    "messages.turn_id",
+}
+# No runner's turn travels, so the mail that one was working on is left for the next runner.
+_EXPRESSIONS = {"messages.state": "CASE WHEN turn_id IS NULL THEN state ELSE 'retry' END"}
+
+_JSON_TYPES: dict[str, Any] = {
+    "events.data": dict[str, JsonValue],
+    "questions.options": list[str],
+    "receipts.body": dict[str, JsonValue],
+    "receipts.checks": list[dict[str, JsonValue]],
+    "tasks.checks": list[dict[str, JsonValue]],
+    "tasks.labels": list[str],
+}
+_TYPES: dict[str, Any] = {
+    "tasks.status": Status,
+    "tasks.priority": Annotated[Priority, AfterValidator(PRIORITIES.index)],
+}
+_TIME = re.compile(r"\w+_(at|until)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    model: type[SQLModel]
+    table: Table
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Serial ids are left out too: rows are written in their order, and numbered afresh."""
+        return [
+            column.name
+            for column in self.table.columns
+            if not (
+                column.name == "workspace_id" or column.autoincrement is True or SECRET.search(column.name)
+            )
+            and str(column) not in LOCAL
+        ]
+
+    @cached_property
+    def references(self) -> list[str]:
+        """The columns that hold an id: the row's own, or another's."""
+        keys = {key.parent.name for key in self.table.foreign_keys}
+        return [name for name in self.columns if name in keys or name == "id" or name.endswith("_id")]
+
+    def query(self, workspace_id: str) -> Any:
+        """Selects `columns` from a workspace's rows, oldest first."""
+        columns = self.table.columns
+        selected = (
+            literal_column(_EXPRESSIONS[str(column)]) if str(column) in _EXPRESSIONS else column
+            for column in (columns[name] for name in self.columns)
+        )
+        owner = columns["workspace_id" if "workspace_id" in columns else "id"]
+        return select(*selected).where(owner == workspace_id).order_by(*self.table.primary_key.columns)
+
+    def to_fields(self, row: Any) -> dict[str, Any]:
+        """A row of `columns`, as its line shows it. Nulls are left out."""
+        return {
+            name: show(value)
+            for (name, show), value in zip(self._shown, row, strict=True)
+            if value is not None
+        }
+
+    @cached_property
+    def fields(self) -> type[Input]:
+        """Validates a line's fields, and turns them back into column values."""
+        declared: dict[str, Any] = {}
+        for name in self.columns:
+            field = self.model.model_fields[name]
+            declared[name] = (self._type(name), ... if field.is_required() else field.default)
+        return create_model(self.table.name, __base__=Input, **declared)
+
+    @cached_property
+    def _shown(self) -> list[tuple[str, Any]]:
+        def show(name: str) -> Any:
+            if (qualified := f"{self.table.name}.{name}") in _JSON_TYPES:
+                return json.loads
+            if qualified == "tasks.priority":
+                return PRIORITIES.__getitem__
+            return as_time if _TIME.fullmatch(name) else lambda value: value
+
+        return [(to_camel(name), show(name)) for name in self.columns]
+
+    def _type(self, name: str) -> Any:
+        column = self.table.columns[name]
+        if str(column) in _JSON_TYPES:
+            return Annotated[_JSON_TYPES[str(column)], AfterValidator(json.dumps)]
+        if name == "id":
+            return Annotated[str, Field(pattern=r"^[a-z0-9_-]{36,60}$")]
+        kind = _TYPES.get(str(column), self.model.model_fields[name].annotation)
+        if _TIME.fullmatch(name):
+            return Moment | None if column.nullable else Moment
+        if kind in (int, int | None):
+            most = 2**62 if isinstance(column.type, BigInteger) else 2**30
+            return Annotated[kind, Field(gt=-most, lt=most)]
+        return kind
+
+
+_MODELS = {mapper.local_table: mapper.class_ for mapper in SQLModel._sa_registry.mappers}
+RECORD = {name: Layout(_MODELS[metadata.tables[name]], metadata.tables[name]) for name in EXPORTED}

@@ -1,0 +1,200 @@
+"""Writes the batches of a plan to the board. Each leaves the board consistent."""
+
+import json
+from collections import Counter
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+from pydantic import BaseModel
+
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.core import events, outbox, readiness, tasks, words
+from claimboard.board.planning import creating, links
+from claimboard.board.storage.ids import new_uuid
+from claimboard.board.storage.tables.imports import TaskOrigin
+from claimboard.board.storage.tables.tasks import Dependency, Note, ReadyTask, SearchEntry, Task, TaskLabel
+from claimboard.board.storage.transaction import Tx
+from claimboard.board.transfer.exporting.layout import RECORD
+from claimboard.board.transfer.importing.plans import Finding, Report, already_here
+
+# Each new task's item in the batch, with its row.
+Added = list[tuple[dict[str, Any], Any]]
+
+
+class Outcome(BaseModel):
+    """What the batches of one import have done so far."""
+
+    person_id: str
+    format: str
+    created: int = 0
+    first_number: int = 0
+    last_number: int = 0
+    orphans: list[str] = []
+
+    def count(self, numbers: list[int]) -> None:
+        self.created += len(numbers)
+        self.first_number = min([*numbers, self.first_number or numbers[0]])
+        self.last_number = max([*numbers, self.last_number])
+
+    def announce(self, tx: Tx) -> None:
+        """One event for the whole import, so that nothing that follows the log is flooded."""
+        if self.created:
+            tx.actor_id = self.person_id
+            first, last = self._keys()
+            events.log(
+                tx, "tasks.imported", count=self.created, format=self.format, first_key=first, last_key=last
+            )
+
+    def complete(self, report: Report) -> Report:
+        report.created = self.created
+        if self.created:
+            report.first_key, report.last_key = self._keys()
+        if self.orphans:
+            report.changed.append(
+                Finding(reason="A parent that closes a circle is left out", items=self.orphans)
+            )
+        return report
+
+    def _keys(self) -> tuple[str, str]:
+        return f"T-{self.first_number}", f"T-{self.last_number}"
+
+
+def apply(tx: Tx, outcome: Outcome, batch: str) -> None:
+    arguments = json.loads(batch)
+    STEPS[arguments.pop("step")](tx, outcome, **arguments)
+
+
+def _add_tasks(tx: Tx, outcome: Outcome, items: list[dict[str, Any]]) -> None:
+    """Looks for each task again, since another import of the same file may be running."""
+    named = (o for item in items for o in (item["origin"], item["earlier_parent"], *_awaited(item)))
+    ids = already_here(tx, set(filter(None, named)))
+    items = sorted((item for item in items if item["origin"] not in ids), key=lambda item: item["rank"])
+    if not items:
+        return
+    ids |= {item["origin"]: str(new_uuid()) for item in items}
+    last = tx.value("SELECT max(number) FROM tasks WHERE workspace_id = :workspace") or 0
+    common = {
+        "created_by": outcome.person_id,
+        "made_by_person": True,
+        "moved_at": tx.now,
+        "reserved_for": None,
+    }
+    rows = [
+        common
+        | creating.columns(tx, item["fields"])
+        | {"id": ids[item["origin"]], "number": n, "position": n}
+        for n, item in enumerate(items, last + 1)
+    ]
+    _insert_tasks(tx, outcome, rows)
+    added = [(item, SimpleNamespace(**row, parent_id=None)) for item, row in zip(items, rows, strict=True)]
+    tx.insert_many(TaskOrigin, [{"origin": item["origin"], "task_id": task.id} for item, task in added])
+    _link(tx, outcome, added, ids)
+    _index(tx, added)
+
+
+def _index(tx: Tx, added: Added) -> None:
+    """What `creating.index` does for one task, in a few statements for them all."""
+    tx.insert_many(SearchEntry, [{"subject_id": task.id, "words": item["words"]} for item, task in added])
+    tx.insert_many(
+        TaskLabel,
+        [
+            {"task_id": task.id, "label": label, "number": task.number, "status": task.status}
+            for item, task in added
+            for label in item["fields"]["labels"]
+        ],
+    )
+    free = [task for item, task in added if task.status == "todo" and not _awaited(item)]
+    tx.insert_many(ReadyTask, [row for task in free for row in readiness.rows(task)])
+    for item, task in added:
+        if task.status == "todo" and _awaited(item):
+            readiness.refresh(tx, task)
+
+
+def _awaited(item: dict[str, Any]) -> list[str]:
+    return [*item["depends_on"], *item["subtasks"]]
+
+
+def _link(tx: Tx, outcome: Outcome, added: Added, ids: dict[str, str]) -> None:
+    """Nothing waits for a new task yet, so only a parent that was here before can close a circle."""
+    edges = [(task.id, ids[blocker]) for item, task in added for blocker in item["depends_on"]]
+    tx.insert_many(Dependency, [{"task_id": id, "depends_on_id": blocker} for id, blocker in set(edges)])
+    for item, task in added:
+        if item["subtasks"]:
+            subtasks = [ids[subtask] for subtask in item["subtasks"]]
+            tx.run(
+                "UPDATE tasks SET parent_id = :id WHERE id IN :ids AND parent_id IS NULL",
+                id=task.id,
+                ids=subtasks,
+            )
+    for item, task in added:
+        if item["earlier_parent"]:
+            try:
+                links.set_parent(tx, task, tx.get(Task, ids[item["earlier_parent"]]))
+            except Refusal:
+                outcome.orphans.append(f"{tasks.key(task)}: {task.title}")
+
+
+def _insert_tasks(tx: Tx, outcome: Outcome, rows: list[dict[str, Any]]) -> None:
+    tx.insert_many(Task, rows)
+    for (project, status), total in Counter((row["project"], row["status"]) for row in rows).items():
+        tasks.count(tx, project, status, total)
+    outcome.count([row["number"] for row in rows])
+
+
+def _add_rows(tx: Tx, outcome: Outcome, table: str, items: list[dict[str, Any]]) -> None:
+    if table == "tasks":
+        _insert_tasks(tx, outcome, items)
+    elif table == "workspaces":
+        tx.update(RECORD[table].model, tx.workspace, **items[0])
+    else:
+        if table == "agent_profiles":  # An agent that was here already may have one, which gives way.
+            tx.run("DELETE FROM agent_profiles WHERE id IN :ids", ids=[profile["id"] for profile in items])
+        tx.insert_many(RECORD[table].model, items)
+
+
+def _set_references(tx: Tx, _: Outcome, table: str, items: list[tuple[str, dict[str, str]]]) -> None:
+    for id, references in items:
+        tx.update(RECORD[table].model, SimpleNamespace(id=id), **references)
+
+
+def _index_tasks(tx: Tx, _: Outcome, items: list[str]) -> None:
+    for task in tx.all("SELECT * FROM tasks WHERE id IN :ids ORDER BY number", ids=items):
+        creating.index(tx, task)
+
+
+def _index_decisions(tx: Tx, _: Outcome, items: list[str]) -> None:
+    for note in (tx.get(Note, id) for id in items):
+        words.index(tx, note.id, f"{note.text} {note.reason or ''}")
+
+
+def _start_workflows(tx: Tx, _: Outcome, kind: str, items: list[str]) -> None:
+    for id in items:
+        outbox.tell(tx, kind, id, "restart")
+
+
+def require_empty(tx: Tx) -> None:
+    """A new workspace has its owner, perhaps some agents, and the events that added them."""
+    may_have_rows = ("workspaces", "members", "agent_profiles", "events")
+    for table in RECORD:
+        if table in may_have_rows:
+            continue
+        if tx.value(f"SELECT 1 FROM {table} WHERE workspace_id = :workspace LIMIT 1"):
+            raise Refusal(
+                "workspace_not_empty",
+                f"A workspace's export goes only into an empty workspace, and this one has {table}.",
+                "Make one with `claimboard admin token --workspace NAME --person YOU`. To add only the tasks "
+                "to this one, import the output of `claimboard export --format csv`.",
+            )
+
+
+# These names are stored with each batch, which a later release may have to finish.
+STEPS: dict[str, Callable[..., None]] = {
+    "tasks": _add_tasks,
+    "require_empty": lambda tx, _: require_empty(tx),
+    "rows": _add_rows,
+    "references": _set_references,
+    "index_tasks": _index_tasks,
+    "index_decisions": _index_decisions,
+    "workflows": _start_workflows,
+}

@@ -1,0 +1,147 @@
+"""Turns a file's own ids into parents and dependencies, and gives each task an identity that lasts."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Container
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+
+from claimboard.board.transfer.importing import subtasks, vocabulary
+from claimboard.board.transfer.importing.drafts import BadFile, Draft, Linked, Reading
+
+_MAX_CIRCLES = 100
+
+
+def origins_named(reading: Reading) -> set[str]:
+    """The origins that links would have if they pointed into an earlier import."""
+    if not reading.id_prefix:
+        return set()
+    named = {ref for draft in reading.drafts for ref in (draft.parent, *draft.depends_on) if ref}
+    return {_origin(reading.id_prefix + ref) for ref in named - {draft.ref for draft in reading.drafts}}
+
+
+def link(reading: Reading, earlier: Container[str] = ()) -> list[Linked]:
+    """The file's tasks, in order. A link that leads nowhere, or round in a circle, is noted and left out."""
+    tasks = {Linked(draft): draft for draft in _without_repeats(reading)}
+    named = _by_name(tasks, reading)
+
+    def find(ref: str, draft: Draft, *, inside: bool = False) -> Linked | None:
+        name = ref.removeprefix("#").casefold()
+        if (
+            name not in named
+            and reading.id_prefix
+            and (origin := _origin(reading.id_prefix + ref)) in earlier
+        ):
+            named[name] = Linked(None, origin)
+        found = named.get(name) or named.get(ref.casefold())
+        if found is None or (inside and found.draft is None):
+            reading.note("A link to something that is not imported is left out", draft, ref)
+            return None
+        return found
+
+    for task, draft in tasks.items():
+        task.parent = find(draft.parent, draft) if draft.parent else None
+        task.depends_on.update(dict.fromkeys(filter(None, (find(ref, draft) for ref in draft.depends_on))))
+        for waiter in filter(None, (find(ref, draft, inside=True) for ref in draft.blocks)):
+            waiter.depends_on[task] = None
+    _break_circles(list(tasks), reading)
+    seen: Counter[str] = Counter()
+    for task, draft in tasks.items():
+        identity = _identity(task, draft, reading)
+        task.origin = _origin(identity + (f"\0{seen[identity]}" if seen[identity] else ""))
+        seen[identity] += 1
+        _settle_blocked(task, draft, reading)
+    subtasks.wait_with_parents(tasks, reading)
+    return list(tasks)
+
+
+def _without_repeats(reading: Reading) -> list[Draft]:
+    """Exports that were joined overlap. The later copy of a record is the newer one."""
+    kept: dict[object, Draft] = {}
+    for draft in reading.drafts:
+        key = (draft.ref, draft.title, draft.description) if draft.ref else draft
+        if earlier := kept.get(key):
+            reading.skip("The same record comes again later in the file", earlier.place, earlier.title)
+        kept[key] = draft
+    return list(kept.values())
+
+
+def _by_name(tasks: dict[Linked, Draft], reading: Reading) -> dict[str, Linked]:
+    """What a link may call a task: its id or, in a table, a title that no other task has."""
+    named: dict[str, Linked] = {}
+    for task, draft in tasks.items():
+        if draft.ref and named.setdefault(draft.ref.removeprefix("#").casefold(), task) is not task:
+            reading.note("Its id is used twice, and links go to the first", draft, draft.ref)
+    titles = Counter(draft.title.casefold() for draft in tasks.values() if reading.format == "csv")
+    for task, draft in tasks.items():
+        for alias in draft.aliases:
+            named.setdefault(alias.casefold(), task)
+    for task, draft in tasks.items():
+        if titles[draft.title.casefold()] == 1:
+            named.setdefault(draft.title.casefold(), task)
+    return named
+
+
+def _break_circles(tasks: list[Linked], reading: Reading) -> None:
+    """A task waits for its dependencies and for its subtasks, so a circle may run through both."""
+    for _ in range(_MAX_CIRCLES + 1):
+        sorter = TopologicalSorter({task: task.depends_on for task in tasks})
+        for task in tasks:
+            if task.parent:
+                sorter.add(task.parent, task)
+        try:
+            sorter.prepare()
+            return
+        except CycleError as error:
+            _cut(error.args[1], reading)
+        # What is not behind a circle need not be looked at again.
+        clear: set[Linked] = set()
+        while ready := sorter.get_ready():
+            sorter.done(*ready)
+            clear.update(ready)
+        tasks = [task for task in tasks if task not in clear]
+    raise BadFile(
+        f"The file's tasks wait for one another in more than {_MAX_CIRCLES} circles.",
+        "Check that its columns of ids, parents and dependencies are the right way round.",
+    )
+
+
+def _cut(circle: list[Linked], reading: Reading) -> None:
+    """Each task in it is awaited by the next. A dependency gives way before a parent does."""
+    for awaited, waiter in pairwise(circle):
+        if awaited in waiter.depends_on and waiter.draft:
+            del waiter.depends_on[awaited]
+            name = awaited.draft.title if awaited.draft else ""
+            reading.note("A dependency that closes a circle is left out", waiter.draft, name)
+            return
+    subtask = circle[0]
+    assert subtask.draft
+    subtask.parent = None
+    reading.note("A parent that closes a circle is left out", subtask.draft, subtask.draft.parent)
+
+
+def _identity(task: Linked, draft: Draft, reading: Reading) -> str:
+    """Without a global id, the less that tells two tasks apart, the more of them must be the same."""
+    if draft.global_id:
+        return draft.global_id
+    if draft.ref and reading.format != "list":
+        return "\0".join([draft.project, draft.ref, draft.title])
+    parent = task.parent.draft.title if task.parent and task.parent.draft else ""
+    return "\0".join([draft.project, parent, draft.title, draft.description])
+
+
+def _settle_blocked(task: Linked, draft: Draft, reading: Reading) -> None:
+    if draft.status != vocabulary.BLOCKED:
+        return
+    if not all(blocker.is_done for blocker in task.depends_on):
+        draft.status = "todo"
+    else:
+        draft.status = "backlog"
+        reading.note("It is blocked by something that the file does not name, so it is in the backlog", draft)
+
+
+def _origin(identity: str) -> str:
+    """A global id stands for itself, so that the id of a task from this board's own CSV finds that task."""
+    if len(identity) <= 200 and identity.isprintable():
+        return identity
+    return hashlib.blake2b(identity.encode(errors="replace"), digest_size=16).hexdigest()

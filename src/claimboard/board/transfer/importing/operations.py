@@ -1,0 +1,41 @@
+"""import_tasks: an import that is small enough for one transaction."""
+
+from functools import partial
+
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.basics.shapes import Write
+from claimboard.board.calls.operations import Who, operation
+from claimboard.board.storage.transaction import Tx
+from claimboard.board.transfer.importing import batches
+from claimboard.board.transfer.importing.batches import Outcome
+from claimboard.board.transfer.importing.plans import Options, Report, already_here, plan_tasks
+
+MAX_LINES = 2_000
+MAX_CHARACTERS = 500_000
+MAX_TASKS = 1_000
+
+
+class ImportTasks(Options, Write):
+    text: str
+
+
+@operation(Who.PEOPLE)
+def import_tasks(tx: Tx, args: ImportTasks) -> Report:
+    """Add up to 1,000 tasks, all or none, from a pasted list, CSV, or the JSON of GitHub, Beads or Task Master.
+    Those that were imported before are skipped. Larger files go to POST /api/v1/import."""
+    if len(args.text) > MAX_CHARACTERS or max(args.text.count("\n"), args.text.count("\r")) > MAX_LINES:
+        raise _too_large(f"{MAX_LINES:,} lines and {MAX_CHARACTERS:,} characters")
+    plan = plan_tasks(args.text, args, partial(already_here, tx))
+    if plan.report.created > MAX_TASKS:
+        raise _too_large(f"{MAX_TASKS:,} tasks")
+    if args.dry_run:
+        return plan.report
+    outcome = Outcome(person_id=tx.caller.id, format=plan.report.format)
+    for batch in plan.batches:
+        batches.apply(tx, outcome, batch)
+    outcome.announce(tx)
+    return outcome.complete(plan.report)
+
+
+def _too_large(limit: str) -> Refusal:
+    return Refusal("too_large", f"A paste takes up to {limit}.", "Save it, and run `claimboard import FILE`.")

@@ -1,0 +1,59 @@
+"""The output of `gh issue list --json`, with whichever fields were asked for."""
+
+import re
+from collections.abc import Iterable
+
+from claimboard.board.transfer.importing import vocabulary
+from claimboard.board.transfer.importing.drafts import Draft, Reading
+from claimboard.board.transfer.importing.readers.records import Record
+
+_PRIORITY_LABEL = re.compile(r"prio(?:rity)?\W+(.+)|(.+)\Wpriority|(p[0-4]|urgent)", re.IGNORECASE)
+
+
+def read_github(records: Iterable[Record]) -> Reading:
+    reading = Reading("github")
+    for record in records:
+        url, labels = record.text("html_url", "url"), record.names("labels", "name")
+        if record.get("pull_request"):
+            reading.skip("A pull request is not a task", record.place, record.text("title"))
+            continue
+        state, reason = record.text("state", "status"), record.text("stateReason", "state_reason")
+        ids = list(filter(None, [url, record.text("number"), record.text("id")]))
+        draft = Draft(
+            place=record.place,
+            ref=ids[0] if ids else "",
+            aliases=ids[1:],
+            global_id=url if re.search(r"/issues/\d+$", url) else "",
+            title=record.text("title"),
+            description=record.text("body", "description"),
+            status=reason
+            if vocabulary.status(reason) == "dropped"
+            else state or _state_without_field(record),
+            priority=record.text("priority") or _priority(labels),
+            labels=labels,
+            project="".join(record.names("milestone", "title")[:1]),
+            created=record.text("createdAt", "created_at"),
+            parent="".join(_linked(record, "parent", by_url=bool(url))[:1]),
+            depends_on=_linked(record, "blockedBy", by_url=bool(url)),
+            blocks=_linked(record, "blocking", by_url=bool(url)),
+        )
+        record.add_to(reading, draft)
+    return reading
+
+
+def _state_without_field(record: Record) -> str:
+    return "closed" if record.get("closed") or record.get("closedAt") else "open"
+
+
+def _priority(labels: list[str]) -> str:
+    """GitHub has no priorities, so teams use labels such as `P1` or `priority: high`."""
+    for match in filter(None, (_PRIORITY_LABEL.fullmatch(label[:100]) for label in labels)):
+        if priority := vocabulary.priority(match[1] or match[2] or match[3]):
+            return priority
+    return ""
+
+
+def _linked(record: Record, field: str, *, by_url: bool) -> list[str]:
+    """A link may lead to another repository, whose numbers are not ours, so an address is preferred."""
+    pairs = zip(record.names(field, "url"), record.names(field, "number"), strict=True)
+    return [(by_url and url) or number for url, number in pairs]

@@ -1,0 +1,71 @@
+"""Typed access to the objects of a JSON file, which remembers the fields that no reader asked for."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from claimboard.board.transfer.importing.drafts import BadFile, Draft, Reading, excerpt
+
+_NOT_SPACE = re.compile(r"\S")
+_RESAVE = "Export the file again from the tool that wrote it, or mend that place."
+
+
+def parse_json(text: str) -> Iterator[tuple[int, Any]]:
+    """Each JSON value of the text, with its line: one for a JSON file, many for JSONL."""
+    decoder = json.JSONDecoder(strict=False)
+    start, end, line = 0, 0, 1
+    while following := _NOT_SPACE.search(text, end):
+        line += text.count("\n", start, following.start())
+        start = following.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            where = f"line {error.lineno}, column {error.colno}"
+            raise BadFile(f"The JSON is broken at {where}: {error.msg}.", _RESAVE) from error
+        except (RecursionError, ValueError) as error:
+            raise BadFile(
+                f"The JSON at line {line} is too deep, or has too long a number.", _RESAVE
+            ) from error
+        yield line, value
+
+
+class Record:
+    def __init__(self, value: object, place: str) -> None:
+        self.place = place = excerpt(place)
+        if not isinstance(value, dict):
+            raise BadFile(f"Expected a JSON object at {place}, but found {excerpt(repr(value))}.", _RESAVE)
+        self._fields: dict[str, Any] = value
+        self._unread = set(value)
+
+    def get(self, *names: str) -> Any:
+        """The first of these fields that has a value."""
+        self._unread.difference_update(names)
+        for name in names:
+            if self._fields.get(name) not in (None, ""):
+                return self._fields[name]
+        return None
+
+    def text(self, *names: str) -> str:
+        return self.as_text(self.get(*names), names[0])
+
+    def many(self, *names: str) -> list[Any]:
+        value = self.get(*names)
+        if isinstance(value, dict):
+            value = value.get("nodes", [value])
+        return [] if value is None else value if isinstance(value, list) else [value]
+
+    def names(self, field: str, key: str) -> list[str]:
+        """A list whose members are plain values, or objects that hold the value under `key`."""
+        return [self.as_text(v.get(key) if isinstance(v, dict) else v, field) for v in self.many(field)]
+
+    def as_text(self, value: object, name: str) -> str:
+        if isinstance(value, dict | list):
+            raise BadFile(f"Expected text in “{name}” at {self.place}, but found a list or object.", _RESAVE)
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        return "" if value is None else str(value).strip()
+
+    def add_to(self, reading: Reading, draft: Draft) -> None:
+        reading.add(draft)
+        reading.unmapped_fields.update(excerpt(name) for name in self._unread if self._fields[name])

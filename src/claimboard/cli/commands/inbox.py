@@ -1,0 +1,116 @@
+"""The person's side: the Inbox, answers and reviews."""
+
+import sys
+from functools import partial
+
+import click
+
+from claimboard.cli import lookups, options, prose, session
+from claimboard.cli.options import text_or_input
+from claimboard.cli.output import note, print_json, report, table, when
+from claimboard.cli.prose import Json
+from claimboard.cli.refusals import Refused, refusal
+
+commands = click.Group()
+
+
+@commands.command()
+@click.option("--later", is_flag=True, help="List what was put off instead.")
+@options.limit(50)
+@options.as_json
+def inbox(later: bool, limit: int, as_json: bool) -> None:
+    """List the reviews, questions and notices that wait for people."""
+    waiting = session.pages("get_inbox", ("items",), limit, later=later)
+    if as_json:
+        return print_json(waiting)
+    rows = (
+        (each["kind"], each["noticeId"] or each["key"], when(each["createdAt"]), _gist(each))
+        for each in waiting["items"]
+    )
+    return table(("kind", "id", "since", "about"), rows, "Nothing waits for you.")
+
+
+def _gist(waiting: Json) -> str:
+    options = waiting["question"] and waiting["question"]["options"]
+    step = waiting["receipt"] and waiting["receipt"]["nextStep"]
+    return prose.joined(
+        waiting["title"] and f"{waiting['title']}:",
+        waiting["text"],
+        options and f"[{' | '.join(options)}]",
+        step and f"Next: {step}",
+        by=" ",
+    )
+
+
+@commands.command()
+@click.argument("id", metavar="TASK", help="The task, or the question's own id.")
+@click.argument("text", help=options.DASH_READS_INPUT)
+@options.as_json
+def answer(id: str, text: str, as_json: bool) -> None:
+    """Answer a task's open question."""
+    if not id.startswith("qst_"):
+        record = session.call("get_task", id=id, limit=1)
+        if not (asked := [question for question in record["questions"] if question["state"] == "open"]):
+            message = f"{record['task']['key']} has no open question."
+            raise refusal("not_found", message, "`claimboard inbox` lists the open ones.")
+        id = asked[0]["questionId"]
+    answered = session.call("answer_question", questionId=id, answer=text_or_input(text))
+    report(answered, as_json, prose.question(answered))
+
+
+@commands.command()
+@options.task
+@click.argument("decision", type=click.Choice(["accept", "rework", "later", "drop"], case_sensitive=False))
+@click.option("--note", "-m", "text", help="Needed for rework.")
+@click.option("--receipt", metavar="ID", show_default="the latest", help="The receipt that you read.")
+@click.option("--approve/--no-approve", default=True, help="Accepting also approves the receipt's next step.")
+@click.option("--tick", multiple=True, metavar="LABEL", help="Confirm a human check.")
+@click.option("--until", metavar="TIME", help=options.TIMES)
+@options.as_json
+def review(
+    id: str,
+    decision: str,
+    text: str | None,
+    receipt: str | None,
+    approve: bool,
+    tick: tuple[str, ...],
+    until: str | None,
+    as_json: bool,
+) -> None:
+    """Accept a task, send it back, put it off or drop it."""
+    fields = session.given(
+        note=text and text_or_input(text), approveNextStep=approve, ticked=tick, until=until
+    )
+    decide = partial(session.call, "review_task", id=id, decision=decision, **fields)
+    try:
+        reviewed = decide(receiptId=receipt)
+    except Refused as refused:
+        # The server insists on a receipt's id when one waits. A stuck task has none, whatever its past.
+        if receipt is not None or refused.body.get("field") != "receiptId":
+            raise
+        latest = next(each for each in lookups.newest_first(session.call, id, "receipts") if not each["late"])
+        if decision == "accept" and approve and latest["nextStep"]:
+            _confirm_next_step(latest)
+        reviewed = decide(receiptId=latest["receiptId"])
+    approved = reviewed["approval"] and prose.approval(reviewed["approval"])
+    report(reviewed, as_json, prose.joined(prose.stub(reviewed["task"]), approved, by="\n"))
+
+
+def _confirm_next_step(receipt: Json) -> None:
+    """Nobody approves a step that they were not shown."""
+    if not sys.stdin.isatty():
+        raise refusal(
+            "invalid_argument",
+            prose.item("Accepting would approve this step", receipt["nextStep"]),
+            f"Add --receipt {receipt['receiptId']} to approve it, or --no-approve to accept without it.",
+        )
+    note(prose.receipt(receipt))
+    click.confirm("Approve the next step?", abort=True, err=True)
+
+
+@commands.command()
+@click.argument("notice", help="Its id in the Inbox.")
+@options.as_json
+def dismiss(notice: str, as_json: bool) -> None:
+    """Take a notice out of the Inbox."""
+    report(session.call("dismiss_notice", noticeId=notice), as_json, "Dismissed.")

@@ -1,0 +1,107 @@
+"""The commands that make a program an agent."""
+
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from claimboard.cli import options, prose, session
+from claimboard.cli.client import Client
+from claimboard.cli.output import note
+from claimboard.cli.patience import Patient
+from claimboard.cli.refusals import Refused, refusal
+from claimboard.cli.runner import presets, prompts
+from claimboard.cli.runner.loop import Runner
+from claimboard.cli.runner.once import run_one_task
+from claimboard.cli.runner.results import Spool
+from claimboard.cli.runner.turn import Program
+
+commands = click.Group()
+
+# What follows CMD's name is CMD's, also without `--`.
+CMD_COMES_LAST = {"allow_interspersed_args": False}
+A_YEAR = 365 * 86_400
+
+program_options = options.together(
+    click.argument("command", nargs=-1, metavar="-- CMD...", help="The command, and its arguments."),
+    click.option(
+        "--timeout", type=float, default=3600, metavar="SECONDS", help="End a CMD that takes longer."
+    ),
+    click.option(
+        "--preset",
+        type=click.Choice(["claude", "codex"]),
+        help="Run this program. What follows -- is added to its flags.",
+    ),
+    click.option("--json-input", is_flag=True, help="Give CMD its input as JSON, not as text."),
+)
+
+
+@commands.command(context_settings=CMD_COMES_LAST)
+@click.option("--task", metavar="TASK", show_default="the best ready task")
+@options.project
+@options.label
+@click.option("--if-ready", is_flag=True, help="With nothing ready, exit 0 in silence.")
+@program_options
+def run(task: str | None, project: str | None, label: str | None, if_ready: bool, **how: Any) -> None:
+    """Claim one task, run a command on it, and report its output."""
+    program = _program(**how, echo=True)
+    choice = session.given(id=task, project=project, label=label)
+    with _as_agent(announce=False) as (client, spool):
+        try:
+            code = run_one_task(client, spool, program, **choice)
+        except Refused as refused:
+            if not (if_ready and refused.code in ("nothing_ready", "attention_queue_full")):
+                raise
+            code = 0
+    sys.exit(int(code))
+
+
+@commands.command(context_settings=CMD_COMES_LAST)
+@click.option("--tasks", is_flag=True, help="Also claim ready tasks.")
+@options.project
+@options.label
+@click.option("--concurrency", type=click.IntRange(1, 50), default=1, metavar="N", help="Turns at a time.")
+@program_options
+def agent(tasks: bool, project: str | None, label: str | None, concurrency: int, **how: Any) -> None:
+    """Stay running, and run a command for each message."""
+    filters = session.given(project=project, label=label)
+    if filters and not tasks:
+        raise click.UsageError("--project and --label choose tasks, so they need --tasks.")
+    # Commands that share a working directory cannot be told apart by its commits.
+    program = _program(**how, names_commit=concurrency == 1)
+    with _as_agent(announce=True) as (client, spool):
+        Runner(client, spool, program, concurrency, filters if tasks else None).serve()
+
+
+def _program(
+    command: Sequence[str], preset: str | None, timeout: float, json_input: bool, **more: Any
+) -> Program:
+    """Checked before any work is taken, so that a typo costs no task an attempt."""
+    prompt = prompts.as_json if json_input else prompts.as_text
+    if preset:
+        if json_input:
+            raise click.UsageError("A preset takes text, not --json-input.")
+        command, prompt = presets.command(preset, session.server_url(), command), presets.prompt
+    if not command:
+        raise click.UsageError("Give a command after --, or a --preset.")
+    if not 0 < timeout <= A_YEAR:
+        raise click.UsageError("--timeout must be more than 0, and at most a year.")
+    if not shutil.which(command[0]):
+        hint = "Check PATH, and that the file is executable. For a line of shell, write: -- sh -c '...'"
+        raise refusal("no_such_command", f"There is no command {command[0]!r}.", hint)
+    return Program(command, timeout, prompt, **more)
+
+
+@contextmanager
+def _as_agent(*, announce: bool) -> Iterator[tuple[Client, Spool]]:
+    with session.connect() as client:
+        identity = (Patient(client) if announce else client).call("whoami")
+        if identity["kind"] != "agent":
+            hint = "`claimboard agents add NAME` prints an agent's token. Put that in CLAIMBOARD_TOKEN."
+            raise refusal("forbidden", "This is a person's token, and commands run as agents.", hint)
+        if announce:
+            note(f"Listening as {prose.identity(identity, client.url)}. Its id is {identity['id']}.")
+        yield client, Spool(client.url, identity["id"])

@@ -1,0 +1,151 @@
+"""What the demo's agents do. They use REST like any other agent, and say what they are doing."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from claimboard.board.core.members import Kind
+from claimboard.cli.client import Client
+from claimboard.cli.output import say
+from claimboard.cli.refusals import Refused
+
+TASKS: list[dict[str, Any]] = [
+    {"ref": "billing", "title": "Move invoices to the new billing tables", "priority": "high"},
+    {"ref": "limits", "title": "Rate-limit the public API", "labels": ["api"]},
+    {"title": "Release version 2.0", "dependsOn": ["billing", "limits"], "needsReview": True},
+    {"title": "Translate the guide into Spanish", "status": "backlog"},
+]
+BILLING, LIMITS, RELEASE = "T-1", "T-2", "T-3"
+
+
+class Script:
+    def __init__(self, cast: Callable[[Kind, str], Client], *, unattended: bool) -> None:
+        self.person = cast("person", "You")
+        self._agents = {name: cast("agent", name) for name in ("Builder", "Flaky", "Fixer", "Researcher")}
+        self._unattended = unattended
+        self._beat = 0.3 if unattended else 2.0
+
+    def play(self) -> None:
+        self.person.call("create_tasks", tasks=[task | {"project": "Launch"} for task in TASKS])
+        scenes = (self._crash_and_question, self._delegation, self._review)
+        running = [threading.Thread(target=_until_refused, args=(scene,), daemon=True) for scene in scenes]
+        for thread in running:
+            thread.start()
+        for thread in running:
+            thread.join()
+        say("\nThat is the whole loop. `claimboard serve` starts a board of your own.")
+
+    def _crash_and_question(self) -> None:
+        claim = self._claim("Flaky", BILLING)
+        self._report("Flaky", claim, "Copied 4,000 of 9,000 invoices.")
+        _tell("Flaky", "crashes. Nobody tells the server; its lease just runs out.")
+        try:
+            self._agents["Fixer"].call("start_task", id=BILLING)
+        except Refused as refusal:
+            _tell("Fixer", f"is refused: {refusal.body['message']}")
+
+        claim = self._claim("Fixer", BILLING)
+        _tell("Fixer", f"reads what the stale run left: {claim['earlierRuns'][-1]['lastNote']}")
+        self._report("Fixer", claim, "Copied the other 5,000 invoices.")
+        question = "The old tables are now unused. Drop them? This cannot be undone."
+        asked = self._on(
+            "Fixer", claim, "request_input", question=question, options=["Drop them", "Keep them"]
+        )
+        self._persons_turn(
+            "Answer Fixer's question", "answer_question", questionId=asked["questionId"], answer="Keep them"
+        )
+        answer = self._wait(lambda: self._on("Fixer", claim, "report_progress")["answers"])[0]["answer"]
+        self._complete("Fixer", claim, f"Moved 9,000 invoices. About the old tables, you said: {answer}")
+
+    def _delegation(self) -> None:
+        builder, researcher = self._agents["Builder"], self._agents["Researcher"]
+        claim = self._claim("Builder", LIMITS)
+        request = "How many requests a minute does our busiest customer make?"
+        builder.call("agent_trigger", recipient=researcher.call("whoami")["id"], task=request, taskId=LIMITS)
+        self._report("Builder", claim, "Asked Researcher for the peak traffic, and carried on.")
+        thread_id = self._wait(lambda: researcher.call("agent_inbox")["messages"])[0]["threadId"]
+        researcher.call("agent_reply", threadId=thread_id, result="About 420 a minute, on Monday mornings.")
+        _tell("Researcher", "replies, which closes the thread.")
+        reply = self._wait(lambda: builder.call("agent_inbox")["messages"])[0]
+        builder.call("agent_inbox", ack=[reply["messageId"]])
+        self._report("Builder", claim, f"Researcher says: {reply['text']}")
+        self._complete("Builder", claim, "Each key may now make 600 requests a minute.")
+
+    def _review(self) -> None:
+        receipt: dict[str, Any] = {
+            "outcome": "Version 2.0 is built, and runs on staging.",
+            "artifacts": [{"kind": "commit", "uri": "4f2a9c1"}],
+            "notDone": ["The Spanish guide still describes 1.x."],
+            "unknowns": ["How the migration behaves on more than a million invoices."],
+            "nextStep": "Deploy version 2.0 to production",
+        }
+        while True:
+            claim = self._claim("Builder", RELEASE)
+            if approval := claim["approval"]:
+                self._report("Builder", claim, f"Taking the approved step: {approval['step']}.")
+                done = self._complete("Builder", claim, "Version 2.0 is in production.")
+            else:
+                self._report(
+                    "Builder", claim, f"Reworking: {note}" if (note := claim["reworkNote"]) else "Building."
+                )
+                done = self._complete("Builder", claim, **receipt)
+            self._persons_turn(
+                "Review Builder's receipt",
+                "review_task",
+                id=RELEASE,
+                receiptId=done["receiptId"],
+                decision="accept",
+            )
+            if self._wait_for_status(RELEASE, "todo", "done", "dropped") != "todo":
+                return
+
+    def _claim(self, name: str, key: str) -> Any:
+        agent = self._agents[name]
+        self._wait(lambda: key in [card["key"] for card in agent.call("get_my_work")["ready"]])
+        claim = agent.call("start_task", id=key)
+        _tell(name, f"claims {key}: {claim['task']['title']}")
+        return claim
+
+    def _on(self, name: str, claim: Any, operation: str, **arguments: Any) -> Any:
+        time.sleep(self._beat)
+        return self._agents[name].call(
+            operation, runId=claim["runId"], leaseToken=claim["leaseToken"], **arguments
+        )
+
+    def _report(self, name: str, claim: Any, note: str) -> None:
+        self._on(name, claim, "report_progress", note=note)
+        _tell(name, f"reports: {note}")
+
+    def _complete(self, name: str, claim: Any, outcome: str, **receipt: Any) -> Any:
+        done = self._on(name, claim, "complete_task", outcome=outcome, **receipt)
+        _tell(name, f"completes {claim['task']['key']}, which goes to {done['status']}.")
+        return done
+
+    def _persons_turn(self, what: str, operation: str, **arguments: Any) -> None:
+        say(f"{'You':<11}{what} in the Inbox.", bold=True)
+        if self._unattended:
+            self.person.call(operation, **arguments)
+
+    def _wait_for_status(self, key: str, *wanted: str) -> Any:
+        return self._wait(
+            lambda: (now := self.person.call("get_task", id=key)["task"]["status"]) in wanted and now
+        )
+
+    def _wait(self, look: Callable[[], Any]) -> Any:
+        while not (seen := look()):
+            time.sleep(0.5)
+        return seen
+
+
+def _tell(name: str, what: str) -> None:
+    say(f"{name:<11}{what}")
+
+
+def _until_refused(scene: Callable[[], None]) -> None:
+    """The visitor may drop a task or take it back, and then its agent stops, as a real one must."""
+    try:
+        scene()
+    except Refused as refusal:
+        if refusal.code != "unreachable":
+            say(f"An agent was refused, and stops: {refusal.body['message']}")

@@ -1,0 +1,62 @@
+"""Sets the demo up on a running server: its cast, and a link that signs the visitor in."""
+
+import os
+import signal
+import sys
+import threading
+import webbrowser
+from contextlib import suppress
+
+from fastapi import FastAPI, Request, Response
+
+from claimboard.api.web.rendering import redirect
+from claimboard.api.web.session import with_session
+from claimboard.board.authentication import admin, sessions
+from claimboard.board.core import members
+from claimboard.board.service import Board
+from claimboard.board.storage.ids import new_secret
+from claimboard.cli.client import Client
+from claimboard.cli.demo.script import Script
+
+
+class Stage:
+    def __init__(self, *, unattended: bool) -> None:
+        self._unattended = unattended
+        self._visited = threading.Event()
+
+    async def open(self, app: FastAPI) -> str:
+        board: Board = app.state.board
+        url = board.settings.base_url
+
+        def cast(kind: members.Kind, name: str) -> Client:
+            return Client(url, admin.token_for(board, members.DEFAULT_WORKSPACE, kind, name))
+
+        script = Script(cast, unattended=self._unattended)
+        visitor = await board.authenticate(script.person.token)
+        assert visitor
+
+        async def enter(request: Request) -> Response:
+            session = await board.write(visitor, lambda tx: sessions.start(tx, visitor.id))
+            self._visited.set()
+            return with_session(request, redirect("/board"), session)
+
+        # Only this scratch server has a way in without a password.
+        entrance = f"/{new_secret('demo')}"
+        app.add_route(entrance, enter)
+        threading.Thread(target=self._play, args=(script, url + entrance), daemon=True).start()
+        return f"""
+This is a scratch board, with leases of {board.settings.lease_seconds:g} seconds. Ctrl-C stops and deletes it.
+
+  Board        {url}{entrance}
+  Temporal UI  {board.settings.temporal_ui_url}
+{"" if self._unattended else "  The agents start when you open the board."}"""
+
+    def _play(self, script: Script, entrance: str) -> None:
+        if not self._unattended:
+            with suppress(webbrowser.Error):
+                if sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+                    webbrowser.open(entrance)
+            self._visited.wait()
+        script.play()
+        if self._unattended:
+            os.kill(os.getpid(), signal.SIGINT)

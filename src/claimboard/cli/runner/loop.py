@@ -1,0 +1,139 @@
+"""`claimboard agent`: waits for turns, and gives each a thread."""
+
+import fcntl
+import itertools
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from claimboard.cli.client import Client
+from claimboard.cli.output import note, show_refusal
+from claimboard.cli.patience import Patient
+from claimboard.cli.prose import Json
+from claimboard.cli.refusals import Refused
+from claimboard.cli.runner.results import Spool
+from claimboard.cli.runner.signals import LONGEST_BLOCK_SECONDS, on_signal
+from claimboard.cli.runner.turn import Program, Turn
+
+IDLE_WAIT_SECONDS = 45
+BUSY_WAIT_SECONDS = 1
+FAILURES_UNTIL_NO_CLAIMS = 3
+LONGEST_BACKOFF_SECONDS = 30
+
+
+@contextmanager
+def runner_id(folder: Path) -> Iterator[str]:
+    """The id of a runner that is gone, if there is one, for the server hands that one's turns over at once."""
+    for number in itertools.count():
+        with (folder / f"{number}.runner").open("a+") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            if not file.tell():
+                file.write(uuid.uuid4().hex)
+            file.seek(0)
+            yield f"{socket.gethostname()[:64]}-{file.read()}"  # A copy of the folder elsewhere is another runner.
+            return
+
+
+class Runner:
+    def __init__(self, client: Client, spool: Spool, program: Program, concurrency: int, tasks: Json | None):
+        """`tasks` holds the filters for claiming. With None, the runner only answers messages."""
+        self._client, self._spool, self._program, self._tasks = client, spool, program, tasks
+        self._concurrency, self._turn_ended = concurrency, threading.Event()
+        self._running: dict[Turn, threading.Thread] = {}
+        self._stopping = threading.Event()
+        self._patient = Patient(client, self._stopping)
+        self._asking = threading.Lock()
+        self._failures, self._failed_tasks, self._resume_at = 0, 0, 0.0
+
+    def serve(self) -> None:
+        """Returns after a signal, with its turns given back."""
+        with runner_id(self._spool.folder) as id:
+            try:
+                on_signal(_interrupt)
+                self._spool.deliver_leftovers(self._patient.call)
+                while True:
+                    if len(self._running) >= self._concurrency:
+                        self._turn_ended.wait(LONGEST_BLOCK_SECONDS)
+                        self._turn_ended.clear()
+                    elif handed := self._next_turn(id):
+                        self._begin(handed)
+            except KeyboardInterrupt:
+                note("Stopping.")
+            finally:
+                self._stopping.set()
+                running = self._running.copy()
+                for turn in running:
+                    turn.process.stop("interrupted")
+                for thread in filter(threading.Thread.is_alive, running.values()):
+                    thread.join()
+                with suppress(Refused):
+                    self._client.call("stop_listening", runnerId=id)
+
+    def _next_turn(self, id: str) -> Json | None:
+        while (pause := self._resume_at - time.monotonic()) > 0:
+            time.sleep(min(pause, 1))
+        running = [turn.id for turn in self._running.copy()]
+        try:
+            with self._asking:
+                answer = self._patient.call(
+                    "next_turn",
+                    runnerId=id,
+                    running=running,
+                    waitSeconds=BUSY_WAIT_SECONDS if running else IDLE_WAIT_SECONDS,
+                    tasks=self._tasks is not None,
+                    **(self._tasks or {}),
+                )
+        except Refused as refused:
+            if refused.code != "internal_error":
+                raise
+            show_refusal(refused)
+            self._resume_at = time.monotonic() + LONGEST_BACKOFF_SECONDS
+            return None
+        turn: Json | None = answer["turn"]
+        return turn
+
+    def _begin(self, handed: Json) -> None:
+        turn = Turn(self._client, self._program, handed, self._spool.file(handed["turnId"], "output"))
+        self._running[turn] = threading.Thread(target=self._see_through, args=[turn], daemon=True)
+        self._running[turn].start()
+
+    def _see_through(self, turn: Turn) -> None:
+        note(f"{turn}: started.")
+        try:
+            result = turn.take()
+            if result["ending"] == "finished":
+                self._failures = 0
+                if turn.is_task:
+                    self._failed_tasks = 0
+            elif self._stopping.is_set():
+                result["ending"] = "stopped"  # A supervisor may signal CMD too, and that is no crash.
+            elif result["ending"] != "stopped":
+                self._back_off(turn)
+            note(f"{turn}: {self._spool.deliver(result, self._patient.call)}.")
+        except Refused as refused:
+            show_refusal(refused)
+            self._back_off(turn)
+        finally:
+            del self._running[turn]
+            self._turn_ended.set()
+
+    def _back_off(self, turn: Turn) -> None:
+        self._failures += 1
+        self._resume_at = time.monotonic() + min(2 ** (self._failures - 1), LONGEST_BACKOFF_SECONDS)
+        self._failed_tasks += turn.is_task
+        if self._tasks is not None and self._failed_tasks >= FAILURES_UNTIL_NO_CLAIMS:
+            self._tasks = None
+            note("Three tasks in a row failed. No more tasks are claimed until this runner is restarted.")
+        with self._asking:  # A wait that began before this failure would take the same work straight back.
+            pass
+
+
+def _interrupt(_: int) -> None:
+    raise KeyboardInterrupt  # Into the wait for a turn, which hangs up its connection.

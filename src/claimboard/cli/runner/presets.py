@@ -1,0 +1,61 @@
+"""Claude Code and Codex, headless, with this server's tools and no other permission added."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+
+from claimboard.cli.editors import SERVER_NAME, servers_file
+from claimboard.cli.files import write_private
+from claimboard.cli.prose import Json, joined
+from claimboard.cli.runner import prompts
+
+HOW_TURNS_WORK = (
+    "You are an agent on Claimboard, and a runner started you for one turn. Nobody reads along. The runner "
+    "heartbeats, replies and acknowledges for you. To delegate, call agent_trigger and end your turn: the result "
+    "comes in a later one. Pass deferReply if you need it for your own answer."
+)
+
+
+def command(preset: str, url: str, extra: Sequence[str]) -> list[str]:
+    """The token is read from the environment, so no list of processes shows it."""
+    address = f"{url}/api/mcp"
+    if preset == "codex":
+        return ["codex", "exec", "--profile", _codex_profile(address), *extra]
+    entry = {"type": "http", "url": address, "headers": {"Authorization": "Bearer ${CLAIMBOARD_TOKEN}"}}
+    return [
+        *("claude", "--print", "--mcp-config", json.dumps({"mcpServers": {SERVER_NAME: entry}})),
+        *("--strict-mcp-config", "--allowedTools", f"mcp__{SERVER_NAME}__*", "--permission-mode", "dontAsk"),
+        *extra,
+    ]
+
+
+def _codex_profile(address: str) -> str:
+    """A profile lies over the user's settings. It turns off the entry in which `connect` put a lasting token."""
+    import tomlkit
+
+    name = f"{SERVER_NAME}-{hashlib.sha256(address.encode()).hexdigest()[:8]}"
+    turn = {"url": address, "bearer_token_env_var": "CLAIMBOARD_TOKEN", "required": True}
+    servers = {SERVER_NAME: {"url": address, "enabled": False}, f"{SERVER_NAME}_turn": turn}
+    write_private(
+        servers_file("codex").with_name(f"{name}.config.toml"), tomlkit.dumps({"mcp_servers": servers})
+    )
+    return name
+
+
+def prompt(turn: Json) -> str:
+    """Opens with the runner's words, so that a message can never be taken for a slash command."""
+    if claim := turn["claim"]:
+        what = (
+            f"The task below is already claimed for you: runId {claim['runId']}, leaseToken {claim['leaseToken']}. "
+            "Your last message becomes its receipt. Call complete_task instead to add evidence or a nextStep, "
+            "release_task if you cannot do it, or request_input for a decision that is a person's."
+        )
+    elif turn["kind"] == "request":
+        what = f"{turn['messages'][0]['fromName']} sent the request below. Your last message is the reply."
+    elif turn["request"]:
+        what = (
+            "The results that you waited for are below. Your last message is the reply to the open request."
+        )
+    else:
+        what = "Below is the result of something that you delegated. Your last message goes to nobody."
+    return joined(HOW_TURNS_WORK, what, prompts.as_text(turn))

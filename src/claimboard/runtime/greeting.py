@@ -1,0 +1,58 @@
+"""What the server prints when it is ready."""
+
+import shlex
+import shutil
+import sys
+
+from authlib.common.security import is_secure_transport
+
+from claimboard.api.addresses import MCP_PATH
+from claimboard.board.authentication import recovery
+from claimboard.board.basics.settings import Settings
+from claimboard.board.service import Board
+
+
+async def greeting(board: Board) -> str:
+    settings = board.settings
+    url = settings.base_url
+    data = settings.data_dir if board.database.file else board.database.engine.url.set(query={})
+    return f"""
+Claimboard is running. Ctrl-C stops it.
+
+  Web          {url}
+  MCP          {url}{MCP_PATH}
+  REST         {url}/api/v1/<operation>   (OpenAPI: {url}/openapi.json)
+  Temporal UI  {settings.temporal_ui_url or f"that of {settings.temporal_address}"}
+  Data         {data}
+
+{_first_run(board)}{_connecting(settings)}
+Other clients: {url}/connect
+"""
+
+
+def _first_run(board: Board) -> str:
+    """It blocks, so that no request is served before the link is printed."""
+    link = recovery.first_run_link(board)
+    return f"First, open this link to create your account. It works once:\n\n  {link.url}\n\n" if link else ""
+
+
+def _connecting(settings: Settings) -> str:
+    mcp = settings.base_url + MCP_PATH
+    token = f"A token, for scripts: {_token_command(settings)}"
+    if not is_secure_transport(mcp):
+        return f"Without HTTPS, agents at this address connect with a token.\n{token}"
+    return f"""To connect an agent, with no key to copy:
+
+  claude mcp add --scope user --transport http board {mcp} && claude mcp login board
+  codex mcp add board --url {mcp}
+
+{token}"""
+
+
+def _token_command(settings: Settings) -> str:
+    """As this user can paste it: the program may not be on the path, nor the data in the usual place."""
+    program = "claimboard" if shutil.which("claimboard") == sys.argv[0] else sys.argv[0]
+    command = [program, "admin", "token", "--agent", "NAME"]
+    if settings.data_dir != Settings.model_construct().data_dir:
+        command += ["--data-dir", str(settings.data_dir)]
+    return shlex.join(command)
