@@ -10,7 +10,7 @@ from claimboard.cli import commands
 from claimboard.cli.main import MODULE_OF, commands_of
 from claimboard.cli.refusals import Exit
 
-SLOW = {"rich", "pydantic", "httpx2", "board", "fastapi", "temporalio", "sqlalchemy", "tomlkit"}
+SLOW = {"rich", "pydantic", "httpx2", "claimboard.board", "fastapi", "temporalio", "sqlalchemy", "tomlkit"}
 
 
 def imports(shell, member, *arguments):

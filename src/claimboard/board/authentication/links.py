@@ -1,7 +1,7 @@
 """One-time links, at which a person chooses a password: on first run, by invitation, or to recover."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from claimboard.board.authentication import passwords
 from claimboard.board.authentication.passwords import NewPassword
@@ -9,12 +9,10 @@ from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import Input, Name, Output, Time
 from claimboard.board.core import members
 from claimboard.board.storage.ids import digest, new_id, new_secret
+from claimboard.board.storage.store import Store
 from claimboard.board.storage.tables.accounts import JoinLink, Password
 from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.transaction import Tx
-
-if TYPE_CHECKING:
-    from claimboard.board.service import Board
 
 Purpose = Literal["first_run", "invitation", "password"]
 DAY = 86_400
@@ -61,23 +59,23 @@ def for_first_run(tx: Tx) -> Link | None:
     return None if owner and tx.find(Password, owner.id) else issue(tx, "first_run")
 
 
-async def offer(board: "Board", token: str) -> Offer:
+async def offer(store: Store, token: str) -> Offer:
     """Looking changes nothing: chat programs open a link to preview it."""
-    link = await board.read(None, lambda tx: _find(tx, token))
-    return await board.read(link.workspace_id, lambda tx: _offer(tx, token))
+    link = await store.read(None, lambda tx: _find(tx, token))
+    return await store.read(link.workspace_id, lambda tx: _offer(tx, token))
 
 
-async def join(board: "Board", token: str, args: Join) -> str:
+async def join(store: Store, token: str, args: Join) -> str:
     """Uses the link up, and gives a session."""
-    offered = await offer(board, token)
+    offered = await offer(store, token)
     hash = await passwords.hashed(args.password)
 
     def use(tx: Tx) -> str:
         person = _offer(tx, token).person or members.add(tx, "person", args.name)
         tx.run("DELETE FROM join_links WHERE id = :id", id=offered.link.id)
-        return passwords.store(tx, person.id, hash)
+        return passwords.set_password(tx, person.id, hash)
 
-    return await board.write(offered.link.workspace_id, use)
+    return await store.write(offered.link.workspace_id, use)
 
 
 def _find(tx: Tx, token: str) -> JoinLink:

@@ -3,7 +3,7 @@
 import asyncio
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
@@ -14,12 +14,10 @@ from claimboard.board.authentication.throttle import Allowance
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import Input
 from claimboard.board.core import events, members
+from claimboard.board.storage.store import Store
 from claimboard.board.storage.tables.accounts import Password
 from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.transaction import Caller, Tx
-
-if TYPE_CHECKING:
-    from claimboard.board.service import Board
 
 SHORTEST = 12
 _HASHER = PasswordHasher()
@@ -55,7 +53,7 @@ async def hashed(password: str) -> str:
     return await asyncio.get_running_loop().run_in_executor(_HASHING, _HASHER.hash, password)
 
 
-def store(tx: Tx, person_id: str, hash: str) -> str:
+def set_password(tx: Tx, person_id: str, hash: str) -> str:
     """Sets a password, ends all that the old one or an older link allowed, and gives a new session."""
     tx.run("DELETE FROM passwords WHERE id = :id", id=person_id)
     tx.insert(Password, id=person_id, hash=hash)
@@ -75,29 +73,29 @@ def workspaces_in_use(tx: Tx) -> list[str]:
     )
 
 
-async def sign_in(board: "Board", args: SignIn, address: str) -> str:
+async def sign_in(store: Store, args: SignIn, address: str) -> str:
     """Gives a session. Every failure looks the same, and takes as long, whether or not the person exists."""
-    account, stored = await board.read(None, lambda tx: _look_up(tx, args))
-    if await _attempt(board, stored, args.password, account, address):
+    account, stored = await store.read(None, lambda tx: _look_up(tx, args))
+    if await _attempt(store, stored, args.password, account, address):
         assert stored is not None
-        if session := await board.write(stored.workspace_id, lambda tx: _start_if_unchanged(tx, stored)):
+        if session := await store.write(stored.workspace_id, lambda tx: _start_if_unchanged(tx, stored)):
             return session
     raise Refusal("unauthorized", "That name and password do not match.", "Check them and try again.")
 
 
-async def change(board: "Board", person: Caller, args: ChangePassword, address: str) -> str:
-    stored = await board.read(person, lambda tx: tx.find(Password, person.id))
+async def change(store: Store, person: Caller, args: ChangePassword, address: str) -> str:
+    stored = await store.read(person, lambda tx: tx.find(Password, person.id))
     wrong = Refusal("invalid_argument", "That is not your current password.", "Check it and try again.")
-    if not await _attempt(board, stored, args.current, person.id, address):
+    if not await _attempt(store, stored, args.current, person.id, address):
         raise wrong
     new = await hashed(args.password)
 
     def replace(tx: Tx) -> str:
         if tx.find(Password, person.id) != stored:
             raise wrong
-        return store(tx, person.id, new)
+        return set_password(tx, person.id, new)
 
-    return await board.write(person, replace)
+    return await store.write(person, replace)
 
 
 def _look_up(tx: Tx, args: SignIn) -> tuple[str, Password | None]:
@@ -123,9 +121,7 @@ def _start_if_unchanged(tx: Tx, stored: Password) -> str | None:
     return sessions.start(tx, stored.id)
 
 
-async def _attempt(
-    board: "Board", stored: Password | None, password: str, account: str, address: str
-) -> bool:
+async def _attempt(store: Store, stored: Password | None, password: str, account: str, address: str) -> bool:
     """Counted before it is checked, so that attempts made at once are counted too. A right one is refunded."""
     allowances = (
         Allowance(f"password for {account} from {address}", at_once=5, every_seconds=180),
@@ -133,10 +129,10 @@ async def _attempt(
         Allowance(f"password for {account}", at_once=30, every_seconds=120),
         Allowance(f"passwords from {address}", at_once=30, every_seconds=20),
     )
-    await board.write(None, lambda tx: throttle.charge(tx, *allowances))
+    await store.write(None, lambda tx: throttle.charge(tx, *allowances))
     right = await asyncio.get_running_loop().run_in_executor(_HASHING, _matches, stored, password)
     if right:
-        await board.write(None, lambda tx: throttle.refund(tx, *allowances))
+        await store.write(None, lambda tx: throttle.refund(tx, *allowances))
     return right
 
 

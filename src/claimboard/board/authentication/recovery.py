@@ -1,23 +1,19 @@
 """How whoever has the database gets a person in: on first run, or when a password or the owner is gone."""
 
-from typing import TYPE_CHECKING
-
 from claimboard.board.authentication import links
 from claimboard.board.authentication.admin import Names
 from claimboard.board.authentication.links import Link
 from claimboard.board.basics.refusals import Refusal, not_found
 from claimboard.board.basics.shapes import parse
 from claimboard.board.core import events, members
+from claimboard.board.storage.store import Store
 from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.transaction import Tx
 
-if TYPE_CHECKING:
-    from claimboard.board.service import Board
 
-
-def first_run_link(board: "Board") -> Link | None:
+def first_run_link(store: Store) -> Link | None:
     """For the default workspace, unless only others have an owner; then for the oldest of those."""
-    with board.transaction(None) as tx:
+    with store.transaction(None) as tx:
         workspace_id = tx.value(
             """SELECT w.id FROM workspaces w
                WHERE EXISTS (SELECT 1 FROM members m
@@ -25,20 +21,20 @@ def first_run_link(board: "Board") -> Link | None:
                ORDER BY w.name <> :default, w.id LIMIT 1""",
             default=members.DEFAULT_WORKSPACE,
         ) or members.ensure_workspace(tx, members.DEFAULT_WORKSPACE)
-    with board.transaction(workspace_id) as tx:
+    with store.transaction(workspace_id) as tx:
         return links.for_first_run(tx)
 
 
-def password_link(board: "Board", workspace: str, name: str | None) -> Link:
+def password_link(store: Store, workspace: str, name: str | None) -> Link:
     """With no name it is the owner's; and if there is none yet, it makes one, in a new workspace if need be."""
-    with board.transaction(_workspace_id(board, workspace, create=name is None)) as tx:
+    with store.transaction(_workspace_id(store, workspace, create=name is None)) as tx:
         person = members.owner(tx) if name is None else _person(tx, name)
         return links.issue(tx, "password", person_id=person.id) if person else links.issue(tx, "first_run")
 
 
-def make_owner(board: "Board", workspace: str, name: str) -> Member:
+def make_owner(store: Store, workspace: str, name: str) -> Member:
     """The links that are still open end too, since the earlier owner has seen them."""
-    with board.transaction(_workspace_id(board, workspace, create=False)) as tx:
+    with store.transaction(_workspace_id(store, workspace, create=False)) as tx:
         person = _person(tx, name)
         if earlier := members.owner(tx):
             tx.update(Member, earlier, is_owner=False)
@@ -48,9 +44,9 @@ def make_owner(board: "Board", workspace: str, name: str) -> Member:
         return person
 
 
-def everybody(board: "Board") -> list[tuple[str, str, bool]]:
+def everybody(store: Store) -> list[tuple[str, str, bool]]:
     """Each person's workspace and name, and whether they own it."""
-    with board.transaction(None, write=False) as tx:
+    with store.transaction(None, write=False) as tx:
         rows = tx.all(
             """SELECT w.name AS workspace, m.name, m.is_owner FROM workspaces w JOIN members m ON m.workspace_id = w.id
                WHERE m.kind = 'person' AND m.removed_at IS NULL ORDER BY w.name, m.name_key"""
@@ -58,9 +54,9 @@ def everybody(board: "Board") -> list[tuple[str, str, bool]]:
     return [(row.workspace, row.name, bool(row.is_owner)) for row in rows]
 
 
-def _workspace_id(board: "Board", workspace: str, *, create: bool) -> str:
+def _workspace_id(store: Store, workspace: str, *, create: bool) -> str:
     name = parse(Names, {"workspace": workspace}).workspace
-    with board.transaction(None) as tx:
+    with store.transaction(None) as tx:
         if not (create or tx.value("SELECT 1 FROM workspaces WHERE name = :name", name=name)):
             raise Refusal("not_found", f"There is no workspace {name!r}.", "`admin people` lists them.")
         return members.ensure_workspace(tx, name)

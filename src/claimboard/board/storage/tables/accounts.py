@@ -2,7 +2,7 @@
 
 from sqlmodel import Field, SQLModel
 
-from claimboard.board.storage.tables.columns import Owned, index
+from claimboard.board.storage.tables.columns import Owned, index, secret_column
 
 
 class Password(Owned, table=True):
@@ -10,7 +10,7 @@ class Password(Owned, table=True):
     __table_args__ = (index("passwords_by_workspace", "workspace_id"),)
 
     id: str = Field(primary_key=True, foreign_key="members.id")
-    hash: str
+    hash: str = secret_column()
 
 
 class JoinLink(Owned, table=True):
@@ -21,7 +21,7 @@ class JoinLink(Owned, table=True):
     )
 
     id: str = Field(primary_key=True)
-    token_hash: str = Field(unique=True)
+    token_hash: str = secret_column(unique=True)
     purpose: str  # first_run, invitation or password
     person_id: str | None = Field(None, foreign_key="members.id")  # Whose password it sets.
     name: str = ""  # Whom it invites.

@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger
 from sqlmodel import Field
 
-from claimboard.board.storage.tables.columns import Owned, index
+from claimboard.board.storage.tables.columns import Owned, index, secret_column
 
 IS_LIVE = "state IN ('active', 'held')"
 
@@ -25,7 +25,7 @@ class Run(Owned, table=True):
     agent_id: str = Field(foreign_key="members.id")
     attempt: int
     state: str = "active"  # Or held; then completed, released, stale or cancelled.
-    token_hash: str | None = None
+    token_hash: str | None = secret_column(None)
     lease_expires_at: float
     last_heard_at: float
     silent_since_asking: bool = False

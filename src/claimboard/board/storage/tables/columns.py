@@ -25,6 +25,15 @@ def serial() -> Any:
     return Field(None, sa_column=Column(kind, primary_key=True, autoincrement=True))
 
 
+def secret_column(*default: Any, unique: bool = False) -> Any:
+    """A column that holds a secret, or its hash. No export has it."""
+    return Field(*default, unique=unique, sa_column_kwargs={"info": {"secret": True}})
+
+
+def is_secret(column: Column[Any]) -> bool:
+    return bool(column.info.get("secret"))
+
+
 def index(name: str, *columns: str, where: str | None = None, unique: bool = False) -> Index:
     """An index that is partial on both databases or on neither."""
     if where is None:

@@ -2,7 +2,7 @@
 
 from sqlmodel import Field, SQLModel
 
-from claimboard.board.storage.tables.columns import Owned, index
+from claimboard.board.storage.tables.columns import Owned, index, secret_column
 
 # The credentials that people manage, as against those of a browser's session or a runner's turn.
 IS_STANDING = "kind IN ('bearer', 'oauth') AND revoked_at IS NULL"
@@ -47,7 +47,7 @@ class Credential(Owned, table=True):
 
     id: str = Field(primary_key=True)
     member_id: str = Field(foreign_key="members.id")
-    token_hash: str = Field(unique=True)
+    token_hash: str = secret_column(unique=True)
     kind: str = "bearer"
     label: str = ""
     issued_by: str | None = Field(None, foreign_key="members.id")  # Nobody, for the server's command line.

@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger
 from sqlmodel import Field, SQLModel
 
-from claimboard.board.storage.tables.columns import NEVER_REUSE_IDS, Owned, index, serial
+from claimboard.board.storage.tables.columns import NEVER_REUSE_IDS, Owned, index, secret_column, serial
 
 
 class Receiver(Owned, table=True):
@@ -19,8 +19,8 @@ class Receiver(Owned, table=True):
     kind: str  # webhook, apprise, push or email
     member_id: str | None = Field(None, foreign_key="members.id")  # Whose device or mailbox it is.
     label: str
-    url: str = ""
-    secret: str = ""  # A webhook's signing key, or a device's keys as JSON.
+    url: str = secret_column("")
+    secret: str = secret_column("")  # A webhook's signing key, or a device's keys as JSON.
     events: str = "[]"
     created_at: float
     removed_at: float | None = None
@@ -63,4 +63,4 @@ class ServerKey(SQLModel, table=True):
     __tablename__ = "server_keys"
 
     name: str = Field(primary_key=True)
-    secret: str
+    secret: str = secret_column()

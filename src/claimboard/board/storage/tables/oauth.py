@@ -2,7 +2,7 @@
 
 from sqlmodel import Field, SQLModel
 
-from claimboard.board.storage.tables.columns import Owned, index
+from claimboard.board.storage.tables.columns import Owned, index, secret_column
 
 
 class OAuthClient(SQLModel, table=True):
@@ -12,7 +12,7 @@ class OAuthClient(SQLModel, table=True):
     id: str = Field(primary_key=True)  # Chosen at registration, or the address of its metadata document.
     name: str
     redirect_uris: str
-    secret_hash: str | None = None
+    secret_hash: str | None = secret_column(None)
     fetched_at: float | None = None  # When its metadata document was last read.
     created_at: float
     approved_at: float | None = None

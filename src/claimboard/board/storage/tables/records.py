@@ -2,7 +2,7 @@
 
 from sqlmodel import Field, SQLModel
 
-from claimboard.board.storage.tables.columns import NEVER_REUSE_IDS, Owned, index, serial
+from claimboard.board.storage.tables.columns import NEVER_REUSE_IDS, Owned, index, secret_column, serial
 
 
 class Event(Owned, table=True):
@@ -46,7 +46,7 @@ class IdempotentResult(Owned, table=True):
 
     id: str = Field(primary_key=True)  # A hash of the caller and the key.
     expires_at: float
-    sealed: bytes
+    sealed: bytes = secret_column()
 
 
 class LongAnswer(Owned, table=True):

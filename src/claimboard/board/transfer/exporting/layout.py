@@ -14,6 +14,7 @@ from sqlmodel import SQLModel
 from claimboard.board.basics.shapes import Input, Moment, as_time
 from claimboard.board.core.tasks import PRIORITIES, Priority, Status
 from claimboard.board.storage.tables import metadata
+from claimboard.board.storage.tables.columns import is_secret
 
 VERSION = 1
 # Every table is in one of these two lists. Restoring follows this order, so a table comes after those it needs.
@@ -63,8 +64,6 @@ LEFT_OUT = {
         "deliveries",
     },
 }
-# Withheld by name, so that a secret which is added to an exported table is safe without anyone's care.
-SECRET = re.compile("hash|secret|token|password|sealed|private")
 # These mean something only on the server that wrote them.
 LOCAL = {
     "workspaces.id",
@@ -103,9 +102,7 @@ class Layout:
         return [
             column.name
             for column in self.table.columns
-            if not (
-                column.name == "workspace_id" or column.autoincrement is True or SECRET.search(column.name)
-            )
+            if not (column.name == "workspace_id" or column.autoincrement is True or is_secret(column))
             and str(column) not in LOCAL
         ]
 

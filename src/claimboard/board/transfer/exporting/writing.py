@@ -7,19 +7,17 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic_core import to_json
 from sqlalchemy import Connection, text
 
 from claimboard.board.basics.shapes import as_time
 from claimboard.board.core import tasks
+from claimboard.board.storage.store import Store
 from claimboard.board.storage.transaction import Caller
 from claimboard.board.transfer.exporting import formulas
 from claimboard.board.transfer.exporting.layout import RECORD, VERSION
-
-if TYPE_CHECKING:
-    from claimboard.board.service import Board
 
 Format = Literal["jsonl", "csv"]
 
@@ -31,16 +29,16 @@ _TASKS_WITH_BLOCKERS = """SELECT t.*, p.number AS parent, m.name AS assignee, b.
     WHERE t.workspace_id = :workspace ORDER BY t.number"""
 
 
-def write_export(board: "Board", caller: Caller, format: Format, path: Path) -> None:
-    with _snapshot(board) as snapshot:
+def write_export(store: Store, caller: Caller, format: Format, path: Path) -> None:
+    with _snapshot(store) as snapshot:
         (_write_jsonl if format == "jsonl" else _write_csv)(snapshot, caller.workspace_id, path)
 
 
 @contextmanager
-def _snapshot(board: "Board") -> Iterator[Connection]:
+def _snapshot(store: Store) -> Iterator[Connection]:
     """SQLAlchemy's connection and not a Tx, because it streams rows where a Tx would fetch them all."""
-    with board.database.engine.connect() as connection:
-        if board.database.file:
+    with store.database.engine.connect() as connection:
+        if store.database.file:
             connection.exec_driver_sql("BEGIN")
         else:
             connection.execution_options(isolation_level="REPEATABLE READ")

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from claimboard.board.basics.refusals import Refusal, forbidden, invalid
-from claimboard.board.service import Board
+from claimboard.board.storage.store import Store
 from claimboard.board.storage.transaction import Caller
 from claimboard.board.transfer.importing import restoring
 from claimboard.board.transfer.importing.drafts import BadFile
@@ -23,9 +23,9 @@ class FileOptions(Options):
     encoding: Annotated[str, StringConstraints(pattern=r"^[\w-]{1,40}$")] | None = None
 
 
-def plan_import(board: Board, caller: Caller, data: bytes, options: FileOptions) -> Plan:
+def plan_import(store: Store, caller: Caller, data: bytes, options: FileOptions) -> Plan:
     def look_up(origins: set[str]) -> dict[str, str]:
-        with board.transaction(caller, write=False) as tx:
+        with store.transaction(caller, write=False) as tx:
             return already_here(tx, origins)
 
     if is_packed(data) and not caller.is_owner:  # Before it is unpacked, which can take much memory.
@@ -34,7 +34,7 @@ def plan_import(board: Board, caller: Caller, data: bytes, options: FileOptions)
         )
     text = _decode(_unpack(data) if is_packed(data) else data, options.encoding)
     if restoring.is_export(text):
-        return restoring.plan_restore(board, caller, text, options)
+        return restoring.plan_restore(store, caller, text, options)
     if is_packed(data):
         raise BadFile("Only a workspace's export may be compressed.", "Unpack the file, and import that.")
     return plan_tasks(text, options, look_up)

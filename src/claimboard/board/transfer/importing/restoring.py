@@ -15,8 +15,8 @@ from typing import Any
 from claimboard.board.basics.refusals import Refusal, forbidden, invalid
 from claimboard.board.basics.shapes import parse
 from claimboard.board.core import members
-from claimboard.board.service import Board
 from claimboard.board.storage.migrate import migrate
+from claimboard.board.storage.store import Store
 from claimboard.board.storage.tables import metadata
 from claimboard.board.storage.tables.members import Member, Workspace
 from claimboard.board.storage.transaction import Caller, Tx
@@ -43,13 +43,13 @@ def is_export(text: str) -> bool:
     return re.match(r'\W*\{[^\n]{0,200}"claimboardExport"', text[:400]) is not None
 
 
-def plan_restore(board: Board, caller: Caller, text: str, options: Options) -> Plan:
+def plan_restore(store: Store, caller: Caller, text: str, options: Options) -> Plan:
     if not caller.is_owner:
         raise forbidden("Only the owner may import a whole workspace.", "Leave this to the owner.")
     if options.project:
         raise invalid("project", "does not apply to the export of a whole workspace", "Leave it out.")
     rows = _read(text)
-    with board.transaction(caller, write=False) as tx:
+    with store.transaction(caller, write=False) as tx:
         batches.require_empty(tx)
         present = tx.all("SELECT * FROM members WHERE workspace_id = :workspace AND removed_at IS NULL")
         taken = _any_id_is_taken(tx, _own_ids(rows))
@@ -68,7 +68,7 @@ def plan_restore(board: Board, caller: Caller, text: str, options: Options) -> P
         changed=changed,
     )
     opening, rest = _batches(rows)
-    workflows = _rehearse(board, caller, present, [*opening, *rest])
+    workflows = _rehearse(store, caller, present, [*opening, *rest])
     return Plan(report, [*opening, *rest, *workflows], opening=len(opening))
 
 
@@ -203,14 +203,14 @@ def _take_forward_references(rows: Rows) -> Iterator[str]:
         earlier.add(table)
 
 
-def _rehearse(board: Board, caller: Caller, present: list[Member], plan: list[str]) -> list[str]:
+def _rehearse(store: Store, caller: Caller, present: list[Member], plan: list[str]) -> list[str]:
     """Restores into a database that holds nothing else, and returns the batches that start the workflows.
 
     Its constraints prove that the rows are whole, and refer to nothing outside the file.
     """
     with TemporaryDirectory() as folder:
-        settings = board.settings.model_copy(update={"data_dir": Path(folder), "database_url": None})
-        with closing(Board(settings)) as scratch:
+        settings = store.settings.model_copy(update={"data_dir": Path(folder), "database_url": None})
+        with closing(Store(settings)) as scratch:
             migrate(scratch.database)
             with scratch.transaction(caller) as tx:
                 tx.insert(Workspace, id=caller.workspace_id, name="rehearsal")

@@ -8,18 +8,15 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from claimboard.board.basics.shapes import Output
 from claimboard.board.storage.ids import new_id
+from claimboard.board.storage.store import Store
 from claimboard.board.storage.tables.imports import IS_UNFINISHED, Import, ImportBatch
 from claimboard.board.storage.transaction import Caller, Tx
 from claimboard.board.transfer.importing import batches
 from claimboard.board.transfer.importing.batches import Outcome
 from claimboard.board.transfer.importing.plans import Plan, Report
-
-if TYPE_CHECKING:
-    from claimboard.board.service import Board
 
 UNATTENDED_SECONDS = 3
 ABANDONED_SECONDS = 600
@@ -34,41 +31,41 @@ class Progress(Output):
     total: int
 
 
-async def carry_out(board: "Board", caller: Caller, plan: Plan) -> AsyncIterator[Progress | Report]:
+async def carry_out(store: Store, caller: Caller, plan: Plan) -> AsyncIterator[Progress | Report]:
     """The first Progress means that the import was accepted. The Report comes last."""
     if plan.report.dry_run or not plan.batches:
         yield plan.report
         return
     outcome = Outcome(person_id=caller.id, format=plan.report.format)
-    id = await board.write(caller, partial(_begin, outcome))
+    id = await store.write(caller, partial(_begin, outcome))
     for start in range(plan.opening, len(plan.batches), STAGED_AT_ONCE):
         await _write_and_rest(
-            board, caller, partial(_stage, id, plan.batches[start : start + STAGED_AT_ONCE])
+            store, caller, partial(_stage, id, plan.batches[start : start + STAGED_AT_ONCE])
         )
-    await board.write(caller, partial(_accept, id, plan.batches[: plan.opening]))
+    await store.write(caller, partial(_accept, id, plan.batches[: plan.opening]))
     done = plan.opening
     yield Progress(done=done, total=len(plan.batches))
-    while await _write_and_rest(board, caller, partial(_advance, id)):
+    while await _write_and_rest(store, caller, partial(_advance, id)):
         done += 1
         yield Progress(done=done, total=len(plan.batches))
-    finished = await board.read(caller, lambda tx: tx.get(Import, id))
+    finished = await store.read(caller, lambda tx: tx.get(Import, id))
     yield Outcome.model_validate_json(finished.outcome).complete(plan.report)
 
 
-async def settle_unattended(board: "Board") -> None:
+async def settle_unattended(store: Store) -> None:
     """Finishes accepted imports whose request or server has gone, and clears away those never accepted."""
-    for unfinished in await board.read(None, _unattended):
+    for unfinished in await store.read(None, _unattended):
         step = _advance if unfinished.state == "accepted" else _discard
-        while await _write_and_rest(board, unfinished.workspace_id, partial(step, unfinished.id)):
+        while await _write_and_rest(store, unfinished.workspace_id, partial(step, unfinished.id)):
             pass
 
 
-async def _write_and_rest(board: "Board", scope: Caller | str, step: partial[bool]) -> bool:
+async def _write_and_rest(store: Store, scope: Caller | str, step: partial[bool]) -> bool:
     def timed(tx: Tx) -> tuple[bool, float]:
         started = time.monotonic()
         return step(tx), time.monotonic() - started
 
-    more, took = await board.write(scope, timed)
+    more, took = await store.write(scope, timed)
     await asyncio.sleep(took * REST)
     return more
 
