@@ -12,7 +12,7 @@ from claimboard.board.calls.operations import Operation
 from claimboard.board.calls.rate_limit import RateLimit
 from claimboard.board.calls.waiting import Waits
 from claimboard.board.catalog import OPERATIONS
-from claimboard.board.core import members, presence, turns
+from claimboard.board.core import members, sightings, turns
 from claimboard.board.storage.sql import Sql
 from claimboard.board.storage.store import Store
 from claimboard.board.storage.transaction import Caller, Tx
@@ -22,7 +22,7 @@ class Board(Store):
     def __init__(self, settings: Settings, clock: Callable[[], float] | None = None) -> None:
         super().__init__(settings, clock)
         self._rate_limit = RateLimit(settings.rate_per_minute)
-        self._sightings = presence.Sightings(
+        self._sightings = sightings.Sightings(
             lambda workspace_id, rule: self._writers.submit(self._run, workspace_id, rule, True),
             clock or time.time,
         )

@@ -1,6 +1,6 @@
 import asyncio
 
-from claimboard.board.core import presence
+from claimboard.board.core import sightings
 from tests.support.delegation import notices, outcomes, trigger
 from tests.support.waiting import eventually
 from tests.support.workspace import refused
@@ -43,8 +43,8 @@ def test_last_seen_is_written_once_a_minute(person, agent, clock):
 
 
 def test_a_crowds_sightings_are_written_too(board, person, agent, rival, monkeypatch):
-    monkeypatch.setattr(presence, "CROWD", 0)
-    monkeypatch.setattr(presence, "GATHER_SECONDS", 0.01)
+    monkeypatch.setattr(sightings, "CROWD", 0)
+    monkeypatch.setattr(sightings, "GATHER_SECONDS", 0.01)
 
     async def call_and_be_seen():
         await asyncio.gather(*(board.call(member.caller, "whoami", {}) for member in (agent, rival)))
