@@ -8,13 +8,10 @@ from typing import Any
 from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from pydantic_core import to_json
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import Response
+from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from claimboard.api.calls import as_refusal, authenticate, refused
-from claimboard.api.mcp_shortcut import plain_tool_call, replaying
 from claimboard.api.schemas import for_tool
 from claimboard.board.basics.refusals import Refusal, forbidden
 from claimboard.board.calls import long_answers
@@ -78,19 +75,11 @@ class McpDoor:
         self.sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, receive)
         try:
-            caller = scope["caller"] = await authenticate(self._board, request)
-            body = await request.body()
+            scope["caller"] = await authenticate(self._board, Request(scope))
         except Refusal as refusal:
             return await refused(refusal)(scope, receive, send)
-        except ClientDisconnect:
-            return None
-        if call := plain_tool_call(request, body):
-            result = await self._result(caller, call.params.name, call.params.arguments)
-            reply = to_json({"jsonrpc": "2.0", "id": call.id, "result": result})
-            return await Response(reply, media_type="application/json")(scope, receive, send)
-        return await self.sessions.handle_request(scope, replaying(body, receive), send)
+        return await self.sessions.handle_request(scope, receive, send)
 
     async def _list_tools(self, *_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=list(self._tools.values()))
@@ -99,17 +88,15 @@ class McpDoor:
         self, context: ServerRequestContext[Any, Request], call: types.CallToolRequestParams
     ) -> types.CallToolResult:
         assert context.request is not None
-        result = await self._result(context.request.scope["caller"], call.name, call.arguments)
-        return types.CallToolResult.model_validate(result)
-
-    async def _result(self, caller: Caller, name: str, arguments: dict[str, Any] | None) -> dict[str, Any]:
         try:
-            answer, text = await self._answer(caller, name, arguments or {})
+            answer, text = await self._answer(
+                context.request.scope["caller"], call.name, call.arguments or {}
+            )
         except Exception as error:
             # As text alone: some clients throw on structured content in an error.
-            text = as_text(as_refusal(error, name).as_json())
-            return {"content": [{"type": "text", "text": text}], "isError": True}
-        return {"content": [{"type": "text", "text": text}], "structuredContent": answer, "isError": False}
+            text = as_text(as_refusal(error, call.name).as_json())
+            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+        return types.CallToolResult(content=[types.TextContent(text=text)], structured_content=answer)
 
     async def _answer(self, caller: Caller, name: str, arguments: Any) -> tuple[dict[str, Any], str]:
         if name not in TOOLS:

@@ -12,6 +12,8 @@ from pathlib import Path
 import psutil
 import uvloop
 
+from bench.claimboard import Claimboard
+from bench.client import REVISIONS
 from bench.peers import PEERS, packages
 from bench.report import Options, Table, progress, save
 from tests.support import sandbox
@@ -41,6 +43,12 @@ def parse_arguments() -> argparse.Namespace:
     add(
         "--peers", nargs="*", choices=list(PEERS), default=list(PEERS), help="name none to leave them all out"
     )
+    add(
+        "--revision",
+        choices=list(REVISIONS),
+        default=Claimboard.revision,
+        help="of MCP, with Claimboard (%(default)s)",
+    )
     add("--out", type=Path, default=Path("bench/results"), help="where results are saved (%(default)s)")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
@@ -52,7 +60,7 @@ async def run(sections: list[str], options: Options, out: Path) -> list[Table]:
     machine = (
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, "
         f"{psutil.virtual_memory().total / 2**30:.0f} GiB, Python {platform.python_version()}; "
-        f"load average {os.getloadavg()[0]:.1f} at the start."
+        f"load average {os.getloadavg()[0]:.1f} at the start. MCP {Claimboard.revision} with Claimboard."
     )
     print(machine, end="\n\n")
     tables: list[Table] = []
@@ -69,6 +77,7 @@ async def run(sections: list[str], options: Options, out: Path) -> list[Table]:
 def main() -> None:
     arguments = vars(parse_arguments())
     sections, out = arguments.pop("sections") or SECTIONS, arguments.pop("out")
+    Claimboard.revision = arguments.pop("revision")
     options = Options(**arguments)
     if options.peers and WITH_PEERS.intersection(sections):
         sandbox.npm_install(packages.FOLDER, packages.VERSIONS)

@@ -12,7 +12,7 @@ import aiohttp
 from temporalio.client import Client as TemporalClient
 
 from bench import seeding
-from bench.client import HttpMcp, Mcp, Refused, Rest, http_session
+from bench.client import REVISIONS, WITH_HANDSHAKE, Mcp, Refused, Rest, http_session
 from bench.processes import until
 from bench.product import DESCRIPTION, OUTCOME, PROGRESS, Product, Worker
 from bench.report import Timings
@@ -39,6 +39,7 @@ class Agent:
 
 class Claimboard(Product):
     name = "Claimboard"
+    revision = WITH_HANDSHAKE  # Of MCP, for every section. The command line sets it.
 
     def __init__(self, server: Server, http: aiohttp.ClientSession) -> None:
         self.server = server
@@ -81,7 +82,7 @@ class Claimboard(Product):
     async def connect(self, member: Member) -> Agent:
         self._agents += 1
         url = self.urls[self._agents % len(self.urls)]
-        mcp = await HttpMcp(f"{url}/api/mcp", member.token).initialize()
+        mcp = await REVISIONS[self.revision](f"{url}/api/mcp", member.token).initialize()
         return Agent(member.id, mcp, Rest(self.http, f"{url}/api/v1", member.token))
 
     async def command(self, member: Member, *arguments: str | Path) -> bytes:

@@ -10,7 +10,9 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
-PROTOCOL = "2025-06-18"  # The newest revision that all four products speak.
+WITH_HANDSHAKE = "2025-06-18"  # Codex's revision, and the newest that all four products speak.
+WITHOUT_HANDSHAKE = "2026-07-28"  # Claude Code's.
+CLIENT = {"name": "bench", "version": "1"}
 
 
 class Refused(Exception):
@@ -35,9 +37,8 @@ class Mcp(ABC):
         return answer["result"]
 
     async def initialize(self) -> Self:
-        client = {"name": "bench", "version": "1"}
         await self._request(
-            "initialize", {"protocolVersion": PROTOCOL, "capabilities": {}, "clientInfo": client}
+            "initialize", {"protocolVersion": WITH_HANDSHAKE, "capabilities": {}, "clientInfo": CLIENT}
         )
         await self._exchange({"jsonrpc": "2.0", "method": "notifications/initialized"})
         return self
@@ -53,17 +54,19 @@ class Mcp(ABC):
 class HttpMcp(Mcp):
     """As bare as the pipe to a peer: an HTTP library would take a tenth of the cores that the server needs."""
 
+    revision = WITH_HANDSHAKE
+
     def __init__(self, url: str, token: str) -> None:
         super().__init__()
         self._address = urlsplit(url)
         self._head = (
             f"POST {self._address.path} HTTP/1.1\r\nHost: {self._address.netloc}\r\n"
-            f"Authorization: Bearer {token}\r\nMCP-Protocol-Version: {PROTOCOL}\r\n"
+            f"Authorization: Bearer {token}\r\nMCP-Protocol-Version: {self.revision}\r\n"
             "Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\n"
         ).encode()
         self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
 
-    async def _exchange(self, message: dict[str, Any]) -> Any:
+    async def _exchange(self, message: dict[str, Any], headers: bytes = b"") -> Any:
         while self._idle and self._idle[-1][0].at_eof():
             self._idle.pop()[1].close()
         address = self._address
@@ -71,11 +74,32 @@ class HttpMcp(Mcp):
             self._idle.pop() if self._idle else await asyncio.open_connection(address.hostname, address.port)
         )
         body = json.dumps(message).encode()
-        writer.write(b"%bContent-Length: %d\r\n\r\n%b" % (self._head, len(body), body))
+        writer.write(b"%b%bContent-Length: %d\r\n\r\n%b" % (self._head, headers, len(body), body))
         head = await reader.readuntil(b"\r\n\r\n")
         answer = await reader.readexactly(int(head.partition(b"content-length:")[2].split()[0]))
         self._idle.append((reader, writer))
         return json.loads(answer) if answer else None
+
+
+class HandshakeFreeMcp(HttpMcp):
+    """Each request says who sends it, and repeats its method and its tool in headers."""
+
+    revision = WITHOUT_HANDSHAKE
+
+    async def initialize(self) -> Self:
+        return self
+
+    async def _exchange(self, message: dict[str, Any], headers: bytes = b"") -> Any:
+        message["params"]["_meta"] = {
+            "io.modelcontextprotocol/protocolVersion": self.revision,
+            "io.modelcontextprotocol/clientInfo": CLIENT,
+            "io.modelcontextprotocol/clientCapabilities": {},
+        }
+        routing = f"Mcp-Method: {message['method']}\r\nMcp-Name: {message['params']['name']}\r\n"
+        return await super()._exchange(message, headers + routing.encode())
+
+
+REVISIONS = {client.revision: client for client in (HttpMcp, HandshakeFreeMcp)}
 
 
 class StdioMcp(Mcp):

@@ -7,7 +7,7 @@ import pytest
 
 from claimboard.api.reference import reference
 from tests.support import ROOT
-from tests.support.mcp_client import ACCEPT, call, connected, rpc
+from tests.support.mcp_client import call, connected, rpc
 from tests.support.server import environment
 from tests.support.workspace import lease_of
 
@@ -104,6 +104,13 @@ def test_there_is_no_anonymous_access(server):
         assert (response.status_code, response.headers["www-authenticate"][:6]) == (401, "Bearer")
 
 
+def test_a_body_that_is_too_large_is_refused_with_or_without_a_stated_length(server, live):
+    body, headers = b" " * (4 * 2**20 + 1), {"Authorization": f"Bearer {live.agent.token}"}
+    for content in (body, iter([body])):
+        response = server.http.post("/api/mcp", content=content, headers=headers)
+        assert (response.status_code, response.json()["error"]) == (413, "too_large")
+
+
 def test_the_example_agent_works(server, live):
     env = environment(url=server.url, token=live.agent.token)
     said = subprocess.check_output([sys.executable, ROOT / "examples/agent.py"], env=env, text=True)
@@ -112,25 +119,6 @@ def test_the_example_agent_works(server, live):
 
 def test_the_reference_is_current():
     assert (ROOT / "docs/reference.md").read_text() == reference(), "run `make docs`"
-
-
-@pytest.mark.parametrize(
-    "call_", [{"name": "get_board_state"}, {"name": "get_task", "arguments": {"id": "é"}}]
-)
-def test_the_shortcut_answers_as_the_sdk_does(server, live, call_):
-    def answer(content_type):
-        headers = {
-            "Authorization": f"Bearer {live.agent.token}",
-            "Accept": ACCEPT,
-            "Content-Type": content_type,
-            "MCP-Protocol-Version": "2025-06-18",
-        }
-        request = rpc("tools/call", **call_) | {"id": "1"}
-        return server.http.post("/api/mcp", content=json.dumps(request), headers=headers).json()
-
-    by_shortcut, by_sdk = answer("application/json"), answer("application/json; charset=utf-8")
-    assert by_shortcut == by_sdk
-    assert by_shortcut["result"]["content"]
 
 
 def test_a_persons_token_has_no_persons_rights_over_mcp(server, live):
