@@ -10,7 +10,7 @@ from fastapi.exception_handlers import http_exception_handler
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from claimboard.api import health, mcp, metrics, rest, transfer
+from claimboard.api import diagnosis, health, mcp, metrics, rest, transfer
 from claimboard.api.addresses import MCP_PATH
 from claimboard.api.calls import refused
 from claimboard.api.guard import Guard
@@ -29,7 +29,7 @@ class App(FastAPI):
         return document
 
 
-def create_app(board: Board, temporal_address: str) -> FastAPI:
+def create_app(board: Board, temporal_address: str, examine: diagnosis.Examine) -> FastAPI:
     mcp_door = mcp.McpDoor(board)
 
     @asynccontextmanager
@@ -56,6 +56,7 @@ def create_app(board: Board, temporal_address: str) -> FastAPI:
     app.include_router(transfer.router(board))
     app.include_router(oauth.router)
     app.include_router(health.router(board, temporal_address))
+    app.include_router(diagnosis.router(board, examine))
     app.include_router(metrics.router(board))
     site.add_pages(app)
     return app

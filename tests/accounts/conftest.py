@@ -13,6 +13,7 @@ from argon2 import PasswordHasher, profiles
 from claimboard.api.app import create_app
 from claimboard.board.authentication import passwords
 from claimboard.board.service import Board
+from claimboard.runtime.diagnosis import Examiner
 from tests.support.oauth import OAuthClient
 from tests.support.ports import dead_address, free_port
 from tests.support.sessions import signed_in_http
@@ -33,7 +34,7 @@ def serving(board, clock):
     def serving(**settings):
         port = free_port()
         with closing(Board(board.settings.model_copy(update={"port": port} | settings), clock)) as own:
-            app = create_app(own, dead_address())
+            app = create_app(own, dead_address(), Examiner(own).findings)
             server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None, ws="none"))
             thread = threading.Thread(target=server.run)
             thread.start()

@@ -1,5 +1,7 @@
 import asyncio
 import json
+import subprocess
+import sys
 
 from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Sink
@@ -66,6 +68,12 @@ def test_no_worker_and_then_no_temporal(shell, tmp_path):
             assert states(findings(shell, person, 1))["temporal"] == "failed"
         finally:
             temporal.resume()
+
+
+def test_the_api_starts_without_temporals_sdk():
+    modules = ", ".join(f"claimboard.{name}" for name in ("api.app", "runtime.diagnosis", "runtime.serve"))
+    code = f"import sys, {modules}; print('temporalio' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
 def test_a_mail_server_that_is_down():

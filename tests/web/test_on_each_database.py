@@ -8,12 +8,13 @@ from claimboard.api.web.session import CSRF_HEADER, cookie_name, csrf_token
 from claimboard.board.authentication import sessions
 from claimboard.board.core import members
 from claimboard.board.planning import ordering
+from claimboard.runtime.diagnosis import Examiner
 from tests.support import scene
 
 
 @pytest.fixture(scope="module")
 def app(board):
-    return create_app(board, "unused")
+    return create_app(board, "unused", Examiner(board).findings)
 
 
 @pytest.fixture

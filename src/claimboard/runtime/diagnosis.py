@@ -1,21 +1,17 @@
-"""What `claimboard doctor` asks the server: whether Temporal, the workers, mail and sign-in work.
+"""Finds out whether Temporal, the workers, mail and sign-in work.
 
 No finding names an address or an account, since any member may ask.
 """
 
 import asyncio
 import time
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
-from fastapi import APIRouter, Request
-
-from claimboard.api.calls import authenticate
-from claimboard.api.rest import PREFIX
+from claimboard.api.diagnosis import Finding
 from claimboard.board.basics.settings import Settings
-from claimboard.board.basics.shapes import Output
 from claimboard.board.service import Board
 from claimboard.board.storage import counters
-from claimboard.board.storage.transaction import Tx
+from claimboard.board.storage.transaction import Caller, Tx
 
 if TYPE_CHECKING:
     from temporalio.client import Client
@@ -28,29 +24,6 @@ LATE_SECONDS = 45
 MAIL_FINDING_SECONDS = 10
 
 
-class Finding(Output):
-    part: str
-    state: Literal["ok", "warning", "failed"]
-    seen: str
-    mend: str = ""
-
-
-class Diagnosis(Output):
-    findings: list[Finding]
-
-
-def router(board: Board) -> APIRouter:
-    routes, examiner = APIRouter(tags=["Health"]), Examiner(board)
-
-    @routes.get(f"{PREFIX}/diagnosis", openapi_extra={"security": [{"bearer": []}]})
-    async def diagnosis(request: Request) -> Diagnosis:
-        """Whether Temporal, the workers, mail and sign-in work, and how to mend each."""
-        caller = await authenticate(board, request)
-        return Diagnosis(findings=[*await examiner.findings(), await board.read(caller, _sign_in)])
-
-    return routes
-
-
 class Examiner:
     def __init__(self, board: Board) -> None:
         self._board, self._one_at_a_time = board, asyncio.Lock()
@@ -58,12 +31,12 @@ class Examiner:
         self._mail: Finding | None = None
         self._mail_tried_at = 0.0
 
-    async def findings(self) -> list[Finding]:
+    async def findings(self, caller: Caller) -> list[Finding]:
         async with self._one_at_a_time:
             if self._mail is None or time.monotonic() - self._mail_tried_at > MAIL_FINDING_SECONDS:
                 self._mail_tried_at = time.monotonic()
                 self._mail = await try_mail(self._board.settings)
-            return [*await self._temporal_and_workers(), self._mail]
+            return [*await self._temporal_and_workers(), self._mail, await self._board.read(caller, _sign_in)]
 
     async def _temporal_and_workers(self) -> list[Finding]:
         # Imported here, since the API has no other use for Temporal's SDK.

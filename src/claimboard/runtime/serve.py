@@ -55,11 +55,10 @@ def serve(settings: Settings, *, with_worker: bool, announce: "Announce | None" 
         )
 
         from claimboard.api.app import create_app
-        from claimboard.runtime import diagnosis
+        from claimboard.runtime.diagnosis import Examiner
         from claimboard.runtime.http_server import HttpServer
 
-        app = create_app(board, temporal_address(settings))
-        app.include_router(diagnosis.router(board))
+        app = create_app(board, temporal_address(settings), Examiner(board).findings)
         server = HttpServer(app, announce)
         gc.freeze()
         gc.enable()
