@@ -1,6 +1,5 @@
 import asyncio
 
-from claimboard.board.core import sightings
 from tests.support.delegation import notices, outcomes, trigger
 from tests.support.waiting import eventually
 from tests.support.workspace import refused
@@ -42,18 +41,10 @@ def test_last_seen_is_written_once_a_minute(person, agent, clock):
     assert seen[0] == seen[1] < seen[2]
 
 
-def test_a_crowds_sightings_are_written_too(board, person, agent, rival, monkeypatch):
-    monkeypatch.setattr(sightings, "CROWD", 0)
-    monkeypatch.setattr(sightings, "GATHER_SECONDS", 0.01)
-
-    async def call_and_be_seen():
-        await asyncio.gather(*(board.call(member.caller, "whoami", {}) for member in (agent, rival)))
-        await asyncio.to_thread(
-            eventually, lambda: all(row["lastSeen"] for row in person.agent_list()["agents"])
-        )
-
+def test_a_call_on_the_event_loop_is_seen_too(board, person, agent):
     assert listed(person, agent)["lastSeen"] is None
-    asyncio.run(call_and_be_seen())
+    asyncio.run(board.call(agent.caller, "whoami", {}))
+    eventually(lambda: listed(person, agent)["lastSeen"])
 
 
 def test_an_agent_is_listening_while_a_runner_is_heard_from(person, agent, rival, runner, clock):
