@@ -21,8 +21,9 @@ lint: .venv/installed-dev  ## Run ruff, mypy and import-linter
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: .venv/installed-dev  ## Write the reference from the operations' declarations
+docs: .venv/installed-dev  ## Write the reference and the lifecycle's page from their declarations
 	$(BIN)/python -m claimboard.api.reference > docs/reference.md
+	$(BIN)/python -m claimboard.api.lifecycle_page > docs/lifecycle.md
 
 migration: .venv/installed-dev  ## Draft a migration from board/storage/tables: make migration NAME="Add threads"
 	$(BIN)/python -m claimboard.board.storage.new_migration "$(NAME)"

@@ -7,7 +7,7 @@ from temporalio import activity
 
 from claimboard.activities.fetching import MAX_BYTES, REDIRECTS, Fetched, Fetcher, Forbidden, Unreachable
 from claimboard.activities.timekeeping import CLAIMS
-from claimboard.board.core.checks import Verdict
+from claimboard.board.core.check_kinds import Verdict
 from claimboard.board.loop import receipts
 from claimboard.board.service import Board
 from claimboard.workflows.messages import State, Subject

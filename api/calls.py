@@ -1,4 +1,4 @@
-"""What the MCP and REST doors share: who is calling, and how a refusal is sent."""
+"""What the doors share: the board, who is calling, and how a refusal is sent."""
 
 import structlog
 from pydantic_core import to_json
@@ -22,6 +22,11 @@ class Unauthorized(Refusal):
         hint = "Send `Authorization: Bearer <token>`. `claimboard admin token --agent NAME` makes one."
         super().__init__("unauthorized", message, hint)
         self.challenge = challenge
+
+
+def board_of(request: Request) -> Board:
+    board: Board = request.app.state.board
+    return board
 
 
 async def authenticate(board: Board, request: Request) -> Caller:

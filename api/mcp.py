@@ -1,6 +1,5 @@
 """The MCP door: agents' operations as tools, over stateless Streamable HTTP."""
 
-from dataclasses import replace
 from difflib import get_close_matches
 from importlib.metadata import version
 from typing import Any
@@ -18,6 +17,7 @@ from claimboard.board.calls import long_answers
 from claimboard.board.calls.long_answers import MAX_ANSWER, as_text
 from claimboard.board.calls.operations import Operation
 from claimboard.board.catalog import OPERATIONS, TOOLS
+from claimboard.board.policy import roles
 from claimboard.board.service import Board
 from claimboard.board.storage.transaction import Caller
 
@@ -101,9 +101,7 @@ class McpDoor:
     async def _answer(self, caller: Caller, name: str, arguments: Any) -> tuple[dict[str, Any], str]:
         if name not in TOOLS:
             raise _not_a_tool(name)
-        if caller.is_person:  # A model is at the keyboard, so a person's token brings no person's rights.
-            TOOLS[name].admit(caller)
-            caller = replace(caller, is_person=False, is_owner=False)
+        caller = roles.over_mcp(caller)
         answer = (await self._board.call(caller, name, arguments)).model_dump(mode="json")
         text = as_text(answer)
         if len(text) < MAX_ANSWER:

@@ -9,7 +9,7 @@ import prometheus_client
 import structlog
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.catalog import OPERATIONS
+from claimboard.board.catalog import CALLS
 from claimboard.board.service import Board
 from claimboard.board.storage.transaction import Caller
 
@@ -36,7 +36,7 @@ class MeasuredBoard(Board):
     """Every door calls the board through these two methods."""
 
     async def call(self, caller: Caller, name: str, arguments: Any) -> Any:
-        latency = _latency_of(OPERATIONS[name].name)
+        latency = _latency_of(CALLS[name].name)
         started, result, code = time.perf_counter(), None, None
         try:
             result = await super().call(caller, name, arguments)

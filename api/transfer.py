@@ -16,8 +16,9 @@ from claimboard.api.calls import as_refusal, authenticate, refused
 from claimboard.api.child_process import in_child_process
 from claimboard.api.rest import PREFIX, RefusalBody
 from claimboard.api.schemas import self_contained
-from claimboard.board.basics.refusals import Refusal, forbidden
+from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import Input, parse
+from claimboard.board.policy import rights
 from claimboard.board.service import Board
 from claimboard.board.storage.transaction import Caller
 from claimboard.board.transfer.exporting.writing import Format, write_export
@@ -110,8 +111,7 @@ def _for_people(board: Board, serve: Callable[[Request, Caller], Awaitable[Respo
     async def endpoint(request: Request) -> Response:
         try:
             caller = await authenticate(board, request)
-            if not caller.is_person:
-                raise forbidden("Only people may import and export.", "Use a person's token.")
+            rights.require_to_transfer(caller)
             return await serve(request, caller)
         except ClientDisconnect:
             return Response(status_code=400)

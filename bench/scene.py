@@ -7,8 +7,8 @@ from bench.claimboard import Agent
 from bench.report import Timings
 from bench.seeding import CHAIN_STEP
 from bench.stages import Stage
-from claimboard.board.calls.operations import Who
 from claimboard.board.catalog import OPERATIONS
+from claimboard.board.policy.roles import Who
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Scene(Stage):
     async def call(self, label: str, by: Agent | None = None, /, **arguments: Any) -> Any:
         """Time `operation`, or `operation, variant`. An agent makes the calls meant for agents, the owner the rest."""
         operation = OPERATIONS[label.split(",")[0]]
-        if operation.is_tool or operation.who is Who.AGENTS:
+        if operation.is_tool or operation.who is Who.RUNNERS:
             by = by or self.agent
         if by and operation.is_tool and self.door == "MCP":
             return await self.timings.time(label, by.mcp.call(operation.name, **arguments))

@@ -13,6 +13,7 @@ from claimboard.api.addresses import is_loopback
 from claimboard.board.authentication.oauth import clients
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.service import Board
+from claimboard.board.storage.transaction import Caller
 
 DOCUMENT_BYTES = 16_000
 DOCUMENT_KEPT_SECONDS = 300
@@ -80,7 +81,7 @@ def allows(registered: list[str], address: str) -> bool:
     return _is_plain(address) and without_port(address) in map(without_port, registered)
 
 
-async def learn(board: Board, client_id: str, redirect_uri: str) -> None:
+async def learn(board: Board, person: Caller, client_id: str, redirect_uri: str) -> None:
     """If the id is the address of a metadata document, makes sure that a recent copy is stored."""
     if not client_id.startswith("https://"):
         return
@@ -105,7 +106,8 @@ async def learn(board: Board, client_id: str, redirect_uri: str) -> None:
         if fetched_at:
             return
         name, redirect_uris, fetched = _readable(urlsplit(client_id).hostname), [redirect_uri], False
-    await board.write(None, lambda tx: clients.describe(tx, client_id, name, redirect_uris, fetched=fetched))
+    described = {"url": client_id, "name": name, "redirectUris": redirect_uris, "fetched": fetched}
+    await board.call(person, "describe_client", described)
 
 
 @cache

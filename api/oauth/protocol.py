@@ -16,9 +16,8 @@ from starlette.responses import JSONResponse, Response
 from claimboard.api.addresses import MCP_PATH, SCOPE
 from claimboard.api.oauth.clients import allows
 from claimboard.board.authentication.oauth import clients, connections
-from claimboard.board.authentication.oauth.connections import TokenKind
-from claimboard.board.storage.ids import digest, new_secret
-from claimboard.board.storage.tables.members import Member
+from claimboard.board.authentication.oauth.connections import Approved, TokenKind
+from claimboard.board.storage.ids import digest
 from claimboard.board.storage.tables.oauth import OAuthClient, OAuthConnection, OAuthToken
 from claimboard.board.storage.transaction import Tx
 
@@ -163,7 +162,7 @@ class Server(rfc6749.AuthorizationServer[Client, Any, Response]):
 
 
 class CodeGrant(rfc6749.AuthorizationCodeGrant[Client, Any, Held]):
-    """To Authlib, the "user" is the agent when a person approves, and the connection from then on."""
+    """To Authlib, the "user" is what approve_client gave when a person approves, and the connection from then on."""
 
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
     server: Server
@@ -173,18 +172,11 @@ class CodeGrant(rfc6749.AuthorizationCodeGrant[Client, Any, Held]):
         self.server.check_resource(self.request)
 
     def generate_authorization_code(self) -> str:
-        return new_secret("cbc")
+        approved: Approved = self.request.user
+        return approved.code
 
-    def save_authorization_code(self, code: str, request: rfc6749.OAuth2Request[Client, Member]) -> None:
-        payload = request.payload
-        connections.approve(
-            self.server.tx,
-            request.client.row,
-            request.user,
-            code,
-            payload.redirect_uri,
-            payload.data["code_challenge"],
-        )
+    def save_authorization_code(self, code: str, request: rfc6749.OAuth2Request[Client, Approved]) -> None:
+        """approve_client has stored it."""
 
     def query_authorization_code(self, code: str, client: Client) -> Held | None:
         self.server.check_resource(self.request)

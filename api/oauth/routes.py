@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from starlette.datastructures import QueryParams
 
 from claimboard.api.addresses import MCP_PATH, RESOURCE_METADATA, SCOPE, origin_of, peer_of
+from claimboard.api.calls import board_of
 from claimboard.api.oauth.clients import Description, first_fault
 from claimboard.api.oauth.protocol import AUTH_METHODS, GRANT_TYPES, Asked, Server
-from claimboard.api.web.session import board_of
 from claimboard.board.authentication.oauth import clients, connections
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.storage.ids import new_secret

@@ -10,6 +10,7 @@ from authlib.oauth2 import OAuth2Error
 from fastapi import APIRouter, Request, Response
 
 from claimboard.api.addresses import is_loopback, origin_of
+from claimboard.api.calls import board_of
 from claimboard.api.oauth import clients
 from claimboard.api.oauth.protocol import Asked, Server
 from claimboard.api.oauth.routes import NEEDS_HTTPS
@@ -17,11 +18,9 @@ from claimboard.api.web.errors import in_plain_words
 from claimboard.api.web.forms import Posted
 from claimboard.api.web.headers import POLICY_FOR_LEAVING
 from claimboard.api.web.rendering import render
-from claimboard.api.web.session import Person, board_of
+from claimboard.api.web.session import Person
 from claimboard.board.authentication.oauth import connections
-from claimboard.board.authentication.oauth.connections import Choice
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.basics.shapes import parse
 from claimboard.board.core import members
 from claimboard.board.storage.transaction import Caller, Tx
 
@@ -31,7 +30,7 @@ router = APIRouter()
 @router.get("/oauth/authorize")
 async def ask(request: Request, person: Person) -> Response:
     """Only for somebody signed in, so a stranger can make the server neither fetch nor redirect."""
-    await _prepare(request)
+    await _prepare(request, person)
     return await _show(request, person)
 
 
@@ -44,18 +43,20 @@ async def decide(
     agent: Posted = "",
     name: Posted = "",
 ) -> Response:
-    await _prepare(request)
+    await _prepare(request, person)
+
+    board, approved = board_of(request), None
 
     def respond(tx: Tx) -> Response:
         server, grant = _validated(tx, request)
-        chosen = None
-        if decision == "allow":
-            choice = parse(Choice, {"name": name} if act_as == "new" else {"agent": agent})
-            chosen = connections.chosen_agent(tx, choice)
-        return server.create_authorization_response(grant.request, chosen, grant)
+        return server.create_authorization_response(grant.request, approved, grant)
 
     try:
-        return await board_of(request).write(person, respond)
+        if decision == "allow":
+            choice = {"name": name} if act_as == "new" else {"agent": agent}
+            asked = await board.read(person, lambda tx: _what_is_asked(tx, request))
+            approved = await board.call(person, "approve_client", asked | choice)
+        return await board.read(person, respond)
     except OAuth2Error as error:
         return await _refuse(request, error)
     except Refusal as refusal:
@@ -65,17 +66,27 @@ async def decide(
         )
 
 
-async def _prepare(request: Request) -> None:
+async def _prepare(request: Request, person: Caller) -> None:
     if not is_secure_transport(origin_of(request)):
         raise Refusal("invalid_argument", NEEDS_HTTPS, "")
     query = request.query_params
-    await clients.learn(board_of(request), query.get("client_id", ""), query.get("redirect_uri", ""))
+    await clients.learn(board_of(request), person, query.get("client_id", ""), query.get("redirect_uri", ""))
 
 
 def _validated(tx: Tx, request: Request) -> tuple[Server, Any]:
     server = Server(tx, origin_of(request))
     asked = Asked("GET", server.issuer, request.query_params, request.headers)
     return server, server.get_consent_grant(asked, tx.caller)
+
+
+def _what_is_asked(tx: Tx, request: Request) -> dict[str, Any]:
+    _, grant = _validated(tx, request)
+    payload = grant.request.payload
+    return {
+        "clientId": grant.request.client.row.id,
+        "redirectUri": payload.redirect_uri,
+        "codeChallenge": payload.data["code_challenge"],
+    }
 
 
 async def _show(request: Request, person: Caller, status_code: int = 200, **typed: str) -> Response:

@@ -13,10 +13,11 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader
 
+from claimboard.api.calls import board_of
 from claimboard.api.web import text
 from claimboard.api.web.assets import asset
-from claimboard.api.web.session import board_of, visitor
-from claimboard.board.core import checks
+from claimboard.api.web.session import visitor
+from claimboard.board.core import check_kinds, checks, inbox_kinds
 from claimboard.board.pages import inbox
 
 FLASH_COOKIE = "claimboard_flash"
@@ -28,7 +29,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.globals["asset"] = asset
+templates.globals |= {"asset": asset, "INBOX_KINDS": inbox_kinds.KINDS, "CHECK_KINDS": check_kinds.KINDS}
 templates.filters |= {
     "markdown": text.markdown,
     "exact": text.exact,

@@ -6,10 +6,10 @@ from urllib.parse import urlencode
 
 from fastapi import Depends, HTTPException, Request, Response
 
+from claimboard.api.calls import board_of
 from claimboard.board.authentication import sessions
 from claimboard.board.basics.refusals import forbidden
 from claimboard.board.basics.settings import Settings
-from claimboard.board.service import Board
 from claimboard.board.storage.ids import digest
 from claimboard.board.storage.transaction import Caller
 
@@ -20,11 +20,6 @@ SESSION_PATHS = (
     *("/inbox", "/board", "/tasks", "/agents", "/threads", "/trees", "/settings", "/connect"),
     *("/live", "/push", "/signin", "/signout", "/oauth/authorize"),
 )
-
-
-def board_of(request: Request) -> Board:
-    board: Board = request.app.state.board
-    return board
 
 
 def is_https(settings: Settings) -> bool:

@@ -9,8 +9,7 @@ from claimboard.api.web.forms import Posted
 from claimboard.api.web.rendering import redirect
 from claimboard.api.web.session import with_session
 from claimboard.api.web.visit import Visiting
-from claimboard.board.authentication import passwords, sessions
-from claimboard.board.basics.shapes import parse
+from claimboard.board.authentication import passwords
 from claimboard.board.core import attention, members
 from claimboard.board.storage.transaction import Tx
 
@@ -36,15 +35,16 @@ async def save_account(visit: Visiting, name: Posted = "", email: Posted = "") -
 
 @router.post("/password")
 async def change_password(visit: Visiting, current: Posted = "", password: Posted = "") -> Response:
-    args = parse(passwords.ChangePassword, {"current": current, "password": password})
-    session = await passwords.change(visit.board, visit.caller, args, peer_of(visit.request))
-    return with_session(visit.request, redirect("/settings", "Password changed"), session)
+    changed = await visit.call(
+        "change_password", current=current, password=password, address=peer_of(visit.request)
+    )
+    return with_session(visit.request, redirect("/settings", "Password changed"), changed.session)
 
 
 @router.post("/sessions/end")
 async def sign_out_elsewhere(visit: Visiting) -> Response:
-    session = await visit.write(sessions.start_afresh, visit.caller.id)
-    return with_session(visit.request, redirect("/settings", "Signed out everywhere else"), session)
+    renewed = await visit.call("sign_out_elsewhere")
+    return with_session(visit.request, redirect("/settings", "Signed out everywhere else"), renewed.session)
 
 
 @router.get("/members")
@@ -82,7 +82,9 @@ async def _show_link(visit: Visiting, name: str, link: Any) -> Response:
 
 async def _show_members(visit: Visiting, cursor: str, **made: Any) -> Response:
     people = await visit.call("list_people", cursor=cursor, limit=ROWS_IN_A_LIST)
-    invitations = (await visit.call("list_invitations")).invitations if visit.caller.is_owner else []
+    invitations = (
+        (await visit.call("list_invitations")).invitations if visit.may_call("list_invitations") else []
+    )
     return await visit.show("settings_members.html", people=people, invitations=invitations, **made)
 
 

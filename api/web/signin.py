@@ -1,17 +1,19 @@
 """Signing in and out, and the page behind a one-time link. The Origin check stands in for a CSRF token here."""
 
 import re
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
 from claimboard.api.addresses import peer_of
+from claimboard.api.calls import board_of
 from claimboard.api.web.errors import in_plain_words
 from claimboard.api.web.forms import Posted
 from claimboard.api.web.rendering import redirect, render
-from claimboard.api.web.session import Person, board_of, is_https, visitor, with_session
-from claimboard.board.authentication import links, passwords, sessions
+from claimboard.api.web.session import Person, is_https, visitor, with_session
+from claimboard.board.authentication import links, passwords
 from claimboard.board.basics.refusals import Refusal, forbidden
-from claimboard.board.basics.shapes import parse
+from claimboard.board.storage.transaction import Caller
 
 router = APIRouter()
 # A second slash, or a backslash, would name another site.
@@ -31,8 +33,8 @@ async def sign_in(
 ) -> Response:
     try:
         _require_public_scheme(request)
-        args = parse(passwords.SignIn, {"workspace": workspace, "name": name, "password": password})
-        session = await passwords.sign_in(board_of(request), args, peer_of(request))
+        typed = {"workspace": workspace, "name": name, "password": password}
+        signed_in = await _call_as_stranger(request, "sign_in", **typed, address=peer_of(request))
     except Refusal as refusal:
         page = await _sign_in_form(
             request, refusal.http_status, workspace=workspace, name=name, problem=in_plain_words(refusal)
@@ -40,12 +42,12 @@ async def sign_in(
         if wait := refusal.details.get("retry_after_seconds"):
             page.headers["Retry-After"] = str(wait)
         return page
-    return with_session(request, redirect(_own_page(next)), session)
+    return with_session(request, redirect(_own_page(next)), signed_in.session)
 
 
 @router.post("/signout")
 async def sign_out(request: Request, person: Person) -> Response:
-    await board_of(request).write(person, sessions.end)
+    await board_of(request).call(person, "sign_out", {})
     return with_session(request, redirect("/signin", "Signed out"), "")
 
 
@@ -56,16 +58,19 @@ async def join_page(request: Request, token: str) -> Response:
 
 @router.post("/join/{token}")
 async def join(request: Request, token: str, name: Posted = "", password: Posted = "") -> Response:
-    board = board_of(request)
     try:
         _require_public_scheme(request)
-        purpose = (await links.offer(board, token)).link.purpose
-        session = await links.join(board, token, parse(links.Join, {"name": name, "password": password}))
+        joined = await _call_as_stranger(request, "join", token=token, name=name, password=password)
     except Refusal as refusal:
         return await _join_form(
             request, token, refusal.http_status, name=name, problem=in_plain_words(refusal)
         )
-    return with_session(request, redirect("/connect" if purpose == "first_run" else "/inbox"), session)
+    first_page = "/connect" if joined.purpose == "first_run" else "/inbox"
+    return with_session(request, redirect(first_page), joined.session)
+
+
+async def _call_as_stranger(request: Request, procedure: str, /, **arguments: str) -> Any:
+    return await board_of(request).call(Caller.stranger(peer_of(request)), procedure, arguments)
 
 
 async def _sign_in_form(request: Request, status_code: int, **context: str) -> Response:

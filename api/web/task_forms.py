@@ -7,18 +7,19 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Json
+from pydantic.alias_generators import to_camel
 
 from claimboard.api.web.forms import Posted, with_plain_newlines
 from claimboard.api.web.rendering import redirect
 from claimboard.api.web.visit import Visit, Visiting
-from claimboard.board.core import members
+from claimboard.board.core import check_kinds, members
 from claimboard.board.pages import task as task_page
 
 router = APIRouter()
 
 
-class TaskForm(BaseModel):
-    """A task as the form's fields hold it."""
+class TaskForm(BaseModel, extra="allow"):
+    """A task as the form's fields hold it. Each kind of check has one more field, `<kind>_check`."""
 
     title: str = ""
     description: str = ""
@@ -32,17 +33,13 @@ class TaskForm(BaseModel):
     needs_review: bool = False
     review_minutes: str = "4"
     checks: list[Json[dict[str, Any]]] = []
-    http_check: str = ""
-    text_check: str = ""
-    artifact_check: str = ""
-    human_checks: str = ""
 
     def arguments(self) -> dict[str, Any]:
         added = [
-            {"kind": "http", "url": self.http_check.strip()},
-            {"kind": "text", "contains": self.text_check.strip()},
-            {"kind": "artifact", "artifactKind": self.artifact_check.strip()},
-            *({"kind": "human", "label": line.strip()} for line in self.human_checks.splitlines()),
+            {"kind": name, to_camel(kind.needs): line.strip()}
+            for name, kind in check_kinds.KINDS.items()
+            for line in str((self.model_extra or {}).get(f"{name}_check", "")).splitlines()
+            if line.strip()
         ]
         return {
             "title": self.title,
@@ -56,7 +53,7 @@ class TaskForm(BaseModel):
             "reservedFor": self.reserved_for or None,
             "needsReview": self.needs_review,
             "reviewMinutes": self.review_minutes or "4",
-            "checks": [*self.checks, *(check for check in added if all(check.values()))],
+            "checks": [*self.checks, *added],
         }
 
 

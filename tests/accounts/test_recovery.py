@@ -4,11 +4,12 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
-from claimboard.board.authentication import admin, links, passwords
+from claimboard.board.authentication import admin
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.settings import Settings
 from claimboard.board.service import Board
 from claimboard.board.storage.migrate import migrate
+from claimboard.board.storage.transaction import Caller, Role
 from claimboard.cli.main import main
 from claimboard.runtime.greeting import greeting
 
@@ -30,9 +31,14 @@ def printed_link(board):
     return link_in(asyncio.run(greeting(board)))
 
 
+def as_stranger(board, procedure, **arguments):
+    """Gives the person who is then signed in."""
+    signed_in = asyncio.run(board.call(Caller.stranger("here"), procedure, arguments))
+    return asyncio.run(board.authenticate(signed_in.session))
+
+
 def join(board, link, name="Ann"):
-    session = asyncio.run(links.join(board, link, links.Join(name=name, password=PASSWORD)))
-    return asyncio.run(board.authenticate(session))
+    return as_stranger(board, "join", token=link, name=name, password=PASSWORD)
 
 
 def run_admin(board, *arguments):
@@ -41,7 +47,7 @@ def run_admin(board, *arguments):
 
 def test_each_start_prints_a_link_until_one_of_them_makes_the_owner(empty):
     first, second = printed_link(empty), printed_link(empty)
-    assert join(empty, first).is_owner
+    assert join(empty, first).role is Role.OWNER
     assert printed_link(empty) is None
     for link in first, second:
         with pytest.raises(Refusal, match="has been used"):
@@ -53,7 +59,7 @@ def test_the_link_gives_a_password_to_an_owner_who_has_only_a_token(empty, works
     token = admin.token_for(empty, workspace, "person", "Ben")
     assert join(empty, printed_link(empty)).id == asyncio.run(empty.authenticate(token)).id
     # With one workspace in use, nobody has to name it.
-    assert asyncio.run(passwords.sign_in(empty, passwords.SignIn(name="ben", password=PASSWORD), "here"))
+    assert as_stranger(empty, "sign_in", name="ben", password=PASSWORD, address="here").name == "Ben"
 
 
 def test_a_link_printed_before_that_owner_was_made_is_theirs_too(empty):
@@ -63,7 +69,7 @@ def test_a_link_printed_before_that_owner_was_made_is_theirs_too(empty):
 
 
 def test_the_command_line_starts_a_workspace_and_hands_it_on(empty):
-    assert join(empty, link_in(run_admin(empty, "link", "--workspace", "team").stdout)).is_owner
+    assert join(empty, link_in(run_admin(empty, "link", "--workspace", "team").stdout)).role is Role.OWNER
     admin.token_for(empty, "team", "person", "Ben")
     seen_by_ann = link_in(run_admin(empty, "link", "--workspace", "team", "--person", "ben").stdout)
     assert run_admin(empty, "owner", "Ben", "--workspace", "team").stdout == "Ben is now the owner.\n"

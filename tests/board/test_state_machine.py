@@ -1,19 +1,29 @@
-"""Random agents, people and clock jumps. The checks use only what callers were told, and the rows."""
+"""Random agents, people and clock jumps walk the lifecycle's table. SEED=n repeats a walk that failed."""
 
+import os
 import random
+import secrets
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 
+import pytest
+
+from claimboard.board.core import readiness
+from claimboard.board.core.lifecycle import BY_HAND, Cause, IllegalMove
 from claimboard.board.loop import receipts
-from claimboard.board.storage.tables.claims import Question
-from claimboard.board.storage.transaction import Tx
+from claimboard.board.storage.tables.tasks import STATUSES
 from claimboard.board.timers import claim_timers
 from claimboard.cli.client import Refused
+from tests.board.lifecycle_model import Model
 from tests.support.workspace import Workspace, lease_of
 
-STEPS = 350
-CHECKS = [[], [], [{"kind": "text", "contains": "good"}]]
+STEPS = 120
+FIXED_SEEDS = range(12)
+TEXT_CHECK = [{"kind": "text", "contains": "good"}]
+RARE_EVENTS = {"run.stale", "receipt.late", "question.answered", "question.relayed", "approval.used"}
+EVERY_MOVE = {(source, cause) for cause in Cause for source in cause.sources}
 
 
 def seconds(time):
@@ -24,51 +34,141 @@ def table(tx, name, columns="*"):
     return tx.all(f"SELECT {columns} FROM {name} WHERE workspace_id = :workspace")
 
 
-class Simulation:
-    def __init__(self, workspace, clock, seed):
-        self.workspace, self.clock, self.random = workspace, clock, random.Random(seed)
-        self.person, self.agents = workspace.person, [workspace.agent, workspace.rival]
-        self.keys, self.leases, self.receipts, self.answers = [], [], set(), {}
+class Walk:
+    """Each action is one call, which the model watches. The other checks use what callers were told, and the rows."""
+
+    def __init__(self, board, clock, seed):
+        self.workspace, self.clock, self.random = Workspace(board), clock, random.Random(seed)
+        self.person, self.agents = self.workspace.person, [self.workspace.agent, self.workspace.rival]
+        self.model = Model(self.workspace)
+        self.keys, self.leases, self.receipts, self.answers = [], {}, set(), {}
         self.deadline = {}  # By lease token: the last one that its holder, or an answer, was given.
         self.approval_of_run, self.used = {}, set()
+        self.person.set_attention_limit(items=12, minutes=1000)
 
-    def step(self):
-        actions = [self.create, self.edit, self.pass_time, self.run_timers, self.answer]
-        actions += [self.start, self.work, self.work, self.review] * 3
-        with suppress(Refused):
-            self.random.choice(actions)()
+    def go(self):
+        self.create(None)
+        for _ in range(STEPS):
+            key = self.random.choice(self.keys[-5:])
+            for action in self.plan():
+                with suppress(Refused):
+                    key = action(key) or key
+            with self.workspace.board.transaction(self.workspace.id, write=False) as tx:
+                self.check(tx)
 
-    def pick(self, items, most=4):
-        return self.random.choice(items[-most:]) if items else None
+    def plan(self):
+        """Single calls seldom lead far into the table, so most steps head somewhere and then do anything."""
+        new, fail = partial(self.create, plain=True), [self.start, self.release]
+        submit = [new, self.start, partial(self.complete, step="Ship"), self.run_checks]
+        approve = [*submit, partial(self.review, decision="accept")]
+        leads = [
+            [],
+            [],
+            [self.move],
+            [self.start],
+            [new],
+            [new, self.start],
+            submit[:-1],
+            submit,
+            [new, *fail * 5],
+        ]
+        leads += [[new, self.start, self.ask], [*submit[:-1], self.run_checks, self.review], approve]
+        anything = [self.create, self.relink, self.wait, self.run_timers, self.run_checks, self.start_best]
+        anything += [
+            self.start,
+            self.progress,
+            self.ask,
+            self.answer,
+            self.release,
+            self.complete,
+            self.review,
+        ]
+        anything += [self.move_as_agent, self.start, self.complete, *[self.move] * 8]
+        if self.random.random() < 0.2:
+            meanwhile = self.random.choice(
+                [self.add_subtask, partial(self.move, status="backlog"), self.progress]
+            )
+            lapse = [partial(self.wait, hours=72), self.run_timers]
+            return [*approve, *self.random.choice([[], fail]), meanwhile, *lapse]
+        return [*self.random.choice(leads), *self.random.choices(anything, k=2)]
 
-    def create(self):
-        links = self.random.choice([{}, {}, {"dependsOn": self.keys[-1:]}, {"parent": self.pick(self.keys)}])
-        author = self.random.choice([self.person, *self.agents])
-        needs_review, checks = self.random.random() < 0.7, self.random.choice(CHECKS)
-        self.keys.append(author.add(needsReview=needs_review, checks=checks, **links))
+    def create(self, other, plain=False, parent=None):
+        """A plain task has no links, and needs a review more often than not."""
+        depends_on = []
+        if other and not (plain or parent):
+            parent, depends_on = self.random.choice([(other, []), (None, [other]), (None, [])])
+        status = "todo" if plain else self.random.choice(["todo", "todo", "backlog"])
+        fields = {"title": "A task", "status": status, "parent": parent, "dependsOn": depends_on}
+        fields |= {"needsReview": self.random.random() < 0.7, "checks": self.random.choice([[], TEXT_CHECK])}
+        [created] = self.random.choice([self.person, *self.agents]).create_tasks(tasks=[fields])["tasks"]
+        self.model.add(created, status, parent, depends_on)
+        self.keys.append(created["key"])
+        return created["key"]
 
-    def edit(self):
-        status = self.random.choice(["todo", "todo", "backlog", "done", "dropped"])
-        change = self.random.choice([{"status": status}, {"dependsOn": []}, {"parent": self.pick(self.keys)}])
-        self.random.choice([self.person, *self.agents]).update_task(id=self.pick(self.keys, 8), **change)
+    def add_subtask(self, key):
+        self.create(key, parent=key)
 
-    def pass_time(self):
-        self.clock.advance(minutes=self.random.choice([1, 10, 19, 20, 60, 24 * 60, 72 * 60]))
+    def relink(self, key):
+        other, editor = self.random.choice(self.keys[-8:]), self.random.choice([self.person, *self.agents])
+        change = self.random.choice([{"dependsOn": []}, {"dependsOn": [other]}, {"parent": other}])
+        with self.model.expecting(key):
+            editor.update_task(id=key, **change)
+        self.model.parent[key] = change.get("parent", self.model.parent[key])
+        self.model.depends_on[key] = change.get("dependsOn", self.model.depends_on[key])
 
-    def run_timers(self):
+    def move(self, key, status=None):
+        """A person may make every move by hand that the table has, and no other. Untried ones come first."""
+        before = self.model.status[key]
+        untried = [to for to, cause in BY_HAND.items() if (before, cause) in EVERY_MOVE - self.model.walked]
+        status = status or self.random.choice(untried or STATUSES)
+        causes = [BY_HAND[status]] if status in BY_HAND and status != before else []
+        try:
+            with self.model.expecting(key, *causes):
+                self.person.update_task(id=key, status=status)
+        except Refused:
+            if causes:
+                pytest.fail(f"a person could not move a task from {before} to {status}")
+        else:
+            assert causes or status == before
+
+    def move_as_agent(self, key):
+        before, status = self.model.status[key], self.random.choice(STATUSES)
+        with self.model.expecting(key, Cause.PARK, Cause.OFFER, Cause.DROP, optional=status == before):
+            self.random.choice(self.agents).update_task(id=key, status=status)
+        assert before in ("backlog", "todo", status)
+
+    def wait(self, _, hours=None):
+        self.clock.advance(minutes=60 * hours if hours else self.random.choice([1, 10, 19, 20, 60, 72 * 60]))
+
+    def run_timers(self, _):
         claims = f"SELECT * FROM ({claim_timers.OPEN_CLAIMS}) c WHERE workspace_id = :workspace ORDER BY id"
-        for run in self.workspace.rows(claims):
-            self.workspace.apply(receipts.finish_checks, run.id, {})
-            self.workspace.apply(claim_timers.settle, run.id)
+        with self.model.expecting(None):
+            for run in self.workspace.rows(claims):
+                self.workspace.apply(claim_timers.settle, run.id)
 
-    def start(self):
-        agent = self.random.choice(self.agents)
-        named = {"id": self.pick(self.keys, 8), "resume": self.random.random() < 0.5}
-        claim = agent.start_task(**self.random.choice([{}, {}, named]))
-        earlier = [lease for _, lease in self.leases if lease["runId"] == claim["runId"]]
+    def run_checks(self, key):
+        if key in self.leases:
+            causes = [Cause.FINISH, Cause.NEED_REVIEW] if self.model.status[key] == "verifying" else []
+            with self.model.expecting(key, *causes):
+                self.workspace.apply(receipts.finish_checks, self.leases[key][-1][1]["runId"], {})
+
+    def start_best(self, _):
+        return self.start(None)
+
+    def start(self, key):
+        agent, resume = self.random.choice(self.agents), bool(key) and self.random.random() < 0.5
+        try:
+            with self.model.expecting(key, Cause.CLAIM, optional=self.model.status.get(key) == "doing"):
+                claim = agent.start_task(id=key, resume=resume)
+        except Refused as refusal:
+            if key and self.model.is_ready(key) and refusal.code != "attention_queue_full":
+                pytest.fail(f"a ready task was refused with {refusal.code}")
+            raise
+        key = claim["task"]["key"]
+        earlier = [lease for _, lease in self.leases.setdefault(key, []) if lease["runId"] == claim["runId"]]
         for lease in earlier:
             self.deadline[lease["leaseToken"]] = 0
-        self.leases.append((agent, lease_of(claim)))
+        self.leases[key].append((agent, lease_of(claim)))
         self.deadline[claim["leaseToken"]] = seconds(claim["leaseExpiresAt"])
         if approval := claim["approval"]:
             assert approval["approvalId"] not in self.used, "an approval was handed out after its use"
@@ -77,70 +177,91 @@ class Simulation:
             self.approval_of_run[claim["runId"]] = approval["approvalId"]
         given = {answer["questionId"] for answer in claim["answers"]}
         assert {id for id, (task, _) in self.answers.items() if task == claim["task"]["id"]} <= given
+        return key
 
-    def work(self):
-        if not self.leases:
-            return
-        agent, lease = self.pick(self.leases, 3)
-        token, alive_until = lease["leaseToken"], self.deadline[lease["leaseToken"]]
-        action = self.random.choice(["progress", "ask", "release", "complete", "complete"])
-        if action == "progress":
-            relayed = self.random.choice([None, None, "They said yes"])
-            progress = agent.report_progress(**lease, relayedAnswer=relayed)
-            self.deadline[token] = seconds(progress["leaseExpiresAt"])
-        elif action == "ask":
-            self.deadline[token] = seconds(agent.request_input(**lease, question="Well?")["holdExpiresAt"])
-        elif action == "release":
-            agent.release_task(**lease)
-            self.deadline[token] = 0
-        else:
-            self.complete(agent, lease)
-        assert self.clock.now < alive_until, f"{action} was accepted from a lapsed lease"
+    def as_holder(self, key, operation, *causes, **arguments):
+        """Calls with the task's latest lease, or now and then an earlier one. Gives the lease and the answer."""
+        if key not in self.leases:
+            raise Refused({"error": "never_claimed", "message": "", "hint": ""})
+        leases = self.leases[key]
+        agent, lease = self.random.choice(leases) if self.random.random() < 0.05 else leases[-1]
+        with self.model.expecting(key, *causes):
+            answer = agent.call(operation, **lease, **arguments)
+        assert self.clock.now < self.deadline[lease["leaseToken"]], f"{operation} took a lapsed lease"
+        until = answer.get("leaseExpiresAt") or answer.get("holdExpiresAt")
+        self.deadline[lease["leaseToken"]] = seconds(until) if until else 0
+        return lease, answer
 
-    def complete(self, agent, lease):
-        outcome = f"{self.random.choice(['good', 'bad'])} {self.random.random()}"
-        step = self.random.choice([None, "Ship", "Ship"])
+    def progress(self, key):
+        self.as_holder(key, "report_progress", relayedAnswer=self.random.choice([None, "They said yes"]))
+
+    def ask(self, key):
+        self.as_holder(key, "request_input", question="Well?")
+
+    def release(self, key):
+        self.as_holder(key, "release_task", Cause.GIVE_BACK, Cause.GET_STUCK)
+
+    def complete(self, key, step=None):
+        outcome = f"{self.random.choice(['good', 'good', 'bad'])} {self.random.random()}"
+        causes = (Cause.START_CHECKS, Cause.FINISH, Cause.NEED_REVIEW)
         try:
-            done = agent.complete_task(**lease, outcome=outcome, nextStep=step)
+            lease, done = self.as_holder(key, "complete_task", *causes, outcome=outcome, nextStep=step)
         except Refused as refusal:
-            self.receipts.add(refusal.body["receiptId"])
+            self.receipts |= {refusal.body["receiptId"]} if key in self.leases else set()
             raise
         self.receipts.add(done["receiptId"])
-        self.deadline[lease["leaseToken"]] = 0
         if approval := self.approval_of_run.get(lease["runId"]):
             assert approval not in self.used, "an approval was used twice"
             self.used.add(approval)
 
-    def item(self, *kinds):
-        return self.pick([item for item in self.person.get_inbox()["items"] if item["kind"] in kinds], 50)
+    def item(self, key, *kinds):
+        items = [
+            item for later in (False, True) for item in self.person.get_inbox(later=later, limit=200)["items"]
+        ]
+        return next((item for item in items if item["key"] == key and item["kind"] in kinds), {})
 
-    def answer(self):
-        if item := self.item("question"):
-            self.person.answer_question(questionId=item["questionId"], answer=item["itemId"])
+    def answer(self, key):
+        if item := self.item(key, "question"):
+            with self.model.expecting(key):
+                self.person.answer_question(questionId=item["questionId"], answer=item["itemId"])
             self.answers[item["questionId"]] = (item["taskId"], item["itemId"])
-            asked = self.workspace.apply(Tx.get, Question, item["questionId"])
-            for _, lease in self.leases:
+            [asked] = self.workspace.rows(
+                "SELECT run_id FROM questions WHERE id = :id", id=item["questionId"]
+            )
+            for _, lease in self.leases[key]:
                 if lease["runId"] == asked.run_id and self.deadline[lease["leaseToken"]] > self.clock.now:
                     self.deadline[lease["leaseToken"]] = self.clock.now + 1200
 
-    def review(self):
-        if item := self.item("review", "stuck"):
-            decision = self.random.choice(["accept", "accept", "accept", "rework", "later", "drop"])
-            seen = {"id": item["taskId"], "receiptId": item["receiptId"]}
-            self.person.review_task(**seen, decision=decision, note="Again")
+    def review(self, key, decision=None):
+        """Accepting and sending back are refused exactly when the table has no such move."""
+        item, before = self.item(key, "review", "stuck"), self.model.status[key]
+        approves = bool(decision) or self.random.random() < 0.5
+        decision = decision or self.random.choice(["accept", "accept", "rework", "later", "drop"])
+        accepting = (
+            Cause.APPROVE if approves and (item.get("receipt") or {}).get("nextStep") else Cause.ACCEPT
+        )
+        cause = {"accept": accepting, "rework": Cause.REWORK, "drop": Cause.DROP}.get(decision)
+        seen = {"id": key, "receiptId": item.get("receiptId"), "approveNextStep": approves}
+        try:
+            with self.model.expecting(key, *filter(None, [cause])):
+                self.person.review_task(**seen, decision=decision, note="Again")
+        except Refused:
+            if before == "review":
+                pytest.fail(f"{decision} was refused for a task in review")
 
     def check(self, tx):
-        tasks = {task.id: task for task in table(tx, "tasks", "id, status, parent_id")}
-
-        def with_status(status):
-            return Counter(id for id, task in tasks.items() if task.status == status)
+        tasks = table(tx, "tasks", "id, number, status, assignee_id")
+        assert {f"T-{task.number}": task.status for task in tasks} == self.model.status
+        ready = {task.id for task in tasks if self.model.is_ready(f"T-{task.number}")}
+        assert {row.task_id for row in table(tx, "ready_tasks")} == ready
 
         runs = table(tx, "runs", "task_id, state")
         live = Counter(run.task_id for run in runs if run.state in ("active", "held"))
-        assert live == with_status("doing"), "each task in doing has one live run, and no other has any"
+        claimed = Counter(t.id for t in tasks if t.status == "doing" and t.assignee_id != self.person.id)
+        assert live == claimed, "each task that an agent is doing has one live run, and no other has any"
         items = [item for item in table(tx, "inbox_items") if item.closed_at is None]
         under_review = Counter(item.task_id for item in items if item.kind in ("review", "stuck"))
-        assert under_review == with_status("review")
+        assert under_review == Counter(task.id for task in tasks if task.status == "review")
 
         inbox = self.person.get_inbox(limit=200)
         assert inbox["attention"]["queueSize"] == sum(item["kind"] != "notice" for item in inbox["items"])
@@ -148,26 +269,56 @@ class Simulation:
         questions = table(tx, "questions")
         assert self.answers == {q.id: (q.task_id, q.answer) for q in questions if q.state == "answered"}
         assert {item.question_id for item in items} - {None} == {q.id for q in questions if q.state == "open"}
-
-        links = table(tx, "dependencies")
-        blocked = {link.task_id for link in links if tasks[link.depends_on_id].status != "done"}
-        blocked |= {task.parent_id for task in tasks.values() if task.status not in ("done", "dropped")}
-        blocked |= {question.task_id for question in questions if question.state == "open"}
-        assert {row.task_id for row in table(tx, "ready_tasks")} == with_status("todo").keys() - blocked
         counts = Counter(self.person.get_board_state(limit=0)["counts"])
-        assert +counts == Counter(task.status for task in tasks.values())
+        assert +counts == Counter(task.status for task in tasks)
+        self.clear_the_inbox(inbox)
+
+    def clear_the_inbox(self, inbox):
+        """Now and then, so that the attention limit is met but does not end the walk."""
+        if inbox["attention"]["full"] and self.random.random() < 0.5:
+            for item in inbox["items"]:
+                if item["kind"] != "notice":
+                    self.answer(item["key"]) if item["kind"] == "question" else self.review(item["key"])
 
 
-def test_the_invariants_hold_whatever_happens(board, clock):
-    logged = set()
-    for seed in range(4):
-        simulation = Simulation(Workspace(board), clock, seed)
-        simulation.create()
-        for _ in range(STEPS):
-            simulation.step()
-            with board.transaction(simulation.workspace.id, write=False) as tx:
-                simulation.check(tx)
-        logged |= {event.type for event in simulation.workspace.apply(table, "events", "type")}
-    rare = {"run.stale", "receipt.late", "question.answered", "question.relayed"}
-    rare |= {"approval.used", "approval.lapsed"}
-    assert rare <= logged, "the walks were too tame"
+def walk(board, clock, seeds):
+    """Gives the moves that were made, and the types of event that were logged. It stops once it has seen all."""
+    walked, logged = set(), set()
+    for seed in seeds:
+        print(f"SEED={seed}")
+        one = Walk(board, clock, seed)
+        one.go()
+        walked |= one.model.walked
+        logged |= {event.type for event in one.workspace.apply(table, "events", "type")}
+        if walked == EVERY_MOVE and logged >= RARE_EVENTS:
+            break
+    return walked, logged
+
+
+def test_fixed_walks_keep_to_the_table_and_make_every_move_in_it(board, clock):
+    walked, logged = walk(board, clock, FIXED_SEEDS)
+    assert walked == EVERY_MOVE
+    assert logged >= RARE_EVENTS, "the walks were too tame"
+
+
+def test_a_fresh_walk_keeps_to_the_table(board, clock):
+    walked, _ = walk(board, clock, [int(os.environ.get("SEED") or secrets.randbits(32))])
+    assert ("todo", Cause.CLAIM) in walked
+
+
+@pytest.mark.parametrize(
+    ("overlooked", "objection"),
+    [
+        ("backlog", "LAPSE does not move a task that is backlog"),
+        ("todo", "LAPSE moved a task that was not ready"),
+    ],
+)
+def test_the_walks_find_a_lapse_that_finishes_what_is_not_finished(
+    board, clock, monkeypatch, overlooked, objection
+):
+    is_ready = readiness.is_ready
+    monkeypatch.setattr(
+        readiness, "is_ready", lambda tx, task: task.status == overlooked or is_ready(tx, task)
+    )
+    with pytest.raises((IllegalMove, AssertionError), match=objection):
+        walk(board, clock, FIXED_SEEDS)

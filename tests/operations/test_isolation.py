@@ -8,8 +8,9 @@ import pytest
 from claimboard.api.schemas import self_contained, without_null
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import parse
-from claimboard.board.calls.operations import Who
 from claimboard.board.catalog import OPERATIONS, TOOLS
+from claimboard.board.policy import roles
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.transaction import Tx
 from claimboard.cli.client import Refused
 from tests.operations.everything import NOWHERE, contents, fill
@@ -88,7 +89,7 @@ def breaches(board):
         parse(operation.takes, all_foreign)  # Otherwise no attempt would reach the rule.
         for member in (ours.person, ours.agent):
             with suppress(Refusal):
-                operation.admit(member.caller)
+                roles.admit(member.caller, operation.who, name)
                 calls = [(all_foreign, None)]
                 for place in placements(schema, own):
                     calls += [(place(id), place(lookalike(id))) for id in ids]

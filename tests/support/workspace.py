@@ -5,9 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from claimboard.board.authentication import admin
+from claimboard.board.authentication import admin, credentials
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.core import members
 from claimboard.cli.client import Refused
 
 
@@ -48,7 +47,7 @@ class Member:
 def holder_of(board, token, call=None):
     """The member whom a token stands for. Without `call`, they call the board in this process."""
     with board.transaction(None, write=False) as tx:
-        caller = members.identify(tx, token, tx.now)
+        caller = credentials.identify(tx, token, tx.now)
 
     def in_process(operation, /, **arguments):
         try:

@@ -2,18 +2,26 @@
 
 from importlib import import_module
 
-from claimboard.board.calls.operations import DECLARED
+from claimboard.board.calls.operations import DECLARED, Operation
 
 MODULES = {
-    "authentication": ["tokens"],
+    "authentication": [
+        "credentials",
+        "links",
+        "oauth.clients",
+        "oauth.connections",
+        "passwords",
+        "sessions",
+        "tokens",
+    ],
     "calls": ["long_answers"],
-    "core": ["attention", "events", "members", "notes"],
+    "core": ["attention", "events", "notes"],
     "delegation": ["oversight", "reading", "replying", "sending", "viewing"],
     "finding": ["overview", "search", "task_details"],
     "loop": ["claims", "inbox_listing", "my_work", "questions", "receipts", "reviews"],
     "membership": ["agents", "people"],
     "notifications": ["devices", "receivers", "targets"],
-    "planning": ["creating", "editing"],
+    "planning": ["creating", "editing", "moving"],
     "runners": ["operations"],
     "transfer": ["importing.operations"],
 }
@@ -24,5 +32,6 @@ for _folder, _modules in MODULES.items():
 
 # Agents read the tools in this order, so the loop comes first.
 THE_LOOP = ("get_my_work", "start_task", "report_progress", "request_input", "complete_task", "release_task")
-OPERATIONS = {name: DECLARED[name] for name in (*THE_LOOP, *sorted(DECLARED))}
+CALLS = {name: DECLARED[name] for name in (*THE_LOOP, *sorted(DECLARED))}
+OPERATIONS = {name: call for name, call in CALLS.items() if isinstance(call, Operation) and call.is_public}
 TOOLS = {name: operation for name, operation in OPERATIONS.items() if operation.is_tool}

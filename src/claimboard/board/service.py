@@ -5,14 +5,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from claimboard.board.authentication import credentials
 from claimboard.board.basics.settings import Settings
 from claimboard.board.basics.shapes import Input, Output, Write, parse
 from claimboard.board.calls import idempotency, waiting
-from claimboard.board.calls.operations import Operation
+from claimboard.board.calls.operations import Operation, Procedure
 from claimboard.board.calls.rate_limit import RateLimit
 from claimboard.board.calls.waiting import Waits
-from claimboard.board.catalog import OPERATIONS
-from claimboard.board.core import members, sightings, turns
+from claimboard.board.catalog import CALLS
+from claimboard.board.core import sightings
+from claimboard.board.policy import roles
 from claimboard.board.storage.sql import Sql
 from claimboard.board.storage.store import Store
 from claimboard.board.storage.transaction import Caller, Tx
@@ -30,6 +32,8 @@ class Board(Store):
     async def call(self, caller: Caller, name: str, arguments: Any) -> Any:
         """Carries out an operation and returns its Output, or raises a Refusal."""
         operation, args = self._admit(caller, name, arguments)
+        if isinstance(operation, Procedure):
+            return await operation.steps(self, caller, args)
         self._sightings.note_soon(caller)
         run = self.write if operation.writes else self.read
         attempt = partial(run, caller, lambda tx: _apply(tx, operation, args))
@@ -41,6 +45,7 @@ class Board(Store):
     def perform(self, caller: Caller, name: str, arguments: Any) -> Any:
         """`call`, for code that has no event loop. It never waits."""
         operation, args = self._admit(caller, name, arguments)
+        assert isinstance(operation, Operation), "a procedure needs an event loop"
         self._sightings.note_now(caller)
         return self._run(caller, lambda tx: _apply(tx, operation, args), operation.writes)
 
@@ -48,20 +53,19 @@ class Board(Store):
         def identify() -> Caller | None:
             with self.database.cursor() as cursor:
                 sql = Sql(cursor, self.database.dialect)
-                return members.identify(sql, token, (self._clock or time.time)(), kinds)
+                return credentials.identify(sql, token, (self._clock or time.time)(), kinds)
 
         return await self._glance(identify)
 
-    def _admit(self, caller: Caller, name: str, arguments: Any) -> tuple[Operation, Input]:
-        operation = OPERATIONS[name]
+    def _admit(self, caller: Caller, name: str, arguments: Any) -> tuple[Operation | Procedure, Input]:
+        operation = CALLS[name]
         self._rate_limit.admit(caller.credential_id)
-        operation.admit(caller)
+        roles.admit(caller, operation.who, name)
         return operation, parse(operation.takes, arguments)
 
 
 def _apply(tx: Tx, operation: Operation, args: Input) -> Output:
-    if isinstance(args, Waits) or turns.is_turn(tx.caller):
-        turns.require_good_credential(tx)
+    roles.confirm(tx, may_have_waited=isinstance(args, Waits))
     if isinstance(args, Write) and args.idempotency_key:
         return idempotency.once(tx, operation, args)
     return operation.rule(tx, args)

@@ -207,7 +207,7 @@ def test_an_edited_export_cannot_reach_another_workspace(board, person, files):
     assert person.get_task(id=id) == theirs
     assert [task["id"] for task in person.search(query="private")["tasks"]] == [id]
     assert len(copy.person.search(query="planted")["decisions"]) == 1
-    assert not copy.member("person", "Old").caller.is_owner
+    assert not copy.member("person", "Old").whoami()["isOwner"]
 
 
 def test_csv_runs_no_formula_and_reads_back(board, workspace, person, files):

@@ -1,5 +1,6 @@
 """What can be done with access to the database, and no token."""
 
+from claimboard.board.authentication import credentials
 from claimboard.board.basics.shapes import Input, Name, parse
 from claimboard.board.core import members
 from claimboard.board.storage.store import Store
@@ -19,4 +20,4 @@ def token_for(store: Store, workspace: str, kind: members.Kind, name: str) -> st
         workspace_id = members.ensure_workspace(tx, names.workspace)
     with store.transaction(workspace_id) as tx:
         member = members.named(tx, kind, names.name) or members.add(tx, kind, names.name)
-        return members.issue_token(tx, member.id, label="admin token")[0]
+        return credentials.issue_token(tx, member.id, label="admin token")[0]

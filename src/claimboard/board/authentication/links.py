@@ -5,14 +5,17 @@ from typing import Literal
 
 from claimboard.board.authentication import passwords
 from claimboard.board.authentication.passwords import NewPassword
+from claimboard.board.authentication.sessions import SignedIn
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import Input, Name, Output, Time
+from claimboard.board.calls.operations import procedure
 from claimboard.board.core import members
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import digest, new_id, new_secret
 from claimboard.board.storage.store import Store
 from claimboard.board.storage.tables.accounts import JoinLink, Password
 from claimboard.board.storage.tables.members import Member
-from claimboard.board.storage.transaction import Tx
+from claimboard.board.storage.transaction import Caller, Tx
 
 Purpose = Literal["first_run", "invitation", "password"]
 DAY = 86_400
@@ -34,7 +37,12 @@ class Offer:
     person: Member | None  # None if it adds a new one.
 
 
+class Joined(SignedIn):
+    purpose: str
+
+
 class Join(Input):
+    token: str
     name: Name
     password: NewPassword
 
@@ -65,17 +73,18 @@ async def offer(store: Store, token: str) -> Offer:
     return await store.read(link.workspace_id, lambda tx: _offer(tx, token))
 
 
-async def join(store: Store, token: str, args: Join) -> str:
+@procedure(Who.STRANGERS)
+async def join(store: Store, _: Caller, args: Join) -> Joined:
     """Uses the link up, and gives a session."""
-    offered = await offer(store, token)
+    offered = await offer(store, args.token)
     hash = await passwords.hashed(args.password)
 
     def use(tx: Tx) -> str:
-        person = _offer(tx, token).person or members.add(tx, "person", args.name)
+        person = _offer(tx, args.token).person or members.add(tx, "person", args.name)
         tx.run("DELETE FROM join_links WHERE id = :id", id=offered.link.id)
         return passwords.set_password(tx, person.id, hash)
 
-    return await store.write(offered.link.workspace_id, use)
+    return Joined(session=await store.write(offered.link.workspace_id, use), purpose=offered.link.purpose)
 
 
 def _find(tx: Tx, token: str) -> JoinLink:

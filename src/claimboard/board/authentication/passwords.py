@@ -10,10 +10,13 @@ from argon2.exceptions import VerifyMismatchError
 from pydantic import AfterValidator, Field, StringConstraints
 
 from claimboard.board.authentication import sessions, throttle
+from claimboard.board.authentication.sessions import SignedIn
 from claimboard.board.authentication.throttle import Allowance
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import Input
+from claimboard.board.calls.operations import procedure
 from claimboard.board.core import events, members
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.store import Store
 from claimboard.board.storage.tables.accounts import Password
 from claimboard.board.storage.tables.members import Member
@@ -38,13 +41,17 @@ Typed = Annotated[
 NewPassword = Annotated[Typed, AfterValidator(_strong_enough)]
 
 
-class SignIn(Input):
+class Attempt(Input):
+    address: str  # From which the browser calls.
+
+
+class SignIn(Attempt):
     workspace: str = Field("", max_length=200)
     name: str = Field(max_length=400)
     password: Typed
 
 
-class ChangePassword(Input):
+class ChangePassword(Attempt):
     current: Typed
     password: NewPassword
 
@@ -73,20 +80,22 @@ def workspaces_in_use(tx: Tx) -> list[str]:
     )
 
 
-async def sign_in(store: Store, args: SignIn, address: str) -> str:
-    """Gives a session. Every failure looks the same, and takes as long, whether or not the person exists."""
+@procedure(Who.STRANGERS)
+async def sign_in(store: Store, _: Caller, args: SignIn) -> SignedIn:
+    """Every failure looks the same, and takes as long, whether or not the person exists."""
     account, stored = await store.read(None, lambda tx: _look_up(tx, args))
-    if await _attempt(store, stored, args.password, account, address):
+    if await _attempt(store, stored, args.password, account, args.address):
         assert stored is not None
         if session := await store.write(stored.workspace_id, lambda tx: _start_if_unchanged(tx, stored)):
-            return session
+            return SignedIn(session=session)
     raise Refusal("unauthorized", "That name and password do not match.", "Check them and try again.")
 
 
-async def change(store: Store, person: Caller, args: ChangePassword, address: str) -> str:
+@procedure(Who.PEOPLE)
+async def change_password(store: Store, person: Caller, args: ChangePassword) -> SignedIn:
     stored = await store.read(person, lambda tx: tx.find(Password, person.id))
     wrong = Refusal("invalid_argument", "That is not your current password.", "Check it and try again.")
-    if not await _attempt(store, stored, args.current, person.id, address):
+    if not await _attempt(store, stored, args.current, person.id, args.address):
         raise wrong
     new = await hashed(args.password)
 
@@ -95,7 +104,7 @@ async def change(store: Store, person: Caller, args: ChangePassword, address: st
             raise wrong
         return set_password(tx, person.id, new)
 
-    return await store.write(person, replace)
+    return SignedIn(session=await store.write(person, replace))
 
 
 def _look_up(tx: Tx, args: SignIn) -> tuple[str, Password | None]:

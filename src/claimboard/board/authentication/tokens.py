@@ -4,20 +4,21 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from claimboard.board.basics.refusals import forbidden, not_found
+from claimboard.board.authentication import credentials
+from claimboard.board.basics.refusals import not_found
 from claimboard.board.basics.shapes import Id, Name, Output, Page, Time, Write
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import events, members
+from claimboard.board.policy import rights
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.members import IS_STANDING, Credential
 from claimboard.board.storage.transaction import Tx
 
-# Another person's tokens are that person's business, and the owner's.
-VISIBLE = f"""
+WORKING = f"""
     SELECT c.*, m.kind AS member_kind, o.refreshed_at
     FROM (SELECT * FROM credentials WHERE workspace_id = :workspace AND {IS_STANDING}) c
     JOIN members m ON m.id = c.member_id LEFT JOIN oauth_connections o ON o.id = c.id
-    WHERE m.removed_at IS NULL AND (c.expires_at IS NULL OR c.expires_at > :now)
-      AND (m.kind = 'agent' OR m.id = :me OR :is_owner)"""
+    WHERE m.removed_at IS NULL AND (c.expires_at IS NULL OR c.expires_at > :now)"""
 
 
 class Token(Output):
@@ -68,8 +69,7 @@ def list_tokens(tx: Tx, args: ListTokens) -> Tokens:
         *(["AND c.id < :before"] if args.cursor else []),
     ]
     rows = tx.all(
-        f"{VISIBLE} {' '.join(filters)} ORDER BY c.id DESC LIMIT :limit",
-        is_owner=tx.caller.is_owner,
+        f"{WORKING} AND {rights.visible_tokens(tx.caller)} {' '.join(filters)} ORDER BY c.id DESC LIMIT :limit",
         member=member and member.id,
         kind=args.kind,
         before=args.cursor,
@@ -83,10 +83,9 @@ def list_tokens(tx: Tx, args: ListTokens) -> Tokens:
 def create_token(tx: Tx, args: CreateToken) -> NewToken:
     """Make another bearer token for an agent, or one with your own rights. It is shown this once."""
     member = members.resolve(tx, args.member, "member")
-    if member.kind == "person" and member.id != tx.caller.id:
-        raise forbidden("Nobody may make a token for another person.", "Ask them to make their own.")
+    rights.require_to_make_token_for(tx.caller, member)
     expires_at = tx.now + args.days * 86_400 if args.days else None
-    token, made = members.issue_token(tx, member.id, label=args.label or "", expires_at=expires_at)
+    token, made = credentials.issue_token(tx, member.id, label=args.label or "", expires_at=expires_at)
     events.log(tx, "token.created", token_id=made.id, member_id=member.id)
     vars(made).update(member_kind=member.kind, refreshed_at=None)
     return NewToken(**_fields(tx, made), token=token)
@@ -95,7 +94,7 @@ def create_token(tx: Tx, args: CreateToken) -> NewToken:
 @operation(Who.PEOPLE)
 def revoke_token(tx: Tx, args: RevokeToken) -> Token:
     """End a bearer token, or disconnect an OAuth client, from its next call on. The agent and its mail stay."""
-    row = tx.first(f"{VISIBLE} AND c.id = :id", is_owner=tx.caller.is_owner, id=args.token_id)
+    row = tx.first(f"{WORKING} AND {rights.visible_tokens(tx.caller)} AND c.id = :id", id=args.token_id)
     if row is None:
         raise not_found("working token", args.token_id, "list_tokens gives the ids.")
     revoke(tx, row, "revoked")

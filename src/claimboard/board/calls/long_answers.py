@@ -8,7 +8,8 @@ from pydantic_core import to_json
 
 from claimboard.board.basics.refusals import invalid, not_found
 from claimboard.board.basics.shapes import Id, Input, Output
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.records import LongAnswer
 from claimboard.board.storage.transaction import Tx

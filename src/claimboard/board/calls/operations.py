@@ -1,23 +1,19 @@
 """Declares an operation once. Its MCP tool, its REST route and its reference entry all come from this."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any, TypeVar, get_type_hints
 
-from claimboard.board.basics.refusals import forbidden
 from claimboard.board.basics.shapes import Input, Output, Write
+from claimboard.board.policy.roles import Who
+from claimboard.board.storage.store import Store
 from claimboard.board.storage.transaction import Caller, Tx
 
-RuleT = TypeVar("RuleT", bound=Callable[[Tx, Any], Output])
-
-
-class Who(StrEnum):
-    ANYONE = "agents and people"
-    AGENTS = "agents"
-    PEOPLE = "people"
-    OWNER = "the owner"
+Rule = Callable[[Tx, Any], Output]
+Steps = Callable[[Store, Caller, Any], Awaitable[Output]]
+RuleT = TypeVar("RuleT", bound=Rule)
+StepsT = TypeVar("StepsT", bound=Steps)
 
 
 @dataclass(frozen=True)
@@ -26,26 +22,27 @@ class Operation:
     description: str
     who: Who
     is_tool: bool
+    is_public: bool  # Otherwise only the web pages call it.
     writes: bool
     takes: type[Input]
     gives: type[Output]
-    rule: Callable[[Tx, Any], Output]
-
-    def admit(self, caller: Caller) -> None:
-        admitted = {
-            Who.ANYONE: True,
-            Who.AGENTS: not caller.is_person,
-            Who.PEOPLE: caller.is_person,
-            Who.OWNER: caller.is_owner,
-        }
-        if not admitted[self.who]:
-            raise forbidden(f"Only {self.who} may call {self.name}.", f"Leave this to {self.who}.")
+    rule: Rule
 
 
-DECLARED: dict[str, Operation] = {}
+@dataclass(frozen=True)
+class Procedure:
+    """A call of the web pages that is not one transaction in the caller's workspace, such as signing in."""
+
+    name: str
+    who: Who
+    takes: type[Input]
+    steps: Steps
 
 
-def operation(who: Who, *, tool: bool = False) -> Callable[[RuleT], RuleT]:
+DECLARED: dict[str, Operation | Procedure] = {}
+
+
+def operation(who: Who, *, tool: bool = False, public: bool = True) -> Callable[[RuleT], RuleT]:
     """Declares `rule(tx, args) -> result`. Its docstring is what callers read; it writes if `args` is a Write."""
 
     def declare(rule: RuleT) -> RuleT:
@@ -55,11 +52,22 @@ def operation(who: Who, *, tool: bool = False) -> Callable[[RuleT], RuleT]:
             description=" ".join((inspect.getdoc(rule) or "").split()),
             who=who,
             is_tool=tool,
+            is_public=public,
             writes=issubclass(types["args"], Write),
             takes=types["args"],
             gives=types["return"],
             rule=rule,
         )
         return rule
+
+    return declare
+
+
+def procedure(who: Who) -> Callable[[StepsT], StepsT]:
+    """Declares `await steps(store, caller, args) -> result`, which opens its own transactions."""
+
+    def declare(steps: StepsT) -> StepsT:
+        DECLARED[steps.__name__] = Procedure(steps.__name__, who, get_type_hints(steps)["args"], steps)
+        return steps
 
     return declare

@@ -4,9 +4,11 @@ from pydantic import Field
 
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import Output, Write
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import events, members
 from claimboard.board.core.inbox import IS_SHOWN
+from claimboard.board.core.inbox_kinds import COUNTS
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.members import Workspace
 from claimboard.board.storage.transaction import Tx
 
@@ -31,7 +33,7 @@ class Attention(Output):
 def measure(tx: Tx) -> Attention:
     waiting = tx.first(
         f"""SELECT count(*) AS size, coalesce(sum(t.review_minutes), 0) AS minutes, min(i.created_at) AS oldest
-            FROM inbox_items i CROSS JOIN tasks t WHERE {IS_SHOWN} AND i.kind <> 'notice' AND t.id = i.task_id"""
+            FROM inbox_items i CROSS JOIN tasks t WHERE {IS_SHOWN} AND {COUNTS} AND t.id = i.task_id"""
     )
     limit = tx.workspace.attention_items or (
         ITEMS_FOR_A_TEAM if members.count_people(tx) > 1 else ITEMS_FOR_ONE_PERSON

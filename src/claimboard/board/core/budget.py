@@ -5,13 +5,17 @@ import math
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.core import events, inbox
 from claimboard.board.storage.ids import new_id
-from claimboard.board.storage.tables.delegation import Tree
+from claimboard.board.storage.tables.delegation import Tree, TreeTask
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
 HOUR = 3600
+EXHAUSTED = "budget_exhausted"
 RUNS_PER_THREAD = 2  # The request and its reply, so that a reply is never refused.
 RUNS_PER_CLAIM = 1
+# The tree of the task `t`, if it cannot pay for a claim.
+SPENT_TREE_OF_TASK = f"""tree_tasks m CROSS JOIN trees r WHERE m.id = t.id AND r.id = m.tree_id
+    AND (r.cancelled_at IS NOT NULL OR r.budget - r.spent < {RUNS_PER_CLAIM})"""
 
 
 def start_tree(tx: Tx, task_id: str | None, *, from_person: bool) -> Tree:
@@ -51,33 +55,47 @@ def left(tree: Tree) -> int:
     return 0 if tree.cancelled_at else tree.budget - tree.spent
 
 
-def can_afford(tx: Tx, tree: Tree, runs: int) -> bool:
-    """The first no sends the people a notice, which stands even if the call is refused."""
-    if left(tree) >= runs:
-        return True
-    if not tree.notice_id and not tree.cancelled_at:
-        notice = inbox.notice(
-            tx,
-            f"{tx.caller.name} was stopped: the delegation that {tx.name_of(tree.started_by)} started has spent "
-            f"its budget of {tree.budget} runs. You can add to the budget of tree {tree.id}, or cancel it. If you "
-            f"give {tx.caller.name} its instructions in a chat, mark it as attended, so that each can start afresh.",
-            tx.get(Task, tree.task_id) if tree.task_id else None,
-        )
-        tx.update(Tree, tree, notice_id=notice.id, refused_id=tx.caller.id)
-        events.log(tx, "tree.exhausted", tree.task_id, tree_id=tree.id, budget=tree.budget)
-        tx.keep_work_so_far()
-    return False
+def tree_of(tx: Tx, task: Task) -> Tree:
+    """Of a task that has one, which it does if it was created in a runner's turn."""
+    return tx.get(Tree, tx.get(TreeTask, task.id).tree_id)
 
 
 def spend(tx: Tx, tree: Tree, runs: int) -> None:
-    if not can_afford(tx, tree, runs):
-        raise Refusal(
-            "budget_exhausted",
-            "A person cancelled this tree of delegation."
-            if tree.cancelled_at
-            else f"This tree of delegation has spent {tree.spent} of its {tree.budget} runs.",
-            "Start nothing more in it: finish with what you have. Only a person can add to the budget.",
-            tree_id=tree.id,
-            budget_left=left(tree),
-        )
+    if left(tree) < runs:
+        tell_people(tx, tree)
+        raise refusal(tree)
     tx.update(Tree, tree, spent=tree.spent + runs)
+
+
+def spend_on_claim(tx: Tx, task: Task) -> None:
+    """Keeps tasks from being a way round the budget: their tree pays for each runner's claim."""
+    if tx.find(TreeTask, task.id):
+        spend(tx, tree_of(tx, task), RUNS_PER_CLAIM)
+
+
+def tell_people(tx: Tx, tree: Tree) -> None:
+    """The first no sends a notice, which stands even if the call is refused."""
+    if tree.notice_id or tree.cancelled_at:
+        return
+    notice = inbox.notice(
+        tx,
+        f"{tx.caller.name} was stopped: the delegation that {tx.name_of(tree.started_by)} started has spent "
+        f"its budget of {tree.budget} runs. You can add to the budget of tree {tree.id}, or cancel it. If you "
+        f"give {tx.caller.name} its instructions in a chat, mark it as attended, so that each can start afresh.",
+        tx.get(Task, tree.task_id) if tree.task_id else None,
+    )
+    tx.update(Tree, tree, notice_id=notice.id, refused_id=tx.caller.id)
+    events.log(tx, "tree.exhausted", tree.task_id, tree_id=tree.id, budget=tree.budget)
+    tx.keep_work_so_far()
+
+
+def refusal(tree: Tree) -> Refusal:
+    return Refusal(
+        EXHAUSTED,
+        "A person cancelled this tree of delegation."
+        if tree.cancelled_at
+        else f"This tree of delegation has spent {tree.spent} of its {tree.budget} runs.",
+        "Start nothing more in it: finish with what you have. Only a person can add to the budget.",
+        tree_id=tree.id,
+        budget_left=left(tree),
+    )

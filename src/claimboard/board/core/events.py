@@ -7,8 +7,9 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import to_json
 
 from claimboard.board.basics.shapes import Output, Page, Time
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import queueing
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.records import Event
 from claimboard.board.storage.transaction import Tx
 

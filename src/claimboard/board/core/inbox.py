@@ -1,20 +1,16 @@
 """What waits on people: reviews, questions, stuck tasks and notices. The rules add and close these items."""
 
-from typing import Literal
-
 from claimboard.board.core import events, outbox, queueing
+from claimboard.board.core.inbox_kinds import IS_DECISION, NOTICE, Kind
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.claims import InboxItem, Run
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
-Kind = Literal["review", "question", "stuck", "notice"]
 MOST_OF_ONE_TASK = 20
 # The Inbox and the attention count share this condition, so they cannot disagree.
 IS_SHOWN = "i.workspace_id = :workspace AND i.closed_at IS NULL AND coalesce(i.later_until, 0) <= :now"
-IS_PUT_OFF = (
-    "i.workspace_id = :workspace AND i.closed_at IS NULL AND i.kind <> 'notice' AND i.later_until > :now"
-)
+IS_PUT_OFF = f"i.workspace_id = :workspace AND i.closed_at IS NULL AND {IS_DECISION} AND i.later_until > :now"
 
 
 def add(
@@ -30,8 +26,8 @@ def add(
     """`run_id` names the claim whose workflow keeps the item's timers. The caller tells that workflow."""
     item: InboxItem = tx.insert(
         InboxItem,
-        id=new_id("ntc" if kind == "notice" else "itm"),
-        kind=kind,
+        id=new_id(kind.id_prefix),
+        kind=kind.name,
         text=text,
         task_id=task.id if task else None,
         run_id=run_id,
@@ -40,26 +36,26 @@ def add(
     )
     _enter(tx, item)
     if run_id is None:
-        _tell_its_timer(tx, item, kind)
+        _tell_its_timer(tx, item, kind.name)
     return item
 
 
 def notice(tx: Tx, text: str, task: Task | None = None) -> InboxItem:
-    return add(tx, "notice", text, task, None)
+    return add(tx, NOTICE, text, task, None)
 
 
-def open_items(tx: Tx, task: Task, kinds: tuple[Kind, ...]) -> list[InboxItem]:
+def open_items(tx: Tx, task: Task, kinds: list[Kind]) -> list[InboxItem]:
     """The oldest first. Only notices can be so many that some are left out."""
     items: list[InboxItem] = tx.all(
         f"""SELECT * FROM inbox_items WHERE task_id = :id AND kind IN :kinds AND closed_at IS NULL
             ORDER BY kind, id LIMIT {MOST_OF_ONE_TASK}""",
         id=task.id,
-        kinds=list(kinds),
+        kinds=[kind.name for kind in kinds],
     )
     return sorted(items, key=lambda item: item.id)
 
 
-def close(tx: Tx, task: Task, kinds: tuple[Kind, ...], step: str) -> None:
+def close(tx: Tx, task: Task, kinds: list[Kind], step: str) -> None:
     for item in open_items(tx, task, kinds):
         tx.update(InboxItem, item, closed_at=tx.now)
         outbox.tell_claim(tx, item.run_id, step)

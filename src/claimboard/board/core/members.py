@@ -1,46 +1,17 @@
-"""Workspaces, people and agents, and the tokens by which they are known."""
+"""Workspaces, and finding and adding their people and agents."""
 
 import unicodedata
 from typing import Literal
 
 from claimboard.board.basics.refusals import Refusal, invalid
-from claimboard.board.basics.shapes import Input, Name, Output, Write
-from claimboard.board.calls.operations import Who, operation
 from claimboard.board.core import events
-from claimboard.board.storage.ids import digest, new_id, new_secret
-from claimboard.board.storage.sql import Sql
-from claimboard.board.storage.tables.members import Credential, Member, Workspace
-from claimboard.board.storage.transaction import Caller, Tx
+from claimboard.board.storage.ids import new_id
+from claimboard.board.storage.tables.members import Member, Workspace
+from claimboard.board.storage.transaction import Tx
 
 Kind = Literal["person", "agent"]
 DEFAULT_WORKSPACE = "default"
 MOST_CHOICES = 1000
-ACCESS_PREFIX = "cba"
-BY_OWN_TOKEN = "credentials c JOIN members m ON m.id = c.member_id WHERE c.token_hash = :hash"
-BY_ACCESS_TOKEN = """oauth_tokens t JOIN credentials c ON c.id = t.credential_id JOIN members m ON m.id = c.member_id
-    WHERE t.id = :hash AND t.kind = 'access' AND t.expires_at > :now"""
-
-
-def identify(sql: Sql, token: str, now: float, kinds: tuple[str, ...] | None = None) -> Caller | None:
-    """Whose token this is, if it is still good and of one of these kinds."""
-    found = sql.first(
-        f"""SELECT m.id, m.workspace_id, m.name, m.kind, m.is_owner, c.id AS credential_id, c.kind AS token_kind
-           FROM {BY_ACCESS_TOKEN if token.startswith(ACCESS_PREFIX) else BY_OWN_TOKEN}
-             AND c.revoked_at IS NULL AND m.removed_at IS NULL AND (c.expires_at IS NULL OR c.expires_at > :now)""",
-        hash=digest(token),
-        now=now,
-    )
-    if found is None or (kinds is not None and found.token_kind not in kinds):
-        return None
-    return Caller(
-        id=found.id,
-        workspace_id=found.workspace_id,
-        name=found.name,
-        is_person=found.kind == "person",
-        is_owner=bool(found.is_owner),
-        credential_id=found.credential_id,
-        credential_kind=found.token_kind,
-    )
 
 
 def ensure_workspace(tx: Tx, name: str) -> str:
@@ -119,60 +90,3 @@ def add(tx: Tx, kind: Kind, name: str) -> Member:
     )
     events.log(tx, "member.added", member_id=member.id, kind=kind, name=name)
     return member
-
-
-def issue_token(
-    tx: Tx, member_id: str, *, kind: str = "bearer", label: str = "", expires_at: float | None = None
-) -> tuple[str, Credential]:
-    token = new_secret("cb")
-    credential = tx.insert(
-        Credential,
-        id=new_id("crd"),
-        member_id=member_id,
-        token_hash=digest(token),
-        kind=kind,
-        label=label,
-        issued_by=tx.actor_id,
-        expires_at=expires_at,
-    )
-    return token, credential
-
-
-class CreateAgent(Write):
-    name: Name
-
-
-class NewAgent(Output):
-    agent_id: str
-    name: str
-    token: str
-
-
-@operation(Who.PEOPLE)
-def create_agent(tx: Tx, args: CreateAgent) -> NewAgent:
-    """Add an agent to the workspace. Its token is shown this once."""
-    agent = add(tx, "agent", args.name)
-    token, _ = issue_token(tx, agent.id)
-    return NewAgent(agent_id=agent.id, name=agent.name, token=token)
-
-
-class Identity(Output):
-    id: str
-    name: str
-    kind: Kind
-    is_owner: bool
-    workspace_id: str
-    workspace: str
-
-
-@operation(Who.ANYONE)
-def whoami(tx: Tx, args: Input) -> Identity:
-    """Whom this token stands for."""
-    return Identity(
-        id=tx.caller.id,
-        name=tx.caller.name,
-        kind="person" if tx.caller.is_person else "agent",
-        is_owner=tx.caller.is_owner,
-        workspace_id=tx.workspace.id,
-        workspace=tx.workspace.name,
-    )

@@ -4,8 +4,9 @@ from typing import Literal
 
 from claimboard.board.basics.refusals import invalid
 from claimboard.board.basics.shapes import Id, Name, Output, Time, Words, Write
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import events, tasks, words
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.tasks import Note, Task
 from claimboard.board.storage.transaction import Tx

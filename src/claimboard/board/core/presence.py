@@ -1,11 +1,10 @@
-"""An agent's profile, and whether a runner is listening for it."""
+"""An agent between its calls: its profile, the turn that it is in, and the mail that waits for it."""
 
 from typing import Any
 
-from claimboard.board.calls.waiting import LONGEST_WAIT
 from claimboard.board.storage.transaction import Tx
 
-LISTENING_SECONDS = LONGEST_WAIT + 15
+MOST_MAIL_COUNTED = 1000
 
 
 def set_profile(tx: Tx, agent_id: str, **values: Any) -> None:
@@ -19,13 +18,24 @@ def set_profile(tx: Tx, agent_id: str, **values: Any) -> None:
     )
 
 
-def listen(tx: Tx, runner_id: str) -> None:
-    """Writes only if the last mark would not outlast a wait."""
-    tx.run("DELETE FROM runners WHERE agent_id = :me AND listening_until <= :now")
-    tx.run(
-        """INSERT INTO runners (workspace_id, agent_id, id, listening_until) VALUES (:workspace, :me, :id, :until)
-           ON CONFLICT (agent_id, id) DO UPDATE SET listening_until = excluded.listening_until
-           WHERE runners.listening_until < excluded.listening_until - 10""",
-        id=runner_id,
-        until=tx.now + LISTENING_SECONDS,
+def leave_turn(tx: Tx) -> None:
+    """What the caller delegates next no longer follows from the message that it last read."""
+    tx.run("UPDATE agent_profiles SET turn_ends_at = NULL WHERE id = :me AND turn_ends_at IS NOT NULL")
+
+
+def wake(tx: Tx, recipient_id: str) -> None:
+    """A runner that also takes tasks listens to the whole workspace instead."""
+    tx.wake(recipient_id)
+    tx.wake(tx.workspace_id)
+
+
+def count_new_mail(tx: Tx) -> int:
+    """A runner's turn is never interrupted, so it is told of none."""
+    if tx.caller.is_turn:
+        return 0
+    return int(
+        tx.value(
+            f"""SELECT count(*) FROM (
+                SELECT 1 FROM messages WHERE recipient_id = :me AND state = 'new' LIMIT {MOST_MAIL_COUNTED}) AS mail"""
+        )
     )

@@ -1,29 +1,122 @@
-"""Which tasks can be taken, and in what order.
+"""Who may take a task now, and if not, why not. Every claim, the ready queue and the importer go by this rule."""
 
-The ready ones are kept in a table of their own, so that finding the best costs the same however many
-tasks are blocked or finished. Whatever may change a task's readiness calls `refresh`.
-"""
-
-import json
-from itertools import product
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from claimboard.board.storage.tables.tasks import IS_OPEN, ReadyTask, Task
+from claimboard.board.basics.refusals import Refusal
+from claimboard.board.core import attention, budget, tasks
+from claimboard.board.core.attention import Attention
+from claimboard.board.storage.tables.tasks import IS_OPEN, Task
 from claimboard.board.storage.transaction import Tx
 
 MOST_BLOCKERS_NAMED = 20
+TAKE_ANOTHER = "Call start_task without an id to take a ready task."
+
+# These select from around the row `t`.
+UNFINISHED_DEPENDENCIES = """dependencies d CROSS JOIN tasks b
+    WHERE d.task_id = t.id AND b.id = d.depends_on_id AND b.status <> 'done'"""
+OPEN_SUBTASKS = f"tasks b WHERE b.parent_id = t.id AND b.{IS_OPEN}"
+
+
+@dataclass(frozen=True)
+class Taker:
+    """What the rule needs to know of the caller, besides its id."""
+
+    load: Attention
+    is_runner: bool = False  # A runner's claim is paid for from the budget of the task's tree, if it has one.
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    applies: str  # A condition on the row `t`.
+    explain: Callable[[Tx, Task], Refusal]
+    stops_everybody: bool
+
+
+def _there_is(rows: str) -> str:
+    """Not EXISTS, which PostgreSQL may answer by reading the whole table once."""
+    return f"(SELECT 1 FROM {rows} LIMIT 1) IS NOT NULL"
+
+
+def _has_another_status(tx: Tx, task: Task) -> Refusal:
+    message = f"{tasks.key(task)} is {task.status}, not todo."
+    return Refusal("not_claimable", message, TAKE_ANOTHER, status=task.status)
+
+
+def _is_reserved(tx: Tx, task: Task) -> Refusal:
+    message = f"{tasks.key(task)} is reserved for {tx.name_of(task.reserved_for)}."
+    return Refusal("not_claimable", message, TAKE_ANOTHER, status=task.status, reserved_for=task.reserved_for)
+
+
+def _waits_for_tasks(tx: Tx, task: Task) -> Refusal:
+    others = blockers(tx, task)
+    return Refusal(
+        "blocked",
+        f"{tasks.key(task)} waits for {', '.join(f'{tasks.key(other)} ({other.status})' for other in others)}.",
+        f"Start one of those first. Or: {TAKE_ANOTHER}",
+        blockers=[tasks.stub(other) for other in others],
+    )
+
+
+def _waits_for_an_answer(tx: Tx, task: Task) -> Refusal:
+    message = f"{tasks.key(task)} waits for a person to answer its question."
+    return Refusal("blocked", message, TAKE_ANOTHER, blockers=[], question_id=open_question_id(tx, task))
+
+
+# A caller is told of the first that applies.
+OBSTACLES = (
+    Obstacle("t.status <> 'todo'", _has_another_status, stops_everybody=True),
+    Obstacle("t.reserved_for <> :me", _is_reserved, stops_everybody=False),
+    Obstacle(_there_is(UNFINISHED_DEPENDENCIES), _waits_for_tasks, stops_everybody=True),
+    Obstacle(_there_is(OPEN_SUBTASKS), _waits_for_tasks, stops_everybody=True),
+    Obstacle(
+        _there_is("questions WHERE task_id = t.id AND state = 'open'"),
+        _waits_for_an_answer,
+        stops_everybody=True,
+    ),
+    Obstacle(
+        ":people_are_behind AND NOT " + _there_is("approvals WHERE task_id = t.id AND state = 'open'"),
+        lambda tx, _: attention.refusal(attention.measure(tx)),
+        stops_everybody=False,
+    ),
+    Obstacle(
+        ":is_runner AND " + _there_is(budget.SPENT_TREE_OF_TASK),
+        lambda tx, task: budget.refusal(budget.tree_of(tx, task)),
+        stops_everybody=False,
+    ),
+)
+
+# A task is ready when nothing stops everybody. One CASE tests the conditions in order, and none after the first.
+IS_READY = " ".join(
+    [
+        "CASE",
+        *(f"WHEN {each.applies} THEN FALSE" for each in OBSTACLES if each.stops_everybody),
+        "ELSE TRUE END",
+    ]
+)
+_FIRST_OBSTACLE = " ".join(
+    ["CASE", *(f"WHEN {each.applies} THEN {at}" for at, each in enumerate(OBSTACLES)), "END"]
+)
+
+
+def why_not(tx: Tx, task: Task, taker: Taker) -> Refusal | None:
+    """None if the caller may take the task now. It only reads."""
+    at = _of_task(tx, task, _FIRST_OBSTACLE, people_are_behind=taker.load.full, is_runner=taker.is_runner)
+    return None if at is None else OBSTACLES[at].explain(tx, task)
+
+
+def is_ready(tx: Tx, task: Task) -> bool:
+    return bool(_of_task(tx, task, IS_READY))
 
 
 def blockers(tx: Tx, task: Task) -> list[Task]:
     """The unfinished dependencies and the open subtasks."""
-    return tx.all(
-        f"""SELECT t.id, t.number, t.title, t.status FROM dependencies d JOIN tasks t ON t.id = d.depends_on_id
-            WHERE d.task_id = :id AND t.status <> 'done'
-            UNION ALL
-            SELECT id, number, title, status FROM tasks WHERE parent_id = :id AND {IS_OPEN}
-            LIMIT {MOST_BLOCKERS_NAMED}""",
-        id=task.id,
+    each = (
+        f"SELECT b.id, b.number, b.title, b.status FROM tasks t CROSS JOIN {rows} AND t.id = :id"
+        for rows in (UNFINISHED_DEPENDENCIES, OPEN_SUBTASKS)
     )
+    return tx.all(f"{' UNION ALL '.join(each)} LIMIT {MOST_BLOCKERS_NAMED}", id=task.id)
 
 
 def open_question_id(tx: Tx, task: Task) -> str | None:
@@ -31,68 +124,5 @@ def open_question_id(tx: Tx, task: Task) -> str | None:
     return id
 
 
-def rows(task: Task) -> list[dict[str, Any]]:
-    """What `ready_tasks` holds for a task that is ready."""
-    lanes = {_lane(*choice) for choice in product([None, task.project], [None, *json.loads(task.labels)])}
-    order = {"priority": task.priority, "due_order": task.due_order, "position": task.position}
-    return [
-        {"task_id": task.id, "lane": lane, "reserved_for": task.reserved_for or "", **order} for lane in lanes
-    ]
-
-
-def refresh(tx: Tx, task: Task) -> None:
-    tx.run("DELETE FROM ready_tasks WHERE task_id = :id", id=task.id)
-    if task.status == "todo" and not blockers(tx, task) and not open_question_id(tx, task):
-        tx.insert_many(ReadyTask, rows(task))
-
-
-def refresh_those_waiting_for(tx: Tx, task: Task) -> None:
-    waiting: list[Task] = tx.all(
-        "SELECT t.* FROM dependencies d JOIN tasks t ON t.id = d.task_id WHERE d.depends_on_id = :id",
-        id=task.id,
-    )
-    if task.parent_id:
-        waiting.append(tx.get(Task, task.parent_id))
-    for other in waiting:
-        refresh(tx, other)
-
-
-def best(
-    tx: Tx,
-    columns: str,
-    limit: int,
-    project: str | None,
-    label: str | None = None,
-    *,
-    for_runner: bool = False,
-) -> list[Task]:
-    """The best tasks that the caller may take: by priority, then due date, then age."""
-    queues = [
-        f"""SELECT * FROM (
-            SELECT task_id, priority, due_order, position FROM ready_tasks
-            WHERE workspace_id = :workspace AND lane = :lane AND reserved_for = {whom} AND set_aside = {aside}
-            ORDER BY priority, due_order, position LIMIT :limit) AS queue"""
-        for whom in ("''", ":me")
-        for aside in (["FALSE"] if for_runner else ["FALSE", "TRUE"])
-    ]
-    return tx.all(
-        f"""SELECT {columns} FROM ({" UNION ALL ".join(queues)}) AS r CROSS JOIN tasks t WHERE t.id = r.task_id
-            ORDER BY r.priority, r.due_order, r.position LIMIT :limit""",
-        lane=_lane(project, label),
-        limit=limit,
-    )
-
-
-def is_ready_in(tx: Tx, task: Task, project: str | None, label: str | None) -> bool:
-    return bool(
-        tx.value(
-            "SELECT 1 FROM ready_tasks WHERE task_id = :id AND lane = :lane AND reserved_for IN ('', :me)",
-            id=task.id,
-            lane=_lane(project, label),
-        )
-    )
-
-
-def _lane(project: str | None, label: str | None) -> str:
-    """No name holds a tab."""
-    return "\t".join(filter(None, [project and f"project:{project}", label and f"label:{label}"])) or "board"
+def _of_task(tx: Tx, task: Task, expression: str, **values: bool) -> Any:
+    return tx.value(f"SELECT {expression} FROM tasks t WHERE t.id = :id", id=task.id, **values)

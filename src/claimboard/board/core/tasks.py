@@ -1,4 +1,4 @@
-"""Finding a task, showing it, and the one way in which it changes status."""
+"""Finding a task, counting it and showing it."""
 
 import json
 import re
@@ -6,14 +6,11 @@ from typing import Any, Literal, get_args
 
 from claimboard.board.basics.refusals import not_found
 from claimboard.board.basics.shapes import Output, Time
-from claimboard.board.core import events, readiness
-from claimboard.board.core.checks import Check
+from claimboard.board.core.check_kinds import Check
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
-Status = Literal["backlog", "todo", "doing", "verifying", "review", "done", "dropped"]
 Priority = Literal["urgent", "high", "normal", "low"]
-STATUSES: tuple[Status, ...] = get_args(Status)
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 CLOSED = ("done", "dropped")
 NO_DUE_DATE = 1e12
@@ -45,25 +42,6 @@ def find(tx: Tx, reference: str, field: str = "id") -> Task:
         refusal.details["field"] = field
         raise refusal
     return task
-
-
-def move(tx: Tx, task: Task, status: Status, *, timed: bool = False, **changes: Any) -> None:
-    """Changes a task's status, with all that follows from it: counts, the log, and what is now ready."""
-    before = task.status
-    if status in ("backlog", "todo"):
-        changes["assignee_id"] = None
-    tx.update(Task, task, status=status, moved_at=tx.now, **changes)
-    if status == before:
-        return
-    count(tx, task.project, before, -1)
-    count(tx, task.project, status, 1)
-    if json.loads(task.labels):
-        tx.run("UPDATE task_labels SET status = :status WHERE task_id = :id", id=task.id, status=status)
-    events.log(tx, "task.moved", task.id, timed=timed, key=key(task), before=before, status=status)
-    if "todo" in (before, status):
-        readiness.refresh(tx, task)
-    if before in CLOSED or status in CLOSED:
-        readiness.refresh_those_waiting_for(tx, task)
 
 
 def count(tx: Tx, project: str | None, status: str, change: int) -> None:

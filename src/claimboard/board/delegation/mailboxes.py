@@ -7,10 +7,10 @@ is being gathered is `held` before that, and what a runner's turn gave back is `
 from pydantic import Field
 
 from claimboard.board.basics.shapes import Output, Time
+from claimboard.board.core import presence
 from claimboard.board.storage.tables.delegation import Message, Thread
 from claimboard.board.storage.transaction import Tx
 
-MOST_COUNTED = 1000
 ID_PREFIX = "msg_"
 MEANING = {
     "answered": "",
@@ -85,13 +85,7 @@ def deliver(
         state=state,
     )
     if state == "new":
-        wake(tx, recipient_id)
-
-
-def wake(tx: Tx, recipient_id: str) -> None:
-    """A runner that also takes tasks listens to the whole workspace instead."""
-    tx.wake(recipient_id)
-    tx.wake(tx.workspace_id)
+        presence.wake(tx, recipient_id)
 
 
 def oldest(tx: Tx, states: tuple[str, ...], limit: int, after: int = 0) -> list[Message]:
@@ -118,15 +112,3 @@ def with_the_rest_gathered(tx: Tx, messages: list[Message], states: tuple[str, .
         "SELECT * FROM messages WHERE for_thread_id IN :ids AND kind = 'reply' ORDER BY id", ids=gathering
     )
     return messages + [one for one in rest if one.state in states and one.id > messages[-1].id]
-
-
-def count_new(tx: Tx) -> int:
-    """A runner's turn is never interrupted, so it is told of none."""
-    if tx.caller.credential_kind == "turn":
-        return 0
-    return int(
-        tx.value(
-            f"""SELECT count(*) FROM (
-                SELECT 1 FROM messages WHERE recipient_id = :me AND state = 'new' LIMIT {MOST_COUNTED}) AS mail"""
-        )
-    )

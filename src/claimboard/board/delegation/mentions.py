@@ -4,6 +4,7 @@ import re
 
 from claimboard.board.core import members
 from claimboard.board.delegation import sending
+from claimboard.board.policy import rights
 from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
@@ -12,8 +13,7 @@ CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 
 
 def notify(tx: Tx, task: Task, comment: str) -> None:
-    """An agent's own comment wakes nobody, or comments would be a way round the budget."""
-    if tx.caller.is_person and "@" in comment:
+    if rights.may_mention(tx.caller) and "@" in comment:
         for agent_id in _agents_named(tx, comment):
             sending.from_person(tx, agent_id, comment, task.id, mentioned=True)
 

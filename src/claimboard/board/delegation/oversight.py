@@ -4,11 +4,12 @@ from pydantic import Field
 
 from claimboard.board.basics.refusals import not_found
 from claimboard.board.basics.shapes import Id, Output, Page, Time, Write
-from claimboard.board.calls.operations import Who, operation
-from claimboard.board.core import budget, events, members, tasks, turns
-from claimboard.board.delegation import notices, task_costs, threads, viewing
+from claimboard.board.calls.operations import operation
+from claimboard.board.core import budget, events, members, ready_queue, tasks, turns
+from claimboard.board.delegation import notices, threads, viewing
 from claimboard.board.delegation.viewing import ThreadView
 from claimboard.board.loop import leases
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.claims import InboxItem, Run
 from claimboard.board.storage.tables.delegation import Thread, Tree, Turn
 from claimboard.board.storage.tables.members import Member
@@ -189,7 +190,7 @@ def add_budget(tx: Tx, args: AddBudget) -> TreeView:
     notices.dismiss(tx, tree.notice_id)
     total = tree.spent + budget.left(tree) + args.runs
     tx.update(Tree, tree, budget=total, notice_id=None, refused_id=None, cancelled_at=None)
-    task_costs.set_aside(tx, tree.id, aside=False)
+    ready_queue.set_aside(tx, tree.id, aside=False)
     events.log(tx, "tree.extended", tree.task_id, tree_id=tree.id, budget=total)
     return _view(tx, tree)
 

@@ -6,10 +6,11 @@ mail is in the turn of the message last handed to it, which its profile records.
 
 from dataclasses import dataclass
 
-from claimboard.board.basics.refusals import Refusal, forbidden, invalid
+from claimboard.board.basics.refusals import Refusal, invalid
 from claimboard.board.core import budget, presence, turns
+from claimboard.board.policy import rights
 from claimboard.board.storage.tables.claims import Run
-from claimboard.board.storage.tables.delegation import Message, Thread, Turn
+from claimboard.board.storage.tables.delegation import Message, Thread, TreeTask, Turn
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
@@ -26,8 +27,8 @@ class Place:
 def of_trigger(tx: Tx, task_id: str | None, chosen_id: str | None, *, new_tree: bool) -> Place:
     """Outside any turn, a trigger starts a tree. `chosen_id` picks among the messages that the caller holds."""
     if new_tree:
-        _require_right_to_a_new_tree(tx)
-    elif turns.is_turn(tx.caller):
+        rights.require_to_start_new_tree(tx)
+    elif tx.caller.is_turn:
         turn = turns.of_caller(tx)
         if chosen_id and chosen_id != turn.parent_id:
             _held(tx, chosen_id, turn.id)
@@ -64,6 +65,15 @@ def of_turn(tx: Tx, turn: Turn) -> Place:
     return Place(str(turn.tree_id), turn.parent_id, turn.depth)
 
 
+def adopt(tx: Tx, created: list[Task]) -> None:
+    """A task that is created in a runner's turn belongs to that turn's tree."""
+    if tx.caller.is_turn:
+        place = of_turn(tx, turns.of_caller(tx))
+        tx.insert_many(
+            TreeTask, [{"id": task.id, "tree_id": place.tree_id, "depth": place.depth} for task in created]
+        )
+
+
 def enter(tx: Tx, message: Message) -> None:
     """Puts an agent that reads its own mail in the turn of this message."""
     presence.set_profile(
@@ -81,20 +91,6 @@ def stay(tx: Tx) -> None:
         "UPDATE agent_profiles SET turn_ends_at = :until WHERE id = :me AND turn_ends_at > :now",
         until=tx.now + tx.settings.turn_seconds,
     )
-
-
-def leave(tx: Tx) -> None:
-    tx.run("UPDATE agent_profiles SET turn_ends_at = NULL WHERE id = :me AND turn_ends_at IS NOT NULL")
-
-
-def _require_right_to_a_new_tree(tx: Tx) -> None:
-    if turns.is_turn(tx.caller):
-        raise forbidden("A runner's turn cannot start a new tree.", "Leave newTree out.")
-    if not tx.value("SELECT attended FROM agent_profiles WHERE id = :me"):
-        raise forbidden(
-            "Only an agent that a person has marked as attended may pass newTree.",
-            "Leave newTree out, or ask your user to mark you as attended.",
-        )
 
 
 def _of_own_token(tx: Tx, chosen_id: str | None) -> Place | None:

@@ -5,11 +5,12 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, StringConstraints
 
 from claimboard.board.basics.shapes import Output, Page, as_list
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.calls.waiting import Waits
-from claimboard.board.core import turns
+from claimboard.board.core import presence, turns
 from claimboard.board.delegation import mailboxes, notices, placement, threads
 from claimboard.board.delegation.mailboxes import ID_PREFIX, MessageView
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.delegation import Message, Thread
 from claimboard.board.storage.transaction import Tx
 
@@ -21,7 +22,7 @@ class AgentInbox(Waits, Page):
     ack: Annotated[list[MessageId], Field(max_length=500), BeforeValidator(as_list)] = []
 
     def if_idle(self, tx: Tx) -> "Mail | None":
-        if self.ack or self.cursor or turns.is_turn(tx.caller):
+        if self.ack or self.cursor or tx.caller.is_turn:
             return None
         has_work = tx.value(
             """SELECT 1 FROM messages WHERE recipient_id = :me
@@ -42,7 +43,7 @@ def agent_inbox(tx: Tx, args: AgentInbox) -> Mail:
     """Read your mail: requests from others, and replies to yours. Each is new once, and then pending until you
     answer the request with agent_reply, or pass the reply's messageId in ack. waitSeconds (up to 45) waits for
     a new one."""
-    if turns.is_turn(tx.caller):
+    if tx.caller.is_turn:
         own = tx.all("SELECT * FROM messages WHERE turn_id = :id ORDER BY id", id=turns.of_caller(tx).id)
         return Mail(messages=[], pending=mailboxes.views(tx, own))
     after = args.number(start=0)
@@ -62,7 +63,7 @@ def agent_inbox(tx: Tx, args: AgentInbox) -> Mail:
     return Mail(
         messages=mailboxes.views(tx, handed),
         pending=pending,
-        more=len(waiting) > args.limit and mailboxes.count_new(tx) > 0,
+        more=len(waiting) > args.limit and presence.count_new_mail(tx) > 0,
         next_cursor=cursor,
     )
 

@@ -1,10 +1,11 @@
 """agent_reply: the recipient answers a thread, or says that it is still working."""
 
-from claimboard.board.basics.refusals import Refusal, forbidden, invalid
+from claimboard.board.basics.refusals import Refusal, invalid
 from claimboard.board.basics.shapes import Id, Output, Text, Time, Write
-from claimboard.board.calls.operations import Who, operation
-from claimboard.board.core import turns
+from claimboard.board.calls.operations import operation
 from claimboard.board.delegation import placement, threads
+from claimboard.board.policy import rights
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.delegation import Thread
 from claimboard.board.storage.transaction import Tx
 
@@ -30,7 +31,8 @@ def agent_reply(tx: Tx, args: AgentReply) -> Replied:
     if not args.working and args.result is None and not args.failed:
         raise invalid("result", "is needed", "Pass result, or failed, or working: true.")
     thread = threads.settled(tx, threads.find(tx, args.thread_id))
-    _require_right_to_reply(tx, thread, args.result or "")
+    rights.require_to_reply(tx, thread)
+    _require_open(tx, thread, args.result or "")
     if not args.working:
         threads.answer(tx, thread, args.result or "", failed=args.failed)
     elif thread.holder == tx.caller.id:
@@ -43,15 +45,7 @@ def agent_reply(tx: Tx, args: AgentReply) -> Replied:
     return Replied(state=thread.state, expires_at=thread.expires_at)
 
 
-def _require_right_to_reply(tx: Tx, thread: Thread, result: str) -> None:
-    if thread.recipient_id != tx.caller.id:
-        raise Refusal(
-            "not_recipient",
-            "Only the agent that a request was sent to may reply to it.",
-            "A reply needs no answer: pass its messageId to agent_inbox in ack. To ask for more, use agent_trigger.",
-        )
-    if turns.is_turn(tx.caller) and turns.of_caller(tx).thread_id != thread.id:
-        raise forbidden("This thread is not the one that your turn answers.", "It has a turn of its own.")
+def _require_open(tx: Tx, thread: Thread, result: str) -> None:
     if thread.closed_at is not None:
         saved = threads.keep_late_result(tx, thread, result)
         raise Refusal(

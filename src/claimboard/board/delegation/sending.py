@@ -7,9 +7,10 @@ from pydantic import Field
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.settings import TEN_YEARS
 from claimboard.board.basics.shapes import Id, Output, Words, Write
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import budget, members, tasks
 from claimboard.board.delegation import placement, threads
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.delegation import Thread, Tree
 from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.transaction import Tx

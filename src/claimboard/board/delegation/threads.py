@@ -9,7 +9,7 @@ import re
 from typing import Any, Literal
 
 from claimboard.board.basics.refusals import not_found
-from claimboard.board.core import comments, events, outbox, turns
+from claimboard.board.core import comments, events, outbox, presence, turns
 from claimboard.board.delegation import mailboxes, notices
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.delegation import Thread, Turn
@@ -168,7 +168,7 @@ def _awaits_others(tx: Tx, thread: Thread) -> bool:
 
 def _release_gathered(tx: Tx, thread: Thread) -> None:
     if tx.run("UPDATE messages SET state = 'new' WHERE for_thread_id = :id AND state = 'held'", id=thread.id):
-        mailboxes.wake(tx, thread.recipient_id)
+        presence.wake(tx, thread.recipient_id)
 
 
 def _stop_work_on(tx: Tx, thread: Thread) -> None:

@@ -2,11 +2,12 @@
 
 from pydantic import Field
 
-from claimboard.board.basics.refusals import forbidden
 from claimboard.board.basics.shapes import Id, Input, Output, Time, Write
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import budget
 from claimboard.board.delegation import threads
+from claimboard.board.policy import rights
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.delegation import Thread, Tree
 from claimboard.board.storage.transaction import Tx
 
@@ -60,10 +61,7 @@ def agent_thread(tx: Tx, args: AgentThread) -> ThreadView:
     cancel withdraws a request of yours, with all that it delegated."""
     thread = threads.settled(tx, _visible(tx, args.thread_id))
     if args.cancel:
-        if not tx.caller.is_person and tx.caller.id != thread.sender_id:
-            raise forbidden(
-                "Only its sender or a person may cancel a thread.", "Use agent_reply, with failed."
-            )
+        rights.require_to_cancel_thread(tx.caller, thread)
         threads.cancel(tx, thread)
     return view(tx, thread)
 
@@ -80,6 +78,5 @@ def get_thread(tx: Tx, args: GetThread) -> ThreadView:
 
 def _visible(tx: Tx, id: str) -> Thread:
     thread = threads.find(tx, id)
-    if not tx.caller.is_person and tx.caller.id not in (thread.sender_id, thread.recipient_id):
-        raise forbidden("A thread is for its sender, its recipient and people.", "Ask one of them.")
+    rights.require_to_read_thread(tx.caller, thread)
     return thread

@@ -3,11 +3,12 @@
 from pydantic import Field
 
 from claimboard.board.basics.shapes import Input, Name, Output
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import attention, tasks
 from claimboard.board.core.attention import Attention
-from claimboard.board.core.tasks import CARD_COLUMNS, CLOSED, STATUSES, Card
-from claimboard.board.storage.tables.tasks import IS_OPEN
+from claimboard.board.core.tasks import CARD_COLUMNS, CLOSED, Card
+from claimboard.board.policy.roles import Who
+from claimboard.board.storage.tables.tasks import IS_OPEN, STATUSES
 from claimboard.board.storage.transaction import Tx
 
 

@@ -5,13 +5,14 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from claimboard.board.basics.shapes import UNSTORABLE, AnyCase, Id, Moment, Name, Output, Page, Text
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import members, notes, tasks, words
 from claimboard.board.core.notes import NoteView
-from claimboard.board.core.tasks import Card, Status
+from claimboard.board.core.tasks import Card
 from claimboard.board.finding import search_walks
 from claimboard.board.finding.search_walks import Wanted
-from claimboard.board.storage.tables.tasks import Note
+from claimboard.board.policy.roles import Who
+from claimboard.board.storage.tables.tasks import Note, Status
 from claimboard.board.storage.transaction import Tx
 
 MOST_WORDS = 30

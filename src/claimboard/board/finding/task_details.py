@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from claimboard.board.basics.shapes import Id, Output, Page, bad_cursor
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import comments, events, readiness, tasks
 from claimboard.board.core.comments import CommentView
 from claimboard.board.core.events import EventView
@@ -14,6 +14,7 @@ from claimboard.board.loop.approvals import ApprovalView
 from claimboard.board.loop.briefing import RunView
 from claimboard.board.loop.questions import QuestionView
 from claimboard.board.loop.receipts import ReceiptView
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.transaction import Tx
 
 # Each list of the record: its table, the column that ties a row to the task, and the one that orders it.

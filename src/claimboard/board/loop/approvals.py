@@ -3,7 +3,9 @@
 from typing import Literal
 
 from claimboard.board.basics.shapes import Output, Time, as_time
-from claimboard.board.core import events, inbox, outbox, tasks
+from claimboard.board.core import events, inbox, lifecycle, outbox, readiness, tasks
+from claimboard.board.core.inbox_kinds import REVIEW
+from claimboard.board.core.lifecycle import Cause
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.claims import IS_LIVE, Approval, Receipt
 from claimboard.board.storage.tables.tasks import Task
@@ -109,14 +111,17 @@ def lapse_if_due(tx: Tx, task: Task) -> bool:
     if task.status in ("doing", "review"):
         return True  # A person has the task, or is about to decide on it.
     if approval.begun:
-        tasks.move(tx, task, "review", timed=True)
+        lifecycle.move(tx, task, Cause.LAPSE_MIDWAY, timed=True)
         why = "The approval lapsed after a run began the step, which may be half done."
-        inbox.add(tx, "review", why, task, approval.run_id, receipt_id=approval.receipt_id)
+        inbox.add(tx, REVIEW, why, task, approval.run_id, receipt_id=approval.receipt_id)
+        return True
+    lapsed = f"The approval on {tasks.key(task)} lapsed"
+    # Only the step was left of a ready task. One that is put off, or waits for others, is not finished.
+    if readiness.is_ready(tx, task):
+        lifecycle.move(tx, task, Cause.LAPSE, timed=True)
     else:
-        tasks.move(tx, task, "done", timed=True)
-        inbox.notice(
-            tx, f"The approval on {tasks.key(task)} lapsed. The step was not taken: {approval.step}", task
-        )
+        lapsed += f", and the task stays in {task.status}"
+    inbox.notice(tx, f"{lapsed}. The step was not taken: {approval.step}", task)
     return True
 
 

@@ -4,14 +4,25 @@ import math
 
 from claimboard.board.basics.refusals import Refusal, invalid
 from claimboard.board.basics.shapes import Id, Name, Output, Text, Time, Words, Write, as_time
-from claimboard.board.calls.operations import Who, operation
-from claimboard.board.core import attention, comments, events, readiness, tasks, turns
+from claimboard.board.calls.operations import operation
+from claimboard.board.core import (
+    attention,
+    budget,
+    comments,
+    events,
+    presence,
+    readiness,
+    ready_queue,
+    tasks,
+    turns,
+)
 from claimboard.board.core.comments import CommentView
-from claimboard.board.delegation import mailboxes, task_costs
+from claimboard.board.core.readiness import Taker
 from claimboard.board.loop import approvals, briefing, leases, questions
 from claimboard.board.loop.briefing import Claim
 from claimboard.board.loop.leases import AsHolder
 from claimboard.board.loop.questions import QuestionView
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import digest, new_secret
 from claimboard.board.storage.tables.claims import IS_LIVE, Run
 from claimboard.board.storage.tables.tasks import Task
@@ -34,7 +45,7 @@ def start_task(tx: Tx, args: StartTask) -> Claim:
     """Claim a task before any work on it. Omit id to take the best ready one. Keep runId and leaseToken, and read
     the answers, approval and reworkNote that come with it. To return to your run pass id and leaseToken, or
     resume if you lost the token."""
-    return start(tx, args, by_runner=turns.is_turn(tx.caller))
+    return start(tx, args, by_runner=tx.caller.is_turn)
 
 
 def start(tx: Tx, args: StartTask, *, by_runner: bool) -> Claim:
@@ -59,14 +70,16 @@ def _start_named(tx: Tx, task: Task, args: StartTask, by_runner: bool) -> Claim:
         raise leases.lost(run)
     if run or task.status == "doing":
         raise _already_claimed(tx, task, run)
-    _require_ready(tx, task)
-    if (load := attention.measure(tx)).full and not approvals.standing(tx, task):
-        raise attention.refusal(load)
+    if refusal := _why_not(tx, task, Taker(attention.measure(tx), by_runner)):
+        raise refusal
     return _claim(tx, task, by_runner)
 
 
 def _claim(tx: Tx, task: Task, by_runner: bool) -> Claim:
-    task_costs.on_claim(tx, task, by_runner=by_runner)
+    if by_runner:
+        budget.spend_on_claim(tx, task)
+    elif task.made_by_person:
+        presence.leave_turn(tx)
     run, token = leases.grant(tx, task)
     return briefing.of(tx, task, run, token)
 
@@ -94,21 +107,19 @@ def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
     )
     for run in overdue:
         leases.expire_if_due(tx, run)
-    if (load := attention.measure(tx)).full:
+    taker = Taker(attention.measure(tx), by_runner)
+    if taker.load.full:
         for task, _ in approvals.unexpired(tx, MOST_APPROVED_TRIED):
-            if readiness.is_ready_in(tx, task, args.project, args.label) and (
-                not by_runner or task_costs.is_affordable(tx, task)
-            ):
+            if ready_queue.is_within(task, args.project, args.label) and not _why_not(tx, task, taker):
                 return task
-        raise attention.refusal(load)
-    while best := (
-        task_costs.best_affordable(tx, args.project, args.label)
-        if by_runner
-        else readiness.best(tx, "t.*", 1, args.project, args.label)
-    ):
+        raise attention.refusal(taker.load)
+    passed_over = set()
+    while best := ready_queue.best(tx, "t.*", 1, args.project, args.label, for_runner=by_runner):
         task = _settled(tx, best[0])
-        if task.status == "todo":
+        if not _why_not(tx, task, taker):
             return task
+        assert task.id not in passed_over, "the queue offers a task that the rule refuses"
+        passed_over.add(task.id)
     raise Refusal(
         "nothing_ready",
         "No task is ready for you"
@@ -117,26 +128,15 @@ def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
     )
 
 
-def _require_ready(tx: Tx, task: Task) -> None:
-    key = tasks.key(task)
-    take_another = "Call start_task without an id to take a ready task."
-    if task.status != "todo":
-        raise Refusal("not_claimable", f"{key} is {task.status}, not todo.", take_another, status=task.status)
-    if task.reserved_for not in (None, tx.caller.id):
-        message = f"{key} is reserved for {tx.name_of(task.reserved_for)}."
-        raise Refusal(
-            "not_claimable", message, take_another, status=task.status, reserved_for=task.reserved_for
-        )
-    if blockers := readiness.blockers(tx, task):
-        raise Refusal(
-            "blocked",
-            f"{key} waits for {', '.join(f'{tasks.key(other)} ({other.status})' for other in blockers)}.",
-            f"Start one of those first. Or: {take_another}",
-            blockers=[tasks.stub(blocker) for blocker in blockers],
-        )
-    if question_id := readiness.open_question_id(tx, task):
-        message = f"{key} waits for a person to answer its question."
-        raise Refusal("blocked", message, take_another, blockers=[], question_id=question_id)
+def _why_not(tx: Tx, task: Task, taker: Taker) -> Refusal | None:
+    """A spent tree is reported to people, and its tasks are set aside, so that no runner meets them twice."""
+    refusal = readiness.why_not(tx, task, taker)
+    if refusal and refusal.code == budget.EXHAUSTED:
+        tree = budget.tree_of(tx, task)
+        budget.tell_people(tx, tree)
+        ready_queue.set_aside(tx, tree.id, aside=True)
+        tx.keep_work_so_far()
+    return refusal
 
 
 def _resume(tx: Tx, task: Task, run: Run) -> str:
@@ -207,7 +207,7 @@ def report_progress(tx: Tx, args: ReportProgress) -> Progress:
         lease_expires_at=run.lease_expires_at,
         answers=questions.collect(tx, run.task_id) if run.holds else [],
         comments=[comments.view(tx, comment) for comment in unseen],
-        mail=mailboxes.count_new(tx),
+        mail=presence.count_new_mail(tx),
     )
 
 

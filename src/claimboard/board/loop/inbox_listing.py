@@ -6,13 +6,15 @@ from pydantic import Field
 
 from claimboard.board.basics.refusals import not_found
 from claimboard.board.basics.shapes import Id, Output, Page, Time, Write, bad_cursor
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import attention, events, tasks
 from claimboard.board.core.attention import Attention
 from claimboard.board.core.inbox import IS_PUT_OFF, IS_SHOWN
+from claimboard.board.core.inbox_kinds import KINDS
 from claimboard.board.loop import questions, receipts
 from claimboard.board.loop.questions import QuestionView
 from claimboard.board.loop.receipts import ReceiptView
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.claims import InboxItem, Question, Receipt
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
@@ -47,10 +49,14 @@ def item_view(tx: Tx, item: InboxItem) -> ItemView:
         title=task.title if task else None,
         receipt_id=item.receipt_id,
         question_id=item.question_id,
-        notice_id=item.id if item.kind == "notice" else None,
+        notice_id=item.id if _is_dismissible(item) else None,
         receipt=receipts.view(tx, tx.get(Receipt, item.receipt_id)) if item.receipt_id else None,
         question=questions.view(tx, tx.get(Question, item.question_id)) if item.question_id else None,
     )
+
+
+def _is_dismissible(item: InboxItem) -> bool:
+    return KINDS[item.kind].settled_by == "dismiss_notice"
 
 
 class GetInbox(Page):
@@ -70,7 +76,6 @@ def get_inbox(tx: Tx, args: GetInbox) -> Inbox:
     if args.cursor and not re.fullmatch("(itm|ntc)_[0-9a-f]+", args.cursor):
         raise bad_cursor()
     shown = IS_PUT_OFF if args.later else IS_SHOWN
-    # Notices' ids start with ntc_ and the others' with itm_, so the order of ids puts notices last.
     rows: list[InboxItem] = tx.all(
         f"SELECT * FROM inbox_items i WHERE {shown} AND i.id > :after ORDER BY i.id LIMIT :limit",
         after=args.cursor or "",
@@ -94,7 +99,7 @@ class Dismissed(Output):
 def dismiss_notice(tx: Tx, args: DismissNotice) -> Dismissed:
     """Take a notice out of the Inbox."""
     notice = tx.find(InboxItem, args.notice_id)
-    if notice is None or notice.kind != "notice":
+    if notice is None or not _is_dismissible(notice):
         raise not_found("notice", args.notice_id, "get_inbox lists the notices.")
     if notice.closed_at is None:
         tx.update(InboxItem, notice, closed_at=tx.now)

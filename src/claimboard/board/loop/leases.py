@@ -9,7 +9,9 @@ from typing import Any, Literal
 
 from claimboard.board.basics.refusals import Refusal, invalid, not_found
 from claimboard.board.basics.shapes import Id, Write
-from claimboard.board.core import events, inbox, outbox, tasks
+from claimboard.board.core import events, inbox, lifecycle, outbox, tasks
+from claimboard.board.core.inbox_kinds import STUCK
+from claimboard.board.core.lifecycle import Cause
 from claimboard.board.loop import approvals
 from claimboard.board.storage.ids import digest, new_id, new_secret
 from claimboard.board.storage.tables.claims import IS_LIVE, Run
@@ -57,7 +59,7 @@ def grant(tx: Tx, task: Task) -> tuple[Run, str]:
         last_heard_at=tx.now,
     )
     events.log(tx, "run.started", task.id, run.id, attempt=run.attempt)
-    tasks.move(tx, task, "doing", assignee_id=run.agent_id, attempts=run.attempt)
+    lifecycle.move(tx, task, Cause.CLAIM, assignee_id=run.agent_id, attempts=run.attempt)
     outbox.tell(tx, "claim", run.id, "claim")
     return run, token
 
@@ -85,12 +87,11 @@ def give_back(tx: Tx, run: Run, task: Task, ending: Literal["released", "stale"]
     end(tx, run, ending, reason)
     failures = task.failures + 1
     stuck = failures >= FAILURES_UNTIL_STUCK
-    tasks.move(
-        tx, task, "review" if stuck else "todo", timed=ending == "stale", failures=failures, assignee_id=None
-    )
+    cause = Cause.GET_STUCK if stuck else Cause.GIVE_BACK
+    lifecycle.move(tx, task, cause, timed=ending == "stale", failures=failures, assignee_id=None)
     if stuck:
         last = f" The last: {reason[:500]}" if reason else ""
-        inbox.add(tx, "stuck", f"{failures} runs in a row ended without finishing.{last}", task, run.id)
+        inbox.add(tx, STUCK, f"{failures} runs in a row ended without finishing.{last}", task, run.id)
     approvals.lapse_if_due(tx, task)
 
 

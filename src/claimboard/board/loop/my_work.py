@@ -1,14 +1,15 @@
 """get_my_work: where an agent stands, and what to do next, in few enough bytes to call often."""
 
 from claimboard.board.basics.shapes import Input, Name, Output, Time
-from claimboard.board.calls.operations import Who, operation
-from claimboard.board.core import attention, readiness, tasks
+from claimboard.board.calls.operations import operation
+from claimboard.board.core import attention, presence, readiness, ready_queue, tasks
 from claimboard.board.core.attention import Attention
+from claimboard.board.core.readiness import Taker
 from claimboard.board.core.tasks import CARD_COLUMNS, Stub
-from claimboard.board.delegation import mailboxes
 from claimboard.board.loop import approvals, questions
 from claimboard.board.loop.approvals import ApprovalView
 from claimboard.board.loop.questions import QuestionView
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.claims import IS_LIVE
 from claimboard.board.storage.tables.tasks import CAN_BE_DUE, Task
 from claimboard.board.storage.transaction import Tx
@@ -91,8 +92,8 @@ def get_my_work(tx: Tx, args: GetMyWork) -> MyWork:
         approvals=[approvals.view(tx, task, approval) for task, approval in approved[:MOST_OWN]],
         overdue=overdue[:overdue_shown],
         due_soon=due_soon[: MOST_DUE - overdue_shown],
-        ready=[tasks.stub(task) for task in readiness.best(tx, CARD_COLUMNS, MOST_READY, args.project)],
-        mail=mailboxes.count_new(tx),
+        ready=[tasks.stub(task) for task in ready_queue.best(tx, CARD_COLUMNS, MOST_READY, args.project)],
+        mail=presence.count_new_mail(tx),
         more=[name for name, is_cut in cut.items() if is_cut],
         can_start=not load.full,
         attention=load,
@@ -119,15 +120,15 @@ def _due(tx: Tx, project: str | None, after: float, until: float) -> list[Due]:
 def _next_step(tx: Tx, work: MyWork) -> str:
     """Passes over a task that is blocked, or taken by hand, so that it cannot hide other work."""
 
-    def is_ready(task_id: str) -> bool:
-        return readiness.is_ready_in(tx, tx.get(Task, task_id), None, None)
+    def may_take(task_id: str) -> bool:
+        return not readiness.why_not(tx, tx.get(Task, task_id), Taker(work.attention))
 
     held_ids = {held.id for held in work.holding}
     for answer in work.answers:
-        if answer.task_id in held_ids or (work.can_start and is_ready(answer.task_id)):
+        if answer.task_id in held_ids or may_take(answer.task_id):
             return f"A person answered. Continue with start_task, id {answer.key}."
     for approval in work.approvals:
-        if is_ready(approval.task_id):
+        if may_take(approval.task_id):
             return f"A step was approved. Take it with start_task, id {approval.key}."
     waiting = {question.task_id for question in work.waiting_on_human}
     if active := [held for held in work.holding if held.id not in waiting]:

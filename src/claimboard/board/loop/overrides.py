@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from claimboard.board.core import inbox, tasks
-from claimboard.board.core.tasks import CLOSED, Status
+from claimboard.board.core import inbox, lifecycle, tasks
+from claimboard.board.core.inbox_kinds import settled_by
+from claimboard.board.core.lifecycle import Cause
+from claimboard.board.core.tasks import CLOSED
 from claimboard.board.loop import approvals, leases, questions
 from claimboard.board.storage.tables.tasks import IS_OPEN, Task
 from claimboard.board.storage.transaction import Tx
@@ -11,11 +13,11 @@ from claimboard.board.storage.transaction import Tx
 MOST_NAMED = 10
 
 
-def set_status(tx: Tx, task: Task, status: Status, reason: str | None = None) -> None:
-    """`doing` means that the calling person takes the task, with no lease."""
+def move(tx: Tx, task: Task, cause: Cause, reason: str | None = None) -> None:
+    status = cause.target
     if run := leases.live_run(tx, task):
         leases.end(tx, run, "cancelled", reason or f"{tx.caller.name} moved the task to {status}.")
-    inbox.close(tx, task, ("review", "stuck"), "review")
+    inbox.close(tx, task, settled_by("review_task"), "review")
     if status in CLOSED:
         questions.withdraw(tx, task)
         approvals.close(tx, task, "withdrawn")
@@ -27,7 +29,7 @@ def set_status(tx: Tx, task: Task, status: Status, reason: str | None = None) ->
         changes["assignee_id"] = tx.caller.id
     if status == "done":
         changes |= {"rework_note": None, "relayed": False}
-    tasks.move(tx, task, status, **changes)
+    lifecycle.move(tx, task, cause, **changes)
 
     approvals.lapse_if_due(tx, task)
     if status == "dropped":

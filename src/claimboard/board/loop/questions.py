@@ -7,11 +7,13 @@ from pydantic import Field, StringConstraints
 
 from claimboard.board.basics.refusals import Refusal, invalid, not_found
 from claimboard.board.basics.shapes import HasWords, Id, Line, Output, Time, Words, Write
-from claimboard.board.calls.operations import Who, operation
-from claimboard.board.core import events, inbox, outbox, readiness, tasks
+from claimboard.board.calls.operations import operation
+from claimboard.board.core import events, inbox, outbox, readiness, ready_queue, tasks
+from claimboard.board.core.inbox_kinds import QUESTION
 from claimboard.board.core.tasks import CLOSED
 from claimboard.board.loop import leases
 from claimboard.board.loop.leases import AsHolder
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.claims import Question, Run
 from claimboard.board.storage.tables.tasks import Task
@@ -104,7 +106,7 @@ def request_input(tx: Tx, args: RequestInput) -> Asked:
         silent_since_asking=True,
     )
     events.log(tx, "question.asked", task.id, run.id, question_id=question.id, question=question.text)
-    inbox.add(tx, "question", question.text, task, run.id, question_id=question.id)
+    inbox.add(tx, QUESTION, question.text, task, run.id, question_id=question.id)
     outbox.tell_claim(tx, run.id, "question")
     return Asked(question_id=question.id, hold_expires_at=run.lease_expires_at)
 
@@ -197,5 +199,5 @@ def _close(tx: Tx, question: Question, run: Run, state: str, answer: str | None)
     if run.state == "held":
         tx.update(Run, run, state="active", lease_expires_at=tx.now + tx.settings.lease_seconds)
     events.log(tx, f"question.{state}", task.id, run.id, question_id=question.id, answer=answer)
-    inbox.close(tx, task, ("question",), "answer" if answer else "question withdrawn")
-    readiness.refresh(tx, task)
+    inbox.close(tx, task, [QUESTION], "answer" if answer else "question withdrawn")
+    ready_queue.refresh(tx, task.id)

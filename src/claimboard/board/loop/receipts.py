@@ -8,11 +8,14 @@ from pydantic import BeforeValidator, TypeAdapter, WithJsonSchema, model_validat
 
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import MAX_TEXT, HasWords, Output, Time
-from claimboard.board.calls.operations import Who, operation
-from claimboard.board.core import checks, events, inbox, notes, outbox, readiness, tasks
-from claimboard.board.core.checks import Check, Verdict
+from claimboard.board.calls.operations import operation
+from claimboard.board.core import checks, events, inbox, lifecycle, notes, outbox, readiness
+from claimboard.board.core.check_kinds import Check, Verdict
+from claimboard.board.core.inbox_kinds import REVIEW
+from claimboard.board.core.lifecycle import Cause
 from claimboard.board.loop import approvals, leases, questions
 from claimboard.board.loop.leases import AsHolder
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import digest, new_id
 from claimboard.board.storage.tables.claims import Receipt, Run
 from claimboard.board.storage.tables.tasks import Task
@@ -189,7 +192,7 @@ def _complete(tx: Tx, run: Run, task: Task, args: CompleteTask, body: str) -> Re
     for learning in [*filter(str.strip, args.learnings)][-notes.MOST_SHOWN :]:
         notes.add(tx, "learning", learning, task, task.project)
     if verifying:
-        tasks.move(tx, task, "verifying", receipt_id=receipt.id, failures=0)
+        lifecycle.move(tx, task, Cause.START_CHECKS, receipt_id=receipt.id, failures=0)
     else:
         _route(tx, run, task, receipt, verdicts)
     return receipt
@@ -206,9 +209,9 @@ def _route(tx: Tx, run: Run, task: Task, receipt: Receipt, verdicts: list[Verdic
         "It is marked for review.": task.needs_review,
     }
     why = " ".join(reason for reason, applies in reasons.items() if applies)
-    tasks.move(tx, task, "review" if why else "done", receipt_id=receipt.id, failures=0)
+    lifecycle.move(tx, task, Cause.NEED_REVIEW if why else Cause.FINISH, receipt_id=receipt.id, failures=0)
     if why:
-        inbox.add(tx, "review", why, task, run.id, receipt_id=receipt.id)
+        inbox.add(tx, REVIEW, why, task, run.id, receipt_id=receipt.id)
     elif run.holds:
         questions.collect(tx, task.id)
 
@@ -219,14 +222,10 @@ def _receipt_being_verified(tx: Tx, run: Run) -> Receipt | None:
 
 
 def addresses_to_check(tx: Tx, run_id: str) -> dict[int, Verdict]:
-    """The http checks that this run's receipt waits for, by their place in its list."""
+    """The checks that this run's receipt waits for an activity to decide, by their place in its list."""
     receipt = _receipt_being_verified(tx, tx.get(Run, run_id))
     verdicts = VERDICTS.validate_json(receipt.checks) if receipt else []
-    return {
-        at: verdict
-        for at, verdict in enumerate(verdicts)
-        if verdict.kind == "http" and verdict.result == "pending"
-    }
+    return {at: verdict for at, verdict in enumerate(verdicts) if checks.is_decided_outside(verdict)}
 
 
 def finish_checks(tx: Tx, run_id: str, fetched: dict[int, Verdict]) -> None:
@@ -237,9 +236,7 @@ def finish_checks(tx: Tx, run_id: str, fetched: dict[int, Verdict]) -> None:
         return
     body = json.loads(receipt.body)
     verdicts = [
-        (fetched[at] if verdict.kind == "http" else checks.judge(verdict, body))
-        if verdict.result == "pending"
-        else verdict
+        fetched[at] if checks.is_decided_outside(verdict) else checks.judge(verdict, body)
         for at, verdict in enumerate(VERDICTS.validate_json(receipt.checks))
     ]
     tx.update(Receipt, receipt, checks=VERDICTS.dump_json(verdicts).decode())

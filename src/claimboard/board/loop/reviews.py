@@ -7,12 +7,15 @@ from pydantic import Field
 
 from claimboard.board.basics.refusals import Refusal, invalid
 from claimboard.board.basics.shapes import AnyCase, Id, Line, Moment, Output, Text, Write, as_time
-from claimboard.board.calls.operations import Who, operation
-from claimboard.board.core import events, inbox, tasks
+from claimboard.board.calls.operations import operation
+from claimboard.board.core import check_kinds, events, inbox, tasks
+from claimboard.board.core.inbox_kinds import DECISIONS, settled_by
+from claimboard.board.core.lifecycle import Cause
 from claimboard.board.core.tasks import CLOSED
 from claimboard.board.loop import approvals, overrides
 from claimboard.board.loop.approvals import ApprovalView
 from claimboard.board.loop.receipts import VERDICTS
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.claims import InboxItem, Receipt
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
@@ -57,24 +60,24 @@ def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
     if args.decision == "later":
         _put_off(tx, task, args.until)
     elif args.decision == "drop":
-        overrides.set_status(tx, task, "dropped", note)
+        overrides.move(tx, task, Cause.DROP, note)
     elif args.decision == "rework":
         if note is None:
             raise invalid("note", "is required for rework", "Say what the next run should change.")
         tx.update(Task, task, rework_note=note)
-        overrides.set_status(tx, task, "todo")
+        overrides.move(tx, task, Cause.REWORK)
     elif receipt and args.approve_next_step and (step := json.loads(receipt.body).get("nextStep")):
         tx.update(Task, task, rework_note=None, relayed=False)
-        overrides.set_status(tx, task, "todo")
+        overrides.move(tx, task, Cause.APPROVE)
         approval = approvals.view(tx, task, approvals.grant(tx, task, receipt, step))
     else:
-        overrides.set_status(tx, task, "done")
+        overrides.move(tx, task, Cause.ACCEPT)
     return Reviewed(status=task.status, task=tasks.stub(task), approval=approval)
 
 
 def _item_under_review(tx: Tx, task: Task, args: ReviewTask) -> InboxItem | None:
     """Makes sure that the decision is about what the person saw. Drop and Later need no receipt."""
-    item = next(iter(inbox.open_items(tx, task, ("review", "stuck"))), None)
+    item = next(iter(inbox.open_items(tx, task, settled_by("review_task"))), None)
     if args.receipt_id:
         if item is None or item.receipt_id != args.receipt_id:
             raise _stale(task, "that receipt no longer waits for review")
@@ -96,7 +99,7 @@ def _stale(task: Task, why: str) -> Refusal:
 
 
 def _put_off(tx: Tx, task: Task, until: float | None) -> None:
-    items = inbox.open_items(tx, task, ("review", "stuck", "question"))
+    items = inbox.open_items(tx, task, DECISIONS)
     if not items:
         raise _stale(task, "nothing on it waits in the Inbox")
     if until is not None and until <= tx.now:
@@ -107,11 +110,13 @@ def _put_off(tx: Tx, task: Task, until: float | None) -> None:
 
 def _tick(tx: Tx, receipt: Receipt | None, labels: list[str]) -> None:
     verdicts = VERDICTS.validate_json(receipt.checks) if receipt else []
-    if unknown := set(labels) - {verdict.label for verdict in verdicts if verdict.kind == "human"}:
+    if unknown := set(labels) - {
+        verdict.label for verdict in verdicts if check_kinds.KINDS[verdict.kind].is_ticked
+    }:
         raise invalid("ticked", f"the receipt has no human check {unknown.pop()!r}")
     ticked = [
         verdict.decided(True, f"Ticked by {tx.caller.name}.")
-        if verdict.kind == "human" and verdict.label in labels
+        if check_kinds.KINDS[verdict.kind].is_ticked and verdict.label in labels
         else verdict
         for verdict in verdicts
     ]

@@ -1,15 +1,17 @@
-"""The directory of agents: who there is, what each is for, and renaming and removing one."""
+"""The directory of agents: who there is, what each is for, and adding, renaming and removing one."""
 
 from typing import Annotated, Any
 
 from pydantic import Field, StringConstraints
 
+from claimboard.board.authentication import credentials
 from claimboard.board.basics.refusals import not_found
 from claimboard.board.basics.shapes import Id, Name, Output, Page, Time, Write
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import events, inbox, members, presence, turns
-from claimboard.board.delegation import mailboxes, threads
+from claimboard.board.delegation import threads
 from claimboard.board.loop import leases
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.claims import IS_LIVE
 from claimboard.board.storage.tables.delegation import Thread
 from claimboard.board.storage.tables.members import Member
@@ -78,6 +80,24 @@ def agent_list(tx: Tx, args: AgentList) -> Agents:
     return Agents(agents=[_view(tx, row) for row in page], you=tx.caller.id, next_cursor=cursor)
 
 
+class CreateAgent(Write):
+    name: Name
+
+
+class NewAgent(Output):
+    agent_id: str
+    name: str
+    token: str
+
+
+@operation(Who.PEOPLE)
+def create_agent(tx: Tx, args: CreateAgent) -> NewAgent:
+    """Add an agent to the workspace. Its token is shown this once."""
+    agent = members.add(tx, "agent", args.name)
+    token, _ = credentials.issue_token(tx, agent.id)
+    return NewAgent(agent_id=agent.id, name=agent.name, token=token)
+
+
 class AgentUpdate(Write):
     name: Name | None = None
     description: Annotated[str, StringConstraints(max_length=1000)] | None = None
@@ -136,7 +156,7 @@ def remove_agent(tx: Tx, args: RemoveAgent) -> RemovedAgent:
         turns.end(tx, turn, "cancelled")
     _close_threads(tx, agent.id)
     _free_tasks(tx, agent)
-    mailboxes.wake(tx, agent.id)
+    presence.wake(tx, agent.id)
     return RemovedAgent(id=agent.id, name=agent.name)
 
 

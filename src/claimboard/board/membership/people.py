@@ -6,11 +6,14 @@ from pydantic import StringConstraints
 
 from claimboard.board.authentication import links, tokens
 from claimboard.board.authentication.links import Link
-from claimboard.board.basics.refusals import Refusal, forbidden, not_found
+from claimboard.board.basics.refusals import Refusal, not_found
 from claimboard.board.basics.shapes import Id, Input, Name, Output, Page, Time, Write
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import events, inbox, members
+from claimboard.board.core.lifecycle import Cause
 from claimboard.board.loop import overrides
+from claimboard.board.policy import rights
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.accounts import JoinLink, Password
 from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.tables.tasks import IS_OPEN, Task
@@ -160,7 +163,7 @@ def remove_person(tx: Tx, args: AboutPerson) -> RemovedPerson:
     tx.run("DELETE FROM passwords WHERE id = :id", id=person.id)
     events.log(tx, "member.removed", member_id=person.id, kind="person", name=person.name)
     for task in tx.all("SELECT * FROM tasks WHERE assignee_id = :id AND status = 'doing'", id=person.id):
-        overrides.set_status(tx, task, "todo", f"{person.name} was removed from the workspace.")
+        overrides.move(tx, task, Cause.OFFER, f"{person.name} was removed from the workspace.")
     _tell_what_stays_reserved(tx, person)
     return RemovedPerson(
         id=person.id, name=person.name, revoked_tokens=tokens.revoke_issued_by(tx, person.id)
@@ -183,8 +186,7 @@ def _another_person(tx: Tx, id: str) -> Member:
     person = tx.find(Member, id)
     if person is None or person.kind != "person" or person.removed_at:
         raise not_found("person", id, "list_people gives the ids.")
-    if person.is_owner:
-        raise forbidden("This cannot be done to the owner.", "On the server, see `claimboard admin --help`.")
+    rights.require_to_reset_or_remove(person)
     return person
 
 

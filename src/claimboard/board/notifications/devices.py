@@ -8,10 +8,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from pydantic import AfterValidator, Field, StringConstraints
 
 from claimboard.board.basics.shapes import Input, Name, Output, Write
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import queueing
 from claimboard.board.notifications.receivers import Removed
 from claimboard.board.notifications.targets import MOST_OF_A_KIND, Address, host_within_reach
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.notifications import Receiver
 from claimboard.board.storage.transaction import Tx

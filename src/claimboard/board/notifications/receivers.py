@@ -5,10 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from claimboard.board.basics.refusals import Refusal, forbidden, not_found
+from claimboard.board.basics.refusals import Refusal, not_found
 from claimboard.board.basics.shapes import Id, Input, Output, Page, Time, Write
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import event_types, events, queueing
+from claimboard.board.policy import rights
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.tables.notifications import Delivery, Receiver
 from claimboard.board.storage.transaction import Tx
@@ -48,7 +50,9 @@ def list_receivers(tx: Tx, args: Input) -> Receivers:
                 receiver_id=receiver.id,
                 kind=kind,
                 label=receiver.label,
-                url=receiver.url if kind == "webhook" and tx.caller.is_owner else None,
+                url=receiver.url
+                if kind == "webhook" and rights.may_manage_receiver(tx.caller, receiver)
+                else None,
                 events=json.loads(receiver.events),
                 created_at=receiver.created_at,
                 pending=receiver.due_at is not None,
@@ -59,7 +63,7 @@ def list_receivers(tx: Tx, args: Input) -> Receivers:
             )
             for kind in KINDS
             for receiver in queueing.receivers(tx, kind)
-            if receiver.member_id in (None, tx.caller.id)
+            if rights.may_see_receiver(tx.caller, receiver)
         ],
     )
 
@@ -76,8 +80,7 @@ class Removed(Output):
 def remove_receiver(tx: Tx, args: OnReceiver) -> Removed:
     """Stop sending to one of your devices or, as the owner, to a webhook or an Apprise target."""
     receiver = _managed(tx, args.receiver_id)
-    if receiver.kind == "email":
-        raise forbidden("A mailbox follows your e-mail address.", "Change the address with update_account.")
+    rights.require_to_remove_receiver(receiver)
     queueing.remove(tx, receiver)
     if receiver.member_id is None:
         events.log(tx, "receiver.removed", receiver_id=receiver.id, kind=receiver.kind)
@@ -178,15 +181,18 @@ def _send_first(tx: Tx, receiver: Receiver, delivery: Delivery) -> Queued:
 
 def _visible(tx: Tx, receiver_id: str) -> Receiver:
     receiver = tx.find(Receiver, receiver_id)
-    if receiver is None or receiver.removed_at is not None or receiver.member_id not in (None, tx.caller.id):
+    if (
+        receiver is None
+        or receiver.removed_at is not None
+        or not rights.may_see_receiver(tx.caller, receiver)
+    ):
         raise not_found("receiver", receiver_id, "list_receivers gives the ids.")
     return receiver
 
 
 def _managed(tx: Tx, receiver_id: str) -> Receiver:
     receiver = _visible(tx, receiver_id)
-    if receiver.member_id is None and not tx.caller.is_owner:
-        raise forbidden("Only the owner manages webhooks and Apprise targets.", "Leave this to the owner.")
+    rights.require_to_manage_receiver(tx.caller, receiver)
     return receiver
 
 

@@ -14,9 +14,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 from claimboard.board.basics.addresses import Reach
 from claimboard.board.basics.refusals import Refusal, invalid
 from claimboard.board.basics.shapes import Name, Output, Write, as_list
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import event_types, events, queueing
 from claimboard.board.core.event_types import EVENT_TYPES
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.notifications import Receiver
 from claimboard.board.storage.transaction import Tx

@@ -3,14 +3,9 @@
 import unicodedata
 from dataclasses import dataclass
 
+from claimboard.board.core.inbox_kinds import KINDS
 from claimboard.board.notifications.attempts import Parcel
 
-HEADLINES = {
-    "review": "needs a review",
-    "question": "has a question",
-    "stuck": "is stuck",
-    "notice": "has a notice",
-}
 MOST_IN_A_DIGEST = 30
 
 
@@ -28,9 +23,9 @@ def alert(parcel: Parcel) -> Alert:
         return Alert("A test from Claimboard", "Notifications reach you here.", "/inbox", "test")
     text = _plain_line(item.text, 500)
     if parcel.task_key is None:
-        return Alert(f"Claimboard {HEADLINES[item.kind]}", text, "/inbox", item.id)
+        return Alert(f"Claimboard {KINDS[item.kind].headline}", text, "/inbox", item.id)
     return Alert(
-        f"{parcel.task_key} {HEADLINES[item.kind]}",
+        f"{parcel.task_key} {KINDS[item.kind].headline}",
         f"{_plain_line(parcel.task_title or '', 120)}\n{text}",
         f"/inbox?task={parcel.task_key}",
         item.id,

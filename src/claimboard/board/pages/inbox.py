@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from claimboard.board.core import inbox, tasks
 from claimboard.board.core.inbox import IS_PUT_OFF, IS_SHOWN
+from claimboard.board.core.inbox_kinds import DECISIONS, settled_by
 from claimboard.board.core.tasks import TaskView
 from claimboard.board.delegation import oversight, threads, viewing
 from claimboard.board.delegation.viewing import ThreadView
@@ -45,7 +46,9 @@ def read(tx: Tx, args: GetInbox, item_id: str, task_key: str) -> InboxPage:
     listed = inbox_listing.get_inbox(tx, args)
     if task_key:
         task = tasks.find(tx, task_key)
-        item = next(iter(decisions_on(tx, task) or inbox.open_items(tx, task, ("notice",))), None)
+        item = next(
+            iter(decisions_on(tx, task) or inbox.open_items(tx, task, settled_by("dismiss_notice"))), None
+        )
     else:
         item = tx.find(InboxItem, item_id or (listed.items[0].item_id if listed.items else ""))
     opened = _open(tx, item) if item and not item.closed_at else None
@@ -53,7 +56,7 @@ def read(tx: Tx, args: GetInbox, item_id: str, task_key: str) -> InboxPage:
 
 
 def decisions_on(tx: Tx, task: Task) -> list[InboxItem]:
-    return inbox.open_items(tx, task, ("review", "question", "stuck"))
+    return inbox.open_items(tx, task, DECISIONS)
 
 
 def _open(tx: Tx, item: InboxItem) -> OpenItem:

@@ -18,12 +18,13 @@ from claimboard.board.basics.shapes import (
     Write,
     as_list,
 )
-from claimboard.board.calls.operations import Who, operation
-from claimboard.board.core import events, members, readiness, tasks, words
-from claimboard.board.core.checks import Check
+from claimboard.board.calls.operations import operation
+from claimboard.board.core import events, members, ready_queue, tasks, words
+from claimboard.board.core.check_kinds import Check
 from claimboard.board.core.tasks import NO_DUE_DATE, PRIORITIES, Priority
-from claimboard.board.delegation import task_costs
+from claimboard.board.delegation import placement
 from claimboard.board.planning import links
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import new_uuid
 from claimboard.board.storage.tables.tasks import Task, TaskLabel
 from claimboard.board.storage.transaction import Tx
@@ -95,7 +96,7 @@ def create_tasks(tx: Tx, args: CreateTasks) -> Created:
         tasks.count(tx, task.project, task.status, 1)
         index(tx, task)
         events.log(tx, "task.created", task.id, key=tasks.key(task), title=task.title)
-    task_costs.on_creation(tx, created)
+    placement.adopt(tx, created)
     return Created(tasks=[CreatedTask(id=task.id, key=tasks.key(task)) for task in created])
 
 
@@ -105,7 +106,7 @@ def index(tx: Tx, task: Task) -> None:
     for label in json.loads(task.labels):
         tx.insert(TaskLabel, task_id=task.id, label=label, number=task.number, status=task.status)
     words.index(tx, task.id, words.of_task(task))
-    readiness.refresh(tx, task)
+    ready_queue.refresh(tx, task.id)
 
 
 def columns(tx: Tx, fields: dict[str, Any], within: str = "") -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Dependencies and subtasks. A task waits for both, so a cycle may run through either."""
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.core import readiness, tasks
+from claimboard.board.core import ready_queue, tasks
 from claimboard.board.storage.tables.tasks import Dependency, Task
 from claimboard.board.storage.transaction import Tx
 
@@ -28,8 +28,7 @@ def set_parent(tx: Tx, task: Task, parent: Task | None) -> None:
     if parent:
         _refuse_cycle(tx, parent, task)
     tx.update(Task, task, parent_id=parent.id if parent else None)
-    for id in filter(None, (before, task.parent_id)):
-        readiness.refresh(tx, tx.get(Task, id))
+    ready_queue.refresh(tx, *filter(None, (before, task.parent_id)))
 
 
 def _refuse_cycle(tx: Tx, waiter: Task, awaited: Task) -> None:

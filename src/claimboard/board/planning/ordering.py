@@ -3,7 +3,7 @@
 import math
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.core import readiness
+from claimboard.board.core import ready_queue
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
@@ -58,5 +58,5 @@ def _free_position(tx: Tx, floor: float, above: list[Task]) -> float:
     for steps, row in enumerate(shifted, 2):
         task = tx.get(Task, row.id)
         tx.update(Task, task, position=floor - steps * step)
-        readiness.refresh(tx, task)
+        ready_queue.refresh(tx, task.id)
     return floor - step

@@ -3,12 +3,13 @@
 from claimboard.board.core import turns
 from claimboard.board.delegation import mailboxes, notices, placement, reading, threads
 from claimboard.board.delegation.mailboxes import MessageView
+from claimboard.board.runners import turn_leases
 from claimboard.board.storage.tables.delegation import Message, Thread, Turn
 from claimboard.board.storage.transaction import Tx
 
 FOR_A_RUNNER = ("retry", "new")
 RENEWALS_PER_TURN = 20
-RUNNER_DIED = f"Its runner died {turns.MOST_TRIES} times during this turn."
+RUNNER_DIED = f"Its runner died {turn_leases.MOST_TRIES} times during this turn."
 
 
 def begin_next(tx: Tx, runner_id: str) -> tuple[Turn, str, list[MessageView]] | None:
@@ -18,7 +19,7 @@ def begin_next(tx: Tx, runner_id: str) -> tuple[Turn, str, list[MessageView]] | 
         if own and threads.expire_if_due(tx, own):
             continue
         messages = mailboxes.with_the_rest_gathered(tx, oldest, FOR_A_RUNNER)
-        turn, token = turns.begin(
+        turn, token = turn_leases.begin(
             tx,
             kind=first.kind,
             runner_id=runner_id,
@@ -46,7 +47,7 @@ def abandon(tx: Tx, turn: Turn) -> None:
         return
     if own and own.closed_at is not None:
         turns.end(tx, turn, "closed")
-    elif turn.attempt < turns.MOST_TRIES:
+    elif turn.attempt < turn_leases.MOST_TRIES:
         turns.end(tx, turn, "taken_over", again=True, failed=True)
     else:
         _fail(tx, turn, own, "crashed", RUNNER_DIED, stop="closed")
@@ -64,7 +65,7 @@ def end(tx: Tx, turn: Turn, ending: str, output: str) -> str:
         turns.end(tx, turn, again=True)
         return "given_back"
     if ending != "finished":
-        if turn.kind == "reply" and turn.attempt < turns.MOST_TRIES:
+        if turn.kind == "reply" and turn.attempt < turn_leases.MOST_TRIES:
             turns.end(tx, turn, again=True, failed=True)
             return "retry"
         return _fail(tx, turn, own, "timed_out" if ending == "overran" else "crashed", output)

@@ -7,14 +7,15 @@ from pydantic import BeforeValidator, Field
 
 from claimboard.board.basics.refusals import Refusal, not_found
 from claimboard.board.basics.shapes import UNSTORABLE, Id, Name, Output, Text, Write
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
 from claimboard.board.calls.waiting import LONGEST_WAIT, Waits
-from claimboard.board.core import presence, turns
+from claimboard.board.core import turns
 from claimboard.board.delegation import threads, viewing
 from claimboard.board.delegation.mailboxes import MessageView
 from claimboard.board.delegation.viewing import ThreadView
 from claimboard.board.loop.briefing import Claim
-from claimboard.board.runners import mail_turns, task_turns
+from claimboard.board.policy.roles import Who
+from claimboard.board.runners import listening, mail_turns, task_turns, turn_leases
 from claimboard.board.storage.tables.delegation import Thread, Turn
 from claimboard.board.storage.transaction import Caller, Tx
 
@@ -43,7 +44,7 @@ def _view(
         kind=turn.kind,
         thread_id=turn.thread_id or (messages[0].thread_id if messages else None),
         attempt=turn.attempt,
-        renew_every_seconds=turns.patience(tx) * 2 / 3,
+        renew_every_seconds=turn_leases.patience(tx) * 2 / 3,
         messages=messages,
         request=viewing.view(tx, tx.get(Thread, turn.thread_id)) if gathers else None,
         claim=claim,
@@ -66,13 +67,12 @@ class Next(Output):
     turn: TurnView | None
 
 
-@operation(Who.AGENTS)
+@operation(Who.RUNNERS)
 def next_turn(tx: Tx, args: NextTurn) -> Next:
     """For a runner: wait for the next turn. That is mail or, with tasks, an answer, an approval or a ready task.
     Turns that a dead runner left are handed out again."""
-    turns.refuse_within_a_turn(tx)
     threads.expire_overdue(tx)
-    presence.listen(tx, args.runner_id)
+    listening.mark(tx, args.runner_id)
     look_again = _take_up_abandoned(tx, args)
     if mail := mail_turns.begin_next(tx, args.runner_id):
         return Next(turn=_view(tx, *mail))
@@ -100,7 +100,7 @@ def _take_up_abandoned(tx: Tx, args: NextTurn) -> float:
             abandon(tx, turn)
             continue
         if turn.lapses_at <= tx.now:
-            tx.update(Turn, turn, doubted=True, lapses_at=tx.now + turns.patience(tx))
+            tx.update(Turn, turn, doubted=True, lapses_at=tx.now + turn_leases.patience(tx))
         look_again = min(look_again, turn.lapses_at - tx.now)
     return look_again
 
@@ -111,10 +111,9 @@ class StartTurn(Write):
     label: Name | None = None
 
 
-@operation(Who.AGENTS)
+@operation(Who.RUNNERS)
 def start_turn(tx: Tx, args: StartTurn) -> TurnView:
     """For a runner: claim one task as a turn, or be refused as by start_task."""
-    turns.refuse_within_a_turn(tx)
     task_turns.end_forgotten(tx)
     if args.id:
         return _begin_on_task(tx, task_turns.claim_named(tx, args.id))
@@ -137,7 +136,7 @@ class Renewed(Output):
     stop: str | None = Field(description="Why the command must be stopped")
 
 
-@operation(Who.AGENTS)
+@operation(Who.RUNNERS)
 def renew_turn(tx: Tx, args: RenewTurn) -> Renewed:
     """For a runner: say that a turn is still running, and wait to hear whether it must stop."""
     turn = _turn(tx, args.turn_id)
@@ -145,10 +144,10 @@ def renew_turn(tx: Tx, args: RenewTurn) -> Renewed:
         task_turns.renew(tx, turn)
     if turn.ended_at is None and turn.runner_id:
         mail_turns.renew(tx, turn)
-        presence.listen(tx, turn.runner_id)
+        listening.mark(tx, turn.runner_id)
     if turn.ended_at is not None:
         return Renewed(stop=turn.stop or "ended")
-    turns.renew(tx, turn)
+    turn_leases.renew(tx, turn)
     args.wait(tx)
     return Renewed(stop=None)
 
@@ -168,7 +167,7 @@ class Ended(Output):
     outcome: str
 
 
-@operation(Who.AGENTS)
+@operation(Who.RUNNERS)
 def end_turn(tx: Tx, args: EndTurn) -> Ended:
     """For a runner: report how a turn's command ended. This replies, acknowledges, completes or releases, as the
     turn needs. A repeat gives the first outcome again."""
@@ -183,7 +182,6 @@ def end_turn(tx: Tx, args: EndTurn) -> Ended:
 
 
 def _turn(tx: Tx, id: str) -> Turn:
-    turns.refuse_within_a_turn(tx)
     turn = tx.find(Turn, id)
     if turn is None or turn.agent_id != tx.caller.id:
         raise not_found("turn", id, "Pass a turnId that next_turn or start_turn gave this agent.")
@@ -194,9 +192,8 @@ class StopListening(Write):
     runner_id: Id
 
 
-@operation(Who.AGENTS)
+@operation(Who.RUNNERS)
 def stop_listening(tx: Tx, args: StopListening) -> Output:
     """For a runner that is about to exit, so that agent_list says so at once."""
-    turns.refuse_within_a_turn(tx)
-    tx.run("DELETE FROM runners WHERE agent_id = :me AND id = :id", id=args.runner_id)
+    listening.stop(tx, args.runner_id)
     return Output()

@@ -1,16 +1,16 @@
 """A runner's turn on a task: which task, keeping its lease, and turning the command's end into a receipt."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import parse
-from claimboard.board.core import tasks, turns
+from claimboard.board.core import ready_queue, tasks, turns
 from claimboard.board.loop import approvals, briefing, claims, leases, receipts
 from claimboard.board.loop.briefing import Claim
 from claimboard.board.loop.claims import StartTask
 from claimboard.board.loop.receipts import CompleteTask
+from claimboard.board.runners import turn_leases
 from claimboard.board.storage.ids import digest, new_secret
 from claimboard.board.storage.tables.claims import IS_LIVE, Run
 from claimboard.board.storage.tables.delegation import TreeTask, Turn
@@ -35,7 +35,9 @@ def claim_next(tx: Tx, project: str | None, label: str | None) -> Claim:
             ORDER BY id"""
     )
     for run in left_by_a_turn:
-        if _waits_for_a_turn(tx, run) and _is_within(task := tx.get(Task, run.task_id), project, label):
+        if _waits_for_a_turn(tx, run) and ready_queue.is_within(
+            task := tx.get(Task, run.task_id), project, label
+        ):
             return _return_to(tx, task, run)
     answered: list[Task] = tx.all(
         f"""SELECT t.* FROM questions q CROSS JOIN tasks t
@@ -44,7 +46,7 @@ def claim_next(tx: Tx, project: str | None, label: str | None) -> Claim:
     )
     approved = [task for task, _ in approvals.unexpired(tx, MOST_TRIED, tx.caller.id)]
     for task in answered + approved:
-        if _is_within(task, project, label):
+        if ready_queue.is_within(task, project, label):
             with suppress(Refusal):
                 return _claim(tx, id=task.id)
     return _claim(tx, project=project, label=label)
@@ -74,15 +76,11 @@ def _waits_for_a_turn(tx: Tx, run: Run) -> bool:
     return not leases.expire_if_due(tx, run)
 
 
-def _is_within(task: Task, project: str | None, label: str | None) -> bool:
-    return project in (None, task.project) and label in (None, *json.loads(task.labels))
-
-
 def begin(tx: Tx, claim: Claim, runner_id: str | None) -> tuple[Turn, str]:
     """A return to a run stays in the tree that the run was in."""
     last = turns.latest_on(tx, claim.run_id)
     origin = last or tx.find(TreeTask, claim.task.id)
-    return turns.begin(
+    return turn_leases.begin(
         tx,
         kind="task",
         runner_id=runner_id,
@@ -113,7 +111,7 @@ def renew(tx: Tx, turn: Turn) -> None:
 def abandon(tx: Tx, turn: Turn) -> None:
     """Leaves a dead runner's run for the next, unless it keeps being the death of runners."""
     turns.end(tx, turn, "taken_over", again=True)
-    if turn.attempt >= turns.MOST_TRIES and leases.is_live(run := _run_of(tx, turn)):
+    if turn.attempt >= turn_leases.MOST_TRIES and leases.is_live(run := _run_of(tx, turn)):
         why = f"Its runner died {turn.attempt} times."
         leases.give_back(tx, run, tx.get(Task, run.task_id), "released", why)
 

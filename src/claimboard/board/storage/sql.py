@@ -10,6 +10,7 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any, Literal
 
+from sqlalchemy import Column
 from sqlmodel import SQLModel
 
 Dialect = Literal["sqlite", "postgresql"]
@@ -27,13 +28,31 @@ def _for_driver(statement: str, dialect: Dialect) -> str:
 
 
 @cache
-def _insertion(table: type[SQLModel]) -> tuple[str, dict[str, Any]]:
+def _insertion(table: type[SQLModel], given: tuple[str, ...]) -> tuple[str, dict[str, Any]]:
     """The statement that inserts a row, and the values of the columns that have a default."""
-    columns = SQLModel.metadata.tables[str(table.__tablename__)].columns
+    columns = _columns(table, given)
     names = [column.name for column in columns if column.autoincrement is not True]
     defaults = {name: field.default for name, field in table.model_fields.items() if not field.is_required()}
     values = ", ".join(f":{name}" for name in names)
     return f"INSERT INTO {table.__tablename__} ({', '.join(names)}) VALUES ({values})", defaults
+
+
+@cache
+def _update(table: type[SQLModel], given: tuple[str, ...], by_its_writer: bool) -> str:
+    for column in _columns(table, given):
+        if column.name in given and column.info.get("guarded") and not by_its_writer:
+            raise TypeError(f"{column} is changed by its one writer alone")
+    return (
+        f"UPDATE {table.__tablename__} SET {', '.join(f'{name} = :{name}' for name in given)} WHERE id = :id"
+    )
+
+
+def _columns(table: type[SQLModel], given: tuple[str, ...]) -> list[Column[Any]]:
+    """A driver ignores a value that its statement does not name, so a misspelt column would be lost unseen."""
+    columns = SQLModel.metadata.tables[str(table.__tablename__)].columns
+    if unknown := [name for name in given if name not in columns]:
+        raise TypeError(f"{table.__tablename__} has no column {', '.join(unknown)}")
+    return list(columns)
 
 
 class Sql:
@@ -71,7 +90,7 @@ class Sql:
 
     def insert(self, table: type[SQLModel], /, **values: Any) -> Any:
         """Inserts a row and returns it, with its `id` if the database chose one."""
-        statement, defaults = _insertion(table)
+        statement, defaults = _insertion(table, tuple(values))
         row = SimpleNamespace(**(defaults | self._filled_in(table) | values))
         if getattr(row, "id", "") is None:
             row.id = self.value(f"{statement} RETURNING id", **vars(row))
@@ -80,14 +99,22 @@ class Sql:
         return row
 
     def insert_many(self, table: type[SQLModel], rows: list[dict[str, Any]]) -> None:
-        statement, defaults = _insertion(table)
+        if not rows:
+            return
+        statement, defaults = _insertion(table, tuple(sorted(set().union(*rows))))
         common = defaults | self._filled_in(table)
         self._cursor.executemany(_for_driver(statement, self.dialect), [common | row for row in rows])
 
     def update(self, table: type[SQLModel], row: Any, /, **changes: Any) -> None:
         """Changes a row that was read in this transaction, both in the database and in `row`."""
-        assignments = ", ".join(f"{name} = :{name}" for name in changes)
-        self.run(f"UPDATE {table.__tablename__} SET {assignments} WHERE id = :id", id=row.id, **changes)
+        self._change(_update(table, tuple(changes), False), row, changes)
+
+    def update_guarded(self, table: type[SQLModel], row: Any, /, **changes: Any) -> None:
+        """`update`, for the one writer of a guarded column."""
+        self._change(_update(table, tuple(changes), True), row, changes)
+
+    def _change(self, statement: str, row: Any, changes: dict[str, Any]) -> None:
+        self.run(statement, id=row.id, **changes)
         vars(row).update(changes)
 
     def _filled_in(self, table: type[SQLModel]) -> dict[str, Any]:

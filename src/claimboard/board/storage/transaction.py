@@ -1,6 +1,7 @@
 """What every rule is handed: one transaction, in one workspace, at one moment, for one caller."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
@@ -13,15 +14,38 @@ from claimboard.board.storage.tables.members import Workspace
 TableT = TypeVar("TableT", bound=SQLModel)
 
 
+class Role(Enum):
+    """What a caller is. policy/ says what each may do."""
+
+    OWNER = auto()
+    PERSON = auto()
+    AGENT = auto()  # With a token of its own, as a runner has.
+    TURN = auto()  # A runner's command, with the token of its turn.
+    MODEL = auto()  # A model that was given a person's token.
+    STRANGER = auto()  # A browser that has not signed in.
+
+
 @dataclass(frozen=True)
 class Caller:
     id: str
     workspace_id: str
     name: str
-    is_person: bool
-    is_owner: bool
+    role: Role
     credential_id: str
-    credential_kind: str = "bearer"
+
+    @classmethod
+    def stranger(cls, address: str) -> "Caller":
+        """The address stands in for a credential, so that the rate limit tells strangers apart."""
+        return cls(id="", workspace_id="", name="", role=Role.STRANGER, credential_id=address)
+
+    # These two say who acted, for the record and for the rules. What a caller may do is for the policy to say.
+    @property
+    def is_person(self) -> bool:
+        return self.role in (Role.OWNER, Role.PERSON)
+
+    @property
+    def is_turn(self) -> bool:
+        return self.role is Role.TURN
 
 
 class Tx(Sql):

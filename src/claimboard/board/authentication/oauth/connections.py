@@ -2,10 +2,13 @@
 
 from typing import Literal
 
-from claimboard.board.authentication import tokens
+from claimboard.board.authentication import credentials, tokens
+from claimboard.board.authentication.oauth import clients
 from claimboard.board.basics.refusals import not_found
-from claimboard.board.basics.shapes import Id, Input, Name
+from claimboard.board.basics.shapes import Id, Name, Output, Write
+from claimboard.board.calls.operations import operation
 from claimboard.board.core import events, members
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import digest, new_secret
 from claimboard.board.storage.tables.members import Credential, Member
 from claimboard.board.storage.tables.oauth import OAuthChoice, OAuthClient, OAuthConnection, OAuthToken
@@ -18,11 +21,17 @@ IDLE_SECONDS = 90 * 86_400
 GRACE_SECONDS = 60
 
 
-class Choice(Input):
-    """The agent as which a client will act: one that exists, or a new one."""
-
+class ApproveClient(Write):
+    client_id: str
+    redirect_uri: str | None = None
+    code_challenge: str
+    # The agent as which the client will act: one that exists, or a new one.
     agent: Id | None = None
     name: Name | None = None
+
+
+class Approved(Output):
+    code: str
 
 
 def last_agent_of(tx: Tx, client_name: str) -> Member | None:
@@ -34,7 +43,7 @@ def last_agent_of(tx: Tx, client_name: str) -> Member | None:
     return agent
 
 
-def chosen_agent(tx: Tx, choice: Choice) -> Member:
+def _chosen_agent(tx: Tx, choice: ApproveClient) -> Member:
     if choice.name:
         return members.add(tx, "agent", choice.name)
     agent = tx.find(Member, choice.agent)
@@ -43,23 +52,30 @@ def chosen_agent(tx: Tx, choice: Choice) -> Member:
     return agent
 
 
-def approve(
-    tx: Tx, client: OAuthClient, agent: Member, code: str, redirect_uri: str | None, code_challenge: str
-) -> None:
+@operation(Who.PEOPLE, public=False)
+def approve_client(tx: Tx, args: ApproveClient) -> Approved:
+    """For a request that the OAuth server has found to be valid."""
+    client = clients.find(tx, args.client_id)
+    if client is None:
+        raise not_found("client", args.client_id, "Sign in again from the client.")
+    agent, code = _chosen_agent(tx, args), new_secret("cbc")
     expires_at = tx.now + CODE_SECONDS
     # The credential's own secret is given to nobody.
-    _, credential = members.issue_token(tx, agent.id, kind="oauth", label=client.name, expires_at=expires_at)
+    _, credential = credentials.issue_token(
+        tx, agent.id, kind="oauth", label=client.name, expires_at=expires_at
+    )
     tx.insert(
         OAuthConnection,
         id=credential.id,
         client_id=client.id,
-        redirect_uri=redirect_uri,
-        code_challenge=code_challenge,
+        redirect_uri=args.redirect_uri,
+        code_challenge=args.code_challenge,
     )
     tx.insert(OAuthToken, id=digest(code), credential_id=credential.id, kind="code", expires_at=expires_at)
     tx.update(OAuthClient, client, approved_at=tx.now)
     tx.run("DELETE FROM oauth_choices WHERE person_id = :me AND client_name = :name", name=client.name)
     tx.insert(OAuthChoice, person_id=tx.caller.id, client_name=client.name, agent_id=agent.id)
+    return Approved(code=code)
 
 
 def workspace_of(tx: Tx, secret: str) -> str | None:
@@ -91,7 +107,7 @@ def spend(tx: Tx, token: OAuthToken) -> None:
 
 
 def new_pair() -> tuple[str, str]:
-    return new_secret(members.ACCESS_PREFIX), new_secret("cbr")
+    return new_secret(credentials.ACCESS_PREFIX), new_secret("cbr")
 
 
 def keep_pair(tx: Tx, connection: OAuthConnection, access: str, refresh: str) -> None:

@@ -1,9 +1,9 @@
 """Runs, and what they leave for people: questions, receipts, Inbox items and approvals."""
 
-from sqlalchemy import BigInteger
+from sqlalchemy import BigInteger, CheckConstraint
 from sqlmodel import Field
 
-from claimboard.board.storage.tables.columns import Owned, index, secret_column
+from claimboard.board.storage.tables.columns import Owned, index, one_of, secret_column
 
 IS_LIVE = "state IN ('active', 'held')"
 
@@ -11,6 +11,8 @@ IS_LIVE = "state IN ('active', 'held')"
 class Run(Owned, table=True):
     __tablename__ = "runs"
     __table_args__ = (
+        one_of("known_run_state", "state", ("active", "held", "completed", "released", "stale", "cancelled")),
+        CheckConstraint(f"({IS_LIVE}) = (ended_at IS NULL)", "run_is_live_until_it_ends"),
         # Prevents two agents from holding one task.
         index("one_live_run_per_task", "task_id", where=IS_LIVE, unique=True),
         index("runs_by_task", "task_id", "attempt", unique=True),
@@ -24,7 +26,7 @@ class Run(Owned, table=True):
     task_id: str = Field(foreign_key="tasks.id")
     agent_id: str = Field(foreign_key="members.id")
     attempt: int
-    state: str = "active"  # Or held; then completed, released, stale or cancelled.
+    state: str = "active"
     token_hash: str | None = secret_column(None)
     lease_expires_at: float
     last_heard_at: float
@@ -42,6 +44,7 @@ class Run(Owned, table=True):
 class Question(Owned, table=True):
     __tablename__ = "questions"
     __table_args__ = (
+        one_of("known_question_state", "state", ("open", "answered", "relayed", "withdrawn")),
         # Prevents a task from asking two things at once.
         index("one_open_question_per_task", "task_id", where="state = 'open'", unique=True),
         index("questions_by_task", "task_id", "id"),
@@ -54,7 +57,7 @@ class Question(Owned, table=True):
     asked_by: str = Field(foreign_key="members.id")
     text: str
     options: str = "[]"
-    state: str = "open"  # Then answered, relayed or withdrawn.
+    state: str = "open"
     collected: bool = False  # A run was given the answer, or none will need it.
     created_at: float
     answered_by: str | None = Field(None, foreign_key="members.id")
@@ -91,7 +94,7 @@ class InboxItem(Owned, table=True):
     )
 
     id: str = Field(primary_key=True)
-    kind: str  # review, question, stuck or notice
+    kind: str  # core/inbox_kinds.py declares them.
     task_id: str | None = Field(None, foreign_key="tasks.id")
     run_id: str | None = Field(None, foreign_key="runs.id")  # The claim whose workflow keeps its timers.
     receipt_id: str | None = Field(None, foreign_key="receipts.id")
@@ -106,6 +109,7 @@ class InboxItem(Owned, table=True):
 class Approval(Owned, table=True):
     __tablename__ = "approvals"
     __table_args__ = (
+        one_of("known_approval_state", "state", ("open", "used", "lapsed", "withdrawn")),
         # Prevents doubt about which step a run is allowed to take.
         index("one_open_approval_per_task", "task_id", where="state = 'open'", unique=True),
         index("approvals_by_task", "task_id", "id"),
@@ -119,7 +123,7 @@ class Approval(Owned, table=True):
     receipt_id: str = Field(foreign_key="receipts.id")
     proposed_by: str = Field(foreign_key="members.id")
     approved_by: str = Field(foreign_key="members.id")
-    state: str = "open"  # Then used, lapsed or withdrawn.
+    state: str = "open"
     begun: bool = False  # A run claimed the task with this approval, and did not complete it.
     created_at: float
     expires_at: float

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Column, Index, Integer, text
+from sqlalchemy import BigInteger, CheckConstraint, Column, Index, Integer, text
 from sqlmodel import Field, SQLModel
 
 SQLModel.metadata.naming_convention = {
@@ -32,6 +32,15 @@ def secret_column(*default: Any, unique: bool = False) -> Any:
 
 def is_secret(column: Column[Any]) -> bool:
     return bool(column.info.get("secret"))
+
+
+def guarded_column(default: Any) -> Any:
+    """A column that has one writer. `Sql.update` refuses it, and that writer calls `Sql.update_guarded`."""
+    return Field(default, sa_column_kwargs={"info": {"guarded": True}})
+
+
+def one_of(name: str, column: str, values: tuple[str, ...]) -> CheckConstraint:
+    return CheckConstraint(f"{column} IN ({', '.join(map(repr, values))})", name)
 
 
 def index(name: str, *columns: str, where: str | None = None, unique: bool = False) -> Index:

@@ -1,9 +1,14 @@
 """Tasks, what is written about them, and the summaries that keep reads flat as a board grows."""
 
-from sqlalchemy import BigInteger
+from typing import Literal, get_args
+
+from sqlalchemy import BigInteger, CheckConstraint
 from sqlmodel import Field, SQLModel
 
-from claimboard.board.storage.tables.columns import Owned, index, serial
+from claimboard.board.storage.tables.columns import Owned, guarded_column, index, one_of, serial
+
+Status = Literal["backlog", "todo", "doing", "verifying", "review", "done", "dropped"]
+STATUSES: tuple[Status, ...] = get_args(Status)
 
 IS_OPEN = "status NOT IN ('done', 'dropped')"
 CAN_BE_DUE = "due_at IS NOT NULL AND status NOT IN ('backlog', 'done', 'dropped')"
@@ -12,6 +17,12 @@ CAN_BE_DUE = "due_at IS NOT NULL AND status NOT IN ('backlog', 'done', 'dropped'
 class Task(Owned, table=True):
     __tablename__ = "tasks"
     __table_args__ = (
+        one_of("known_task_status", "status", STATUSES),
+        CheckConstraint("status <> 'doing' OR assignee_id IS NOT NULL", "doing_has_an_assignee"),
+        CheckConstraint(
+            "status NOT IN ('backlog', 'todo') OR assignee_id IS NULL", "waiting_has_no_assignee"
+        ),
+        CheckConstraint("status <> 'verifying' OR receipt_id IS NOT NULL", "verifying_has_a_receipt"),
         index("tasks_by_number", "workspace_id", "number", unique=True),
         index("tasks_by_status", "workspace_id", "status", "number"),
         index("tasks_by_column", "workspace_id", "status", "priority", "due_order", "position"),
@@ -50,7 +61,7 @@ class Task(Owned, table=True):
     id: str = Field(primary_key=True)
     number: int
     title: str
-    status: str = "todo"
+    status: str = guarded_column("todo")  # core/lifecycle.py changes it.
     priority: int = 2  # An index into PRIORITIES in core/tasks.py.
     due_at: float | None = None
     due_order: float  # The due date, or a far one, because the databases sort nulls differently.

@@ -12,9 +12,10 @@ from sqlalchemy import BigInteger, Table, literal_column, select
 from sqlmodel import SQLModel
 
 from claimboard.board.basics.shapes import Input, Moment, as_time
-from claimboard.board.core.tasks import PRIORITIES, Priority, Status
+from claimboard.board.core.tasks import PRIORITIES, Priority
 from claimboard.board.storage.tables import metadata
 from claimboard.board.storage.tables.columns import is_secret
+from claimboard.board.storage.tables.tasks import Status
 
 VERSION = 1
 # Every table is in one of these two lists. Restoring follows this order, so a table comes after those it needs.

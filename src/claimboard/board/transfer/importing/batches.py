@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.core import events, outbox, readiness, tasks, words
+from claimboard.board.core import events, outbox, ready_queue, tasks, words
 from claimboard.board.planning import creating, links
 from claimboard.board.storage.ids import new_uuid
 from claimboard.board.storage.tables.imports import TaskOrigin
-from claimboard.board.storage.tables.tasks import Dependency, Note, ReadyTask, SearchEntry, Task, TaskLabel
+from claimboard.board.storage.tables.tasks import Dependency, Note, SearchEntry, Task, TaskLabel
 from claimboard.board.storage.transaction import Tx
 from claimboard.board.transfer.exporting.layout import RECORD
 from claimboard.board.transfer.importing.plans import Finding, Report, already_here
@@ -104,11 +104,7 @@ def _index(tx: Tx, added: Added) -> None:
             for label in item["fields"]["labels"]
         ],
     )
-    free = [task for item, task in added if task.status == "todo" and not _awaited(item)]
-    tx.insert_many(ReadyTask, [row for task in free for row in readiness.rows(task)])
-    for item, task in added:
-        if task.status == "todo" and _awaited(item):
-            readiness.refresh(tx, task)
+    ready_queue.refresh(tx, *(task.id for _, task in added))
 
 
 def _awaited(item: dict[str, Any]) -> list[str]:

@@ -8,7 +8,8 @@ from typing import Annotated
 
 from pydantic import StringConstraints
 
-from claimboard.board.basics.refusals import Refusal, forbidden, invalid
+from claimboard.board.basics.refusals import Refusal, invalid
+from claimboard.board.policy import rights
 from claimboard.board.storage.store import Store
 from claimboard.board.storage.transaction import Caller
 from claimboard.board.transfer.importing import restoring
@@ -28,10 +29,8 @@ def plan_import(store: Store, caller: Caller, data: bytes, options: FileOptions)
         with store.transaction(caller, write=False) as tx:
             return already_here(tx, origins)
 
-    if is_packed(data) and not caller.is_owner:  # Before it is unpacked, which can take much memory.
-        raise forbidden(
-            "Only the owner may import a compressed export.", "Unpack any other file, and import that."
-        )
+    if is_packed(data):  # Before it is unpacked, which can take much memory.
+        rights.require_to_unpack(caller)
     text = _decode(_unpack(data) if is_packed(data) else data, options.encoding)
     if restoring.is_export(text):
         return restoring.plan_restore(store, caller, text, options)

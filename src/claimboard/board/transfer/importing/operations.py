@@ -4,7 +4,8 @@ from functools import partial
 
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import Write
-from claimboard.board.calls.operations import Who, operation
+from claimboard.board.calls.operations import operation
+from claimboard.board.policy.roles import Who
 from claimboard.board.storage.transaction import Tx
 from claimboard.board.transfer.importing import batches
 from claimboard.board.transfer.importing.batches import Outcome

@@ -12,9 +12,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from claimboard.board.basics.refusals import Refusal, forbidden, invalid
+from claimboard.board.basics.refusals import Refusal, invalid
 from claimboard.board.basics.shapes import parse
 from claimboard.board.core import members
+from claimboard.board.policy import rights
 from claimboard.board.storage.migrate import migrate
 from claimboard.board.storage.store import Store
 from claimboard.board.storage.tables import metadata
@@ -44,8 +45,7 @@ def is_export(text: str) -> bool:
 
 
 def plan_restore(store: Store, caller: Caller, text: str, options: Options) -> Plan:
-    if not caller.is_owner:
-        raise forbidden("Only the owner may import a whole workspace.", "Leave this to the owner.")
+    rights.require_to_restore(caller)
     if options.project:
         raise invalid("project", "does not apply to the export of a whole workspace", "Leave it out.")
     rows = _read(text)

@@ -1,0 +1,85 @@
+"""The ready tasks, in the order in which they are offered. readiness.py says which those are.
+
+They are kept in a table of their own, so that finding the best costs the same however many tasks are blocked or
+finished. Whatever may change a task's readiness or its place calls `refresh`.
+"""
+
+import json
+from itertools import product
+from typing import Any
+
+from claimboard.board.core.readiness import IS_READY
+from claimboard.board.storage.tables.tasks import ReadyTask, Task
+from claimboard.board.storage.transaction import Tx
+
+
+def refresh(tx: Tx, *task_ids: str) -> None:
+    if not task_ids:
+        return
+    tx.run("DELETE FROM ready_tasks WHERE task_id IN :ids", ids=list(task_ids))
+    ready: list[Task] = tx.all(
+        f"""SELECT id, project, labels, reserved_for, priority, due_order, position FROM tasks t
+            WHERE id IN :ids AND {IS_READY}""",
+        ids=list(task_ids),
+    )
+    tx.insert_many(ReadyTask, [row for task in ready for row in _rows(task)])
+
+
+def refresh_those_waiting_for(tx: Tx, task: Task) -> None:
+    dependents = tx.column("SELECT task_id FROM dependencies WHERE depends_on_id = :id", id=task.id)
+    refresh(tx, *dependents, *filter(None, [task.parent_id]))
+
+
+def best(
+    tx: Tx,
+    columns: str,
+    limit: int,
+    project: str | None,
+    label: str | None = None,
+    *,
+    for_runner: bool = False,
+) -> list[Task]:
+    """The best ready tasks that are not reserved for another: by priority, then due date, then position."""
+    queues = [
+        f"""SELECT * FROM (
+            SELECT task_id, priority, due_order, position FROM ready_tasks
+            WHERE workspace_id = :workspace AND lane = :lane AND reserved_for = {whom} AND set_aside = {aside}
+            ORDER BY priority, due_order, position LIMIT :limit) AS queue"""
+        for whom in ("''", ":me")
+        for aside in (["FALSE"] if for_runner else ["FALSE", "TRUE"])
+    ]
+    return tx.all(
+        f"""SELECT {columns} FROM ({" UNION ALL ".join(queues)}) AS r CROSS JOIN tasks t WHERE t.id = r.task_id
+            ORDER BY r.priority, r.due_order, r.position LIMIT :limit""",
+        lane=_lane(project, label),
+        limit=limit,
+    )
+
+
+def is_within(task: Task, project: str | None, label: str | None) -> bool:
+    return _lane(project, label) in _lanes(task)
+
+
+def set_aside(tx: Tx, tree_id: str, *, aside: bool) -> None:
+    """Hides a tree's ready tasks from runners, or shows them again. Everybody else sees them either way."""
+    tx.run(
+        """UPDATE ready_tasks SET set_aside = :aside
+           WHERE task_id IN (SELECT id FROM tree_tasks WHERE tree_id = :id) AND set_aside <> :aside""",
+        id=tree_id,
+        aside=aside,
+    )
+
+
+def _rows(task: Task) -> list[dict[str, Any]]:
+    order = {"priority": task.priority, "due_order": task.due_order, "position": task.position}
+    common = {"task_id": task.id, "reserved_for": task.reserved_for or "", **order}
+    return [common | {"lane": lane} for lane in _lanes(task)]
+
+
+def _lanes(task: Task) -> set[str]:
+    return {_lane(*choice) for choice in product([None, task.project], [None, *json.loads(task.labels)])}
+
+
+def _lane(project: str | None, label: str | None) -> str:
+    """No name holds a tab."""
+    return "\t".join(filter(None, [project and f"project:{project}", label and f"label:{label}"])) or "board"

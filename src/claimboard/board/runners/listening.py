@@ -1,0 +1,22 @@
+"""Whether a runner is listening for an agent, which agent_list shows."""
+
+from claimboard.board.calls.waiting import LONGEST_WAIT
+from claimboard.board.storage.transaction import Tx
+
+LISTENING_SECONDS = LONGEST_WAIT + 15
+
+
+def mark(tx: Tx, runner_id: str) -> None:
+    """Writes only if the last mark would not outlast a wait."""
+    tx.run("DELETE FROM runners WHERE agent_id = :me AND listening_until <= :now")
+    tx.run(
+        """INSERT INTO runners (workspace_id, agent_id, id, listening_until) VALUES (:workspace, :me, :id, :until)
+           ON CONFLICT (agent_id, id) DO UPDATE SET listening_until = excluded.listening_until
+           WHERE runners.listening_until < excluded.listening_until - 10""",
+        id=runner_id,
+        until=tx.now + LISTENING_SECONDS,
+    )
+
+
+def stop(tx: Tx, runner_id: str) -> None:
+    tx.run("DELETE FROM runners WHERE agent_id = :me AND id = :id", id=runner_id)

@@ -1,0 +1,28 @@
+"""CHECK constraints on the states of tasks, runs, questions and approvals."""
+
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+CHECKS = {
+    "tasks": {
+        "known_task_status": "status IN ('backlog', 'todo', 'doing', 'verifying', 'review', 'done', 'dropped')",
+        "doing_has_an_assignee": "status <> 'doing' OR assignee_id IS NOT NULL",
+        "waiting_has_no_assignee": "status NOT IN ('backlog', 'todo') OR assignee_id IS NULL",
+        "verifying_has_a_receipt": "status <> 'verifying' OR receipt_id IS NOT NULL",
+    },
+    "runs": {
+        "known_run_state": "state IN ('active', 'held', 'completed', 'released', 'stale', 'cancelled')",
+        "run_is_live_until_it_ends": "(state IN ('active', 'held')) = (ended_at IS NULL)",
+    },
+    "questions": {"known_question_state": "state IN ('open', 'answered', 'relayed', 'withdrawn')"},
+    "approvals": {"known_approval_state": "state IN ('open', 'used', 'lapsed', 'withdrawn')"},
+}
+
+
+def upgrade() -> None:
+    for table, checks in CHECKS.items():
+        with op.batch_alter_table(table) as batch:
+            for name, condition in checks.items():
+                batch.create_check_constraint(name, condition)
