@@ -115,6 +115,14 @@ def test_hooks_are_added_once_and_others_stay(shell, live):
     assert load(real) == theirs
 
 
+def test_connecting_again_replaces_the_hooks_of_an_earlier_release(shell, live):
+    earlier = {"type": "command", "command": "exec /old/bin/python -E -P -m cli.hooks"}
+    file = put(shell, ".claude/settings.json", json.dumps({"hooks": {"Stop": [{"hooks": [earlier]}]}}))
+    shell(live.agent, "connect", "claude", "--hooks")
+    [group] = load(file)["hooks"]["Stop"]
+    assert [hook["command"].split()[-1] for hook in group["hooks"]] == ["claimboard.cli.hooks"]
+
+
 class Conversation:
     def __init__(self, shell, id):
         self.shell, self.id = shell, id
