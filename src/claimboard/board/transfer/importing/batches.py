@@ -13,6 +13,7 @@ from claimboard.board.core import events, outbox, ready_queue, tasks, words
 from claimboard.board.planning import creating, links
 from claimboard.board.storage.ids import new_uuid
 from claimboard.board.storage.tables.imports import TaskOrigin
+from claimboard.board.storage.tables.records import Event
 from claimboard.board.storage.tables.tasks import Dependency, Note, SearchEntry, Task, TaskLabel
 from claimboard.board.storage.transaction import Tx
 from claimboard.board.transfer.exporting.layout import RECORD
@@ -164,6 +165,18 @@ def _index_decisions(tx: Tx, _: Outcome, items: list[str]) -> None:
         words.index(tx, note.id, f"{note.text} {note.reason or ''}")
 
 
+def _renumber_comment_events(tx: Tx, _: Outcome, items: list[str]) -> None:
+    """Comments are numbered afresh, and each one's event must name its new number."""
+    in_order = "ORDER BY created_at, id"
+    for id in items:
+        comment_ids = tx.column(f"SELECT id FROM comments WHERE task_id = :id {in_order}", id=id)
+        told = tx.all(
+            f"SELECT * FROM events WHERE task_id = :id AND type = 'task.commented' {in_order}", id=id
+        )
+        for event, comment_id in zip(told, comment_ids, strict=False):
+            tx.update(Event, event, data=json.dumps(json.loads(event.data) | {"commentId": comment_id}))
+
+
 def _start_workflows(tx: Tx, _: Outcome, kind: str, items: list[str]) -> None:
     for id in items:
         outbox.tell(tx, kind, id, "restart")
@@ -192,5 +205,6 @@ STEPS: dict[str, Callable[..., None]] = {
     "references": _set_references,
     "index_tasks": _index_tasks,
     "index_decisions": _index_decisions,
+    "comment_events": _renumber_comment_events,
     "workflows": _start_workflows,
 }

@@ -170,6 +170,7 @@ def _batches(rows: Rows) -> tuple[list[str], list[str]]:
     """The opening holds all that others could take meanwhile: the members' names, and the highest task key."""
     references = list(_take_forward_references(rows))
     decisions = [note["id"] for note in rows["notes"] if note["kind"] == "decision"]
+    commented = sorted({comment["task_id"] for comment in rows["comments"]})
     rows["tasks"].sort(key=lambda task: task["number"])
     task_ids = [task["id"] for task in rows["tasks"]]
     first = {
@@ -183,7 +184,8 @@ def _batches(rows: Rows) -> tuple[list[str], list[str]]:
         for part in (first, rows)
     )
     indexes = [*batched("index_tasks", task_ids), *batched("index_decisions", decisions)]
-    return [json.dumps({"step": "require_empty"}), *opening], [*rest, *references, *indexes]
+    links = [*references, *batched("comment_events", commented)]
+    return [json.dumps({"step": "require_empty"}), *opening], [*rest, *links, *indexes]
 
 
 def _take_forward_references(rows: Rows) -> Iterator[str]:
