@@ -53,3 +53,28 @@ def files(tmp_path, monkeypatch):
     """Batches hold two items, so that a few tasks take the path of very many."""
     monkeypatch.setattr("claimboard.board.transfer.importing.plans.BATCH_ITEMS", 2)
     return Files(tmp_path)
+
+
+@pytest.fixture
+def busy(board, workspace, person, agent, rival):
+    """A workspace with a row in every exported table. Returns its secrets."""
+    builder = workspace.member("agent", "builder")
+    person.import_tasks(text="- Parent\n  - Child\u2028é\n- [x] Finished")
+    person.update_task(id="T-1", comment="Mind the gap", labels=["a"], dueAt="2031-01-01", dependsOn=["T-3"])
+    person.record_decision(text="Use tabs", reason="Taste", taskId="T-1")
+    lease = builder.claim(person.add("Reviewed", needsReview=True, project="p"))
+    receipt = builder.complete_task(**lease, outcome="Drafted", nextStep="Publish", learnings=["Go slowly"])
+    person.review_task(id="T-4", receiptId=receipt["receiptId"], decision="accept")
+    held = agent.claim(person.add("Asked", checks=[{"kind": "text", "contains": "ok"}]))
+    agent.request_input(**held, question="Which?", options=["This", "That"])
+    person.update_task(id="T-2", parent=person.add("Younger than its subtask", reservedFor=rival.id))
+    builder.agent_update(description="Builds")
+    agent.agent_update(description="Asks")
+    person.send_message(recipient=rival.id, text="Plan it")
+    turn = rival.next_turn(runnerId="first", running=[], waitSeconds=0)["turn"]
+    in_turn = asyncio.run(board.authenticate(turn["token"]))
+    board.perform(in_turn, "create_tasks", {"tasks": [{"title": "Made in a turn"}]})
+    board.perform(in_turn, "agent_trigger", {"recipient": builder.id, "task": "Help me"})
+    hashes = workspace.rows("SELECT token_hash FROM runs UNION SELECT token_hash FROM credentials")
+    tokens = [person.token, agent.token, lease["leaseToken"], held["leaseToken"], turn["token"]]
+    return tokens + [row.token_hash for row in hashes if row.token_hash]

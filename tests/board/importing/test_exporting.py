@@ -1,24 +1,24 @@
-import asyncio
 import csv
 import gzip
 import io
 import json
 import re
 import uuid
-from contextlib import closing
 
 import pytest
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.basics.settings import Settings
-from claimboard.board.service import Board
-from claimboard.board.storage.migrate import migrate
 from claimboard.board.storage.tables import metadata
-from claimboard.board.transfer.exporting.layout import EXPORTED, LEFT_OUT, RECORD
+from claimboard.board.storage.tables.columns import secret_column
+from claimboard.board.transfer.exporting.layout import EXPORTED, LEFT_OUT, RECORD, Layout
 from claimboard.board.transfer.importing.files import FileOptions, plan_import
 from tests.support.workspace import Workspace, refused
 
-ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[a-z]+_[0-9a-f]{32}")
+LOOKS_SECRET = re.compile("hash|secret|token|password|sealed|private|credential|api_key")
+# Exported columns, as "table.column", that only look like secrets.
+HARMLESS = set()
 
 
 def test_every_table_is_exported_or_left_out_on_purpose():
@@ -40,95 +40,44 @@ def test_an_exported_table_can_be_restored(name):
     assert name == "workspaces" or not any(layout.model.model_fields[c].is_required() for c in withheld)
 
 
-@pytest.fixture
-def busy(board, workspace, person, agent, rival):
-    """A workspace with a row in every exported table. Returns its secrets."""
-    builder = workspace.member("agent", "builder")
-    person.import_tasks(text="- Parent\n  - Child\u2028é\n- [x] Finished")
-    person.update_task(id="T-1", comment="Mind the gap", labels=["a"], dueAt="2031-01-01", dependsOn=["T-3"])
-    person.record_decision(text="Use tabs", reason="Taste", taskId="T-1")
-    lease = builder.claim(person.add("Reviewed", needsReview=True, project="p"))
-    receipt = builder.complete_task(**lease, outcome="Drafted", nextStep="Publish", learnings=["Go slowly"])
-    person.review_task(id="T-4", receiptId=receipt["receiptId"], decision="accept")
-    held = agent.claim(person.add("Asked", checks=[{"kind": "text", "contains": "ok"}]))
-    agent.request_input(**held, question="Which?", options=["This", "That"])
-    person.update_task(id="T-2", parent=person.add("Younger than its subtask", reservedFor=rival.id))
-    builder.agent_update(description="Builds")
-    agent.agent_update(description="Asks")
-    person.send_message(recipient=rival.id, text="Plan it")
-    turn = rival.next_turn(runnerId="first", running=[], waitSeconds=0)["turn"]
-    in_turn = asyncio.run(board.authenticate(turn["token"]))
-    board.perform(in_turn, "create_tasks", {"tasks": [{"title": "Made in a turn"}]})
-    board.perform(in_turn, "agent_trigger", {"recipient": builder.id, "task": "Help me"})
-    hashes = workspace.rows("SELECT token_hash FROM runs UNION SELECT token_hash FROM credentials")
-    tokens = [person.token, agent.token, lease["leaseToken"], held["leaseToken"], turn["token"]]
-    return tokens + [row.token_hash for row in hashes if row.token_hash]
+def suspects(layout):
+    return {f"{layout.table.name}.{name}" for name in layout.columns if LOOKS_SECRET.search(name)}
 
 
-def record(export):
-    """The rows, less the events that tell of the workspace's own making."""
-    rows = [json.loads(line) for line in export.splitlines()[1:-1]]
-    return [row for row in rows if row.get("type") not in ("member.added", "agent.edited", "tasks.imported")]
+def test_no_exported_column_looks_like_a_secret():
+    assert set().union(*map(suspects, RECORD.values())) == HARMLESS, (
+        "Declare a secret with secret_column(). If it is none, add it to HARMLESS."
+    )
 
 
-def numbered(rows):
-    """Each id replaced by its place among the ids, so that only the links between rows count."""
-    places = {}
-    return ID.sub(lambda id: str(places.setdefault(id[0], len(places))), json.dumps(rows, indent=0))
+def test_a_column_is_withheld_for_its_mark_and_not_for_its_name():
+    class Apart(SQLModel, registry=registry()):
+        """Keeps the table below out of the board's schema."""
+
+    class Usage(Apart, table=True):
+        id: str = Field(primary_key=True)
+        input_tokens: int
+        commit_hash: str
+        address: str = secret_column("")
+
+    layout = Layout(Usage, Usage.__table__)
+    assert [column.name for column in layout.query("any").selected_columns] == layout.columns
+    assert layout.columns == ["id", "input_tokens", "commit_hash"]
+    assert suspects(layout) == {"usage.input_tokens", "usage.commit_hash"}
 
 
 def test_an_export_has_every_table_and_no_secret(workspace, busy, files):
+    def tables(export):
+        return [json.loads(line)["table"] for line in export.splitlines()[1:-1]]
+
     export = files.export(workspace)
-    assert {row["table"] for row in record(export)} == set(EXPORTED)
+    assert set(tables(export)) == set(EXPORTED)
     assert [secret for secret in busy if secret.encode() in export] == []
-    assert [row["table"] for row in record(files.export(Workspace(workspace.board)))] == [
+    assert tables(files.export(Workspace(workspace.board))) == [
         "workspaces",
         *["members"] * 3,
+        *["events"] * 3,
     ]
-
-
-@pytest.fixture(scope="module")
-def elsewhere(tmp_path_factory, clock):
-    with closing(
-        Board(Settings(data_dir=tmp_path_factory.mktemp("other"), rate_per_minute=0), clock)
-    ) as board:
-        migrate(board.database)
-        yield board
-
-
-@pytest.mark.parametrize("same_server", [True, False])
-def test_an_export_imports_unchanged(board, elsewhere, workspace, person, busy, files, same_server):
-    export = files.export(workspace)
-    copy = Workspace(board if same_server else elsewhere)
-    copy.agent.agent_update(description="Gives way to the export's")
-    assert files.bring(copy, export.decode().replace("\n", "\r\n").encode("utf-16"))["created"] == 7
-
-    def without_members(export):
-        return [row for row in record(export) if row["table"] not in ("members", "agent_profiles")]
-
-    assert numbered(without_members(files.export(copy))) == numbered(without_members(export))
-    assert [agent["description"] for agent in copy.person.agent_list()["agents"]] == ["Asks", "Builds", ""]
-    assert record(files.export(workspace)) == record(export)
-    ours, theirs = (each.get_task(id="T-4")["task"]["id"] for each in (copy.person, person))
-    assert (ours != theirs) == same_server
-    for operation, arguments in [
-        ("get_board_state", {}),
-        ("get_inbox", {}),
-        ("search", {"query": "tabs"}),
-        ("search", {"query": "child"}),
-        ("search", {"label": "a"}),
-    ]:
-        here, there = (each.call(operation, **arguments) for each in (copy.person, person))
-        assert numbered(here) == numbered(there)
-    assert numbered(copy.rival.get_my_work()) == numbered(workspace.rival.get_my_work())
-    assert copy.member("agent", "builder").start_task(id="T-4")["approval"]["step"] == "Publish"
-    started = copy.rows("SELECT * FROM outbox WHERE workspace_id = :workspace AND step = 'restart'")
-    assert [entry.kind for entry in started] == ["claim", "claim", "thread", "thread"]
-    assert (
-        copy.rival.next_turn(runnerId="next", running=[], waitSeconds=0)["turn"]["messages"][0]["text"]
-        == "Plan it"
-    )
-    assert copy.person.add() == "T-8"
 
 
 def test_a_workspace_goes_only_into_an_empty_one_and_by_its_owner(board, workspace, person, files):
