@@ -3,14 +3,14 @@
 import asyncio
 
 import structlog
-from temporalio import activity
 
 from claimboard.activities.fetching import MAX_BYTES, REDIRECTS, Fetched, Fetcher, Forbidden, Unreachable
-from claimboard.activities.timekeeping import CLAIMS
+from claimboard.activities.timekeeping import apply, implements, state_of
 from claimboard.board.core.check_kinds import Verdict
 from claimboard.board.loop import receipts
 from claimboard.board.service import Board
-from claimboard.workflows.messages import State, Subject
+from claimboard.workflows.claim import ClaimState, run_checks
+from claimboard.workflows.messages import Subject
 
 # A receipt's addresses are fetched side by side, so all attempts together stay well within CHECKS_TIMEOUT.
 ATTEMPT_SECONDS = 10
@@ -26,16 +26,20 @@ class Checker:
         self._board = board
         self._fetcher = fetcher
 
-    @activity.defn
-    async def run_checks(self, claim: Subject) -> State:
+    @implements(run_checks)
+    async def run_checks(self, claim: Subject) -> ClaimState:
         """What was seen goes to the database alone: Temporal learns only the claim's new state."""
         waiting = await self._board.read(
             claim.workspace_id,
-            lambda tx: receipts.addresses_to_check(tx, claim.id) if CLAIMS.read(tx, claim.id) else {},
+            lambda tx: (
+                receipts.addresses_to_check(tx, claim.id) if state_of(tx, ClaimState, claim.id) else {}
+            ),
         )
         verdicts = await asyncio.gather(*(check(self._fetcher, verdict) for verdict in waiting.values()))
         fetched = dict(zip(waiting, verdicts, strict=True))
-        return await CLAIMS.apply(self._board, claim, lambda tx, id: receipts.finish_checks(tx, id, fetched))
+        return await apply(
+            self._board, ClaimState, claim, lambda tx, id: receipts.finish_checks(tx, id, fetched)
+        )
 
 
 async def check(fetcher: Fetcher, verdict: Verdict) -> Verdict:

@@ -4,38 +4,18 @@ import time
 from functools import partial
 
 import structlog
-from temporalio import activity
 
 from claimboard.activities.channels import Gone, Undelivered, chat, mail, push, webhook
 from claimboard.activities.fetching import Fetcher
-from claimboard.activities.timekeeping import Timeline
+from claimboard.activities.timekeeping import apply, implements
 from claimboard.board.notifications import attempts, devices, wording
 from claimboard.board.notifications.attempts import Attempt, Batch, Parcel
 from claimboard.board.service import Board
-from claimboard.board.timers import item_timers
-from claimboard.workflows.delivery import DeliveryState, DeliveryWorkflow
-from claimboard.workflows.messages import State, Subject
-from claimboard.workflows.reminder import ReminderState, ReminderWorkflow
+from claimboard.workflows.delivery import DeliveryState, deliver
+from claimboard.workflows.messages import Subject
 
 # No further send is begun after this, so that the slowest still ends within the workflow's BATCH_TIMEOUT.
 BATCH_SECONDS = 3
-
-DELIVERIES = Timeline(
-    workflow=DeliveryWorkflow,
-    message=DeliveryState,
-    read=attempts.state,
-    settle=lambda tx, id: None,  # Time alone makes a delivery due.
-    open_subjects=attempts.OPEN_RECEIVERS,
-    overdue_subjects=attempts.OVERDUE_RECEIVERS,
-)
-REMINDERS = Timeline(
-    workflow=ReminderWorkflow,
-    message=ReminderState,
-    read=item_timers.state,
-    settle=item_timers.settle,
-    open_subjects=item_timers.OPEN_ITEMS,
-    overdue_subjects=item_timers.OVERDUE_ITEMS,
-)
 
 log = structlog.get_logger()
 
@@ -45,13 +25,13 @@ class Courier:
         self._board = board
         self._fetcher = fetcher
 
-    @activity.defn
-    async def deliver(self, receiver: Subject) -> State:
+    @implements(deliver)
+    async def deliver(self, receiver: Subject) -> DeliveryState:
         """Sends first and records afterwards, so a crash in between repeats a delivery and never loses one."""
         batch = await self._board.read(receiver.workspace_id, lambda tx: attempts.next_batch(tx, receiver.id))
         needless, made = (batch.needless, await self._send_in_order(batch)) if batch else ([], [])
         record = partial(attempts.record, needless=needless, attempts=made)
-        return await DELIVERIES.apply(self._board, receiver, record)
+        return await apply(self._board, DeliveryState, receiver, record)
 
     async def _send_in_order(self, batch: Batch) -> list[Attempt]:
         is_digest = batch.receiver.kind == "email" and batch.parcels

@@ -1,23 +1,27 @@
 """Every workflow and activity that a worker runs."""
 
 from claimboard.activities.checking import Checker
-from claimboard.activities.delivering import DELIVERIES, REMINDERS, Courier
+from claimboard.activities.delivering import Courier
 from claimboard.activities.fetching import Fetcher
-from claimboard.activities.threads import THREADS
-from claimboard.activities.timekeeping import CLAIMS, Activity, Timeline, await_heartbeats
+from claimboard.activities.timekeeping import Activity, Declared, settling
 from claimboard.board.service import Board
+from claimboard.workflows import claim, delivery, reminder, thread
+from claimboard.workflows.messages import State
+from claimboard.workflows.timekeeper import await_heartbeats
 
-TIMELINES: dict[str, Timeline] = {
-    timeline.message.KIND: timeline for timeline in (CLAIMS, THREADS, DELIVERIES, REMINDERS)
-}
-WORKFLOWS = [timeline.workflow for timeline in TIMELINES.values()]
+# Each workflow, what it is told, and the activity that settles its timers.
+KINDS: list[tuple[type, type[State], Declared]] = [
+    (claim.ClaimWorkflow, claim.ClaimState, claim.settle_claim),
+    (thread.ThreadWorkflow, thread.ThreadState, thread.settle_thread),
+    (delivery.DeliveryWorkflow, delivery.DeliveryState, delivery.settle_delivery),
+    (reminder.ReminderWorkflow, reminder.ReminderState, reminder.settle_reminder),
+]
+WORKFLOWS = [workflow for workflow, _, _ in KINDS]
+MESSAGES = {message.KIND: message for _, message, _ in KINDS}
 
 
 def activities(board: Board) -> list[Activity]:
-    return [
-        await_heartbeats,
-        *(timeline.settling(board) for timeline in TIMELINES.values()),
-    ]
+    return [await_heartbeats, *(settling(board, message, settle) for _, message, settle in KINDS)]
 
 
 def outside_activities(board: Board) -> list[Activity]:

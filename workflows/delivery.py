@@ -3,13 +3,12 @@
 One workflow serves the whole queue, so a dead receiver costs one timer however many events wait for it.
 """
 
-from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from temporalio import workflow
-from temporalio.common import RawValue
+from temporalio import activity, workflow
 
-from claimboard.workflows.messages import OUTSIDE_QUEUE, State
+from claimboard.workflows.messages import COMMON_STEPS, OUTSIDE_QUEUE, Deadline, State, Subject
+from claimboard.workflows.signals import signalled_with
 from claimboard.workflows.timekeeper import Timekeeper
 
 BATCH_TIMEOUT = timedelta(seconds=45)
@@ -17,15 +16,22 @@ BATCH_TIMEOUT = timedelta(seconds=45)
 
 class DeliveryState(State):
     KIND = "delivery"
+    STEPS = {
+        "queued": "There is something new to send.",
+        "asked for": "A person asked for a delivery to be made now.",
+        "attempted": "A batch was sent, or failed.",
+        "removed": "The receiver was removed.",
+        **COMMON_STEPS,
+    }
 
     channel: str
     failures: int = 0
     sending: bool = False
-    next_attempt_at: datetime | None = None
+    next_attempt_at: Deadline = None
 
     @property
-    def is_open(self) -> bool:
-        return self.sending or self.next_attempt_at is not None
+    def needs_an_activity(self) -> bool:
+        return self.sending
 
     @property
     def phase(self) -> str:
@@ -35,8 +41,25 @@ class DeliveryState(State):
     def summary(self) -> str:
         return f"Deliveries by {self.channel}"
 
+    @property
+    def details(self) -> str:
+        return f"{self.summary}. Failures in a row: {self.failures}."
+
+
+@activity.defn
+async def settle_delivery(receiver: Subject) -> DeliveryState:
+    """Asks the database whether the next attempt is due."""
+    raise NotImplementedError
+
+
+@activity.defn
+async def deliver(receiver: Subject) -> DeliveryState:
+    """Sends one batch, and has the database record how that went."""
+    raise NotImplementedError
+
 
 @workflow.defn(name="delivery")
+@signalled_with(DeliveryState)
 class DeliveryWorkflow(Timekeeper[DeliveryState]):
     @workflow.init
     def __init__(self, queue: DeliveryState) -> None:
@@ -44,19 +67,14 @@ class DeliveryWorkflow(Timekeeper[DeliveryState]):
 
     @workflow.run
     async def run(self, queue: DeliveryState) -> str:
-        return await self.until_closed(
-            self._send_what_is_due,
-            lambda: self.keep_timer("Next attempt", lambda: self.state.next_attempt_at),
-        )
+        await self.begin(settle_delivery)
+        await self.while_open(self.send_what_is_due, self.wait_for_the_next_attempt)
+        return self.state.phase
 
-    @workflow.signal(dynamic=True)
-    def step(self, name: str, arguments: Sequence[RawValue]) -> None:
-        self.hear(arguments[0])
+    async def send_what_is_due(self) -> None:
+        await workflow.wait_condition(lambda: self.state.sending)
+        await self.ask(deliver, "Send what is due", BATCH_TIMEOUT, OUTSIDE_QUEUE)
 
-    async def _send_what_is_due(self) -> None:
-        while True:
-            await workflow.wait_condition(lambda: self.state.sending)
-            await self.ask("deliver", "Send what is due", BATCH_TIMEOUT, OUTSIDE_QUEUE)
-
-    def describe(self) -> str:
-        return f"{self.state.summary}. Failures in a row: {self.state.failures}."
+    async def wait_for_the_next_attempt(self) -> None:
+        await self.sleep_until(lambda: self.state.next_attempt_at, "Next attempt")
+        await self.ask(settle_delivery, "Next attempt: is it due?")

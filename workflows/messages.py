@@ -1,18 +1,27 @@
 """What workflows are told. Anyone who sees the Temporal UI sees these, so they hold no token and nobody's text.
 
-Running workflows outlive a deploy: add only fields that have a default.
+Running workflows outlive a deploy: give each new field a default, and take no step's name away.
 """
 
-from datetime import datetime
 from typing import ClassVar
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 TASK_QUEUE = "claimboard"
 # Calls to other people's servers have workers' slots of their own, so that they cannot keep a lease waiting.
 OUTSIDE_QUEUE = "claimboard-outside"
 # The search attributes.
 KEYWORDS = ("ClaimboardWorkspace", "ClaimboardTask", "ClaimboardAgent", "ClaimboardState")
+
+# A field of this type is filled in by the timer of the same name in `board/timers/`.
+Deadline = AwareDatetime | None
+
+OTHER_STEP = "change"
+COMMON_STEPS = {
+    "restart": "The sweeper found no workflow, or the subject was imported.",
+    "restore": "The database was restored from a backup.",
+    OTHER_STEP: "A step that has no signal of its own. `steps` names it.",
+}
 
 
 class Subject(BaseModel):
@@ -26,6 +35,7 @@ class State(BaseModel):
     """How a workflow's subject stands in the database. It grants nothing: only the database decides."""
 
     KIND: ClassVar[str]
+    STEPS: ClassVar[dict[str, str]]  # The workflow's signals, and what each means.
     FIRST_STEP: ClassVar[str | None] = None  # The one before which there is no workflow.
     HEARTBEAT_STEPS: ClassVar[frozenset[str]] = frozenset()  # Those that show an agent to be alive.
 
@@ -33,6 +43,10 @@ class State(BaseModel):
     workspace_id: str
     revision: int
     steps: list[str] = []  # What happened since the workflow was last told, for those who read its history.
+
+    @classmethod
+    def deadlines(cls) -> list[str]:
+        return [name for name, field in cls.model_fields.items() if field.annotation == Deadline]
 
     @property
     def subject(self) -> Subject:
@@ -43,12 +57,26 @@ class State(BaseModel):
         return f"{self.KIND}-{self.id}"
 
     @property
-    def is_open(self) -> bool:
-        raise NotImplementedError
+    def signal(self) -> str:
+        """The name under which it is sent."""
+        return self.steps[-1] if self.steps[-1] in self.STEPS else OTHER_STEP
 
     @property
-    def waits_without_deadline(self) -> bool:
-        """Only a signal would move it on."""
+    def is_open(self) -> bool:
+        return self.waits_for_others or self.moves_on_by_itself
+
+    @property
+    def moves_on_by_itself(self) -> bool:
+        return self.needs_an_activity or any(getattr(self, name) for name in self.deadlines())
+
+    @property
+    def waits_for_others(self) -> bool:
+        """A person or an agent has yet to act, whether or not by a deadline."""
+        return False
+
+    @property
+    def needs_an_activity(self) -> bool:
+        """The workflow has work to do now."""
         return False
 
     @property
@@ -58,6 +86,11 @@ class State(BaseModel):
 
     @property
     def summary(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def details(self) -> str:
+        """What the Temporal UI shows as the workflow's current details."""
         raise NotImplementedError
 
     @property
@@ -74,104 +107,3 @@ class State(BaseModel):
     def finished_heartbeat_id(self) -> str | None:
         """The activity that the latest steps have made needless, in a workflow that goes on."""
         return None
-
-
-class ClaimState(State):
-    KIND = "claim"
-    FIRST_STEP = "claim"
-    HEARTBEAT_STEPS = frozenset({"progress", "return", "resume"})
-
-    task_key: str
-    agent_id: str
-    attempt: int
-    run_state: str
-    task_status: str
-    lease_term: int = 0  # Rises with each hold, after which the lease is a new activity.
-    lease_expires_at: datetime | None = None
-    hold_expires_at: datetime | None = None
-    verifying: bool = False
-    in_inbox: list[str] = []
-    remind_at: datetime | None = None
-    later_until: datetime | None = None
-    approved: bool = False
-    approval_expires_at: datetime | None = None
-
-    @property
-    def is_open(self) -> bool:
-        return self.run_state in ("active", "held") or self.verifying or self.approved or bool(self.in_inbox)
-
-    @property
-    def waits_without_deadline(self) -> bool:
-        timers = (self.hold_expires_at, self.remind_at, self.later_until, self.approval_expires_at)
-        return self.is_open and not (self.lease_expires_at or self.verifying or any(timers))
-
-    @property
-    def phase(self) -> str:
-        if self.run_state in ("active", "held") or not self.is_open:
-            return self.run_state
-        if self.verifying:
-            return "verifying"
-        return "approved" if self.approved else self.in_inbox[-1]
-
-    @property
-    def summary(self) -> str:
-        return f"{self.task_key}, attempt {self.attempt}"
-
-    @property
-    def searchable(self) -> dict[str, str]:
-        return {"ClaimboardTask": self.task_key, "ClaimboardAgent": self.agent_id}
-
-    @property
-    def heartbeat_id(self) -> str | None:
-        return f"lease-{self.lease_term + 1}" if self.lease_expires_at else None
-
-    @property
-    def finished_heartbeat_id(self) -> str | None:
-        if "question" in self.steps:
-            return f"lease-{self.lease_term}"
-        if self.is_open and {"completion", "release"} & {*self.steps}:
-            return f"lease-{self.lease_term + 1}"
-        return None
-
-
-class ThreadState(State):
-    KIND = "thread"
-    FIRST_STEP = "request"
-    HEARTBEAT_STEPS = frozenset({"working"})
-
-    state: str
-    sender_id: str
-    recipient_id: str
-    tree_id: str
-    depth: int
-    task_key: str | None = None
-    term: int = 0  # Rises after each deferral, when the turn is a new activity.
-    expires_at: datetime | None = None
-
-    def deadline_while(self, state: str) -> datetime | None:
-        return self.expires_at if self.state == state else None
-
-    @property
-    def is_open(self) -> bool:
-        return self.state in ("queued", "working")
-
-    @property
-    def waits_without_deadline(self) -> bool:
-        return self.is_open and self.expires_at is None
-
-    @property
-    def phase(self) -> str:
-        return "deferred" if self.state == "working" and self.expires_at is None else self.state
-
-    @property
-    def summary(self) -> str:
-        return f"Request at depth {self.depth} of {self.tree_id}"
-
-    @property
-    def searchable(self) -> dict[str, str]:
-        task = {"ClaimboardTask": self.task_key} if self.task_key else {}
-        return {"ClaimboardAgent": self.recipient_id, **task}
-
-    @property
-    def heartbeat_id(self) -> str | None:
-        return f"turn-{self.term}" if self.deadline_while("working") else None

@@ -10,7 +10,6 @@ from contextlib import closing
 import pytest
 from sqlalchemy import event
 
-from claimboard.activities.registry import TIMELINES
 from claimboard.board.basics.settings import Settings
 from claimboard.board.calls import idempotency
 from claimboard.board.core import budget
@@ -18,6 +17,7 @@ from claimboard.board.delegation import replying, threads
 from claimboard.board.loop import approvals, claims, leases
 from claimboard.board.service import Board
 from claimboard.board.storage.migrate import migrate
+from claimboard.board.timers.timelines import SWEPT
 from tests.faults import checker
 from tests.faults.actors import SETTINGS, Crew
 from tests.faults.history import History
@@ -33,7 +33,7 @@ def findings(board, clock):
     crew = Crew(workspace, history, lambda member: member.call, lambda: random.Random(dice.random()))
 
     def fire_timers(tx):
-        for timeline in TIMELINES.values():
+        for timeline in SWEPT:
             for subject in tx.all(timeline.overdue_subjects, before=tx.now):
                 timeline.settle(tx, subject.id)
 

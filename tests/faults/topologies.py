@@ -7,9 +7,9 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
-from claimboard.activities.registry import TIMELINES
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.storage.tables.records import OutboxEntry
+from claimboard.board.timers.timelines import TIMELINES
 from claimboard.runtime import relay
 from tests.faults.actors import SETTINGS
 from tests.support.cluster import Cluster

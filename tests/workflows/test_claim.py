@@ -174,6 +174,17 @@ def test_a_forged_or_repeated_signal_moves_nothing(server, live):
     assert (workflow.result(), len(live.person.get_task(id=key)["receipts"])) == ("completed", 1)
 
 
+def test_a_query_gives_the_state_and_a_step_with_no_signal_of_its_own_is_heard(server, live):
+    key = live.person.add()
+    lease = live.agent.claim()
+    server.caught_up()
+    live.apply(outbox.tell_claim, lease["runId"], "something new")
+    workflow = workflow_of(server, lease)
+    state = workflow.use(lambda handle: handle.query("state"))
+    assert (state["task_key"], state["run_state"], state["steps"]) == (key, "active", ["something new"])
+    assert workflow.signals() == ["change"]
+
+
 def test_a_first_send_that_is_repeated_reaches_the_running_workflow(server, live):
     live.person.add()
     lease = live.agent.claim()

@@ -27,6 +27,9 @@ from claimboard.runtime.working import work
 RETRY_SECONDS = 1
 PRUNE_SECONDS = 60
 PAUSE_BETWEEN_BATCHES = 0.05
+# After each statement, a transaction waits for Python's lock behind workflow code, and on SQLite every agent's
+# write waits with it. Python's own 5 ms would make that wait far longer than the statements.
+THREAD_SWITCH_SECONDS = 0.0002
 
 log = structlog.get_logger()
 
@@ -70,5 +73,6 @@ if __name__ == "__main__":
     _settings = Settings.model_validate_json(sys.stdin.buffer.readline())
     logs.configure(_settings)
     gc.freeze()
+    sys.setswitchinterval(THREAD_SWITCH_SECONDS)
     with closing(Board(_settings)) as _board:
         uvloop.run(until_stopped(_serve_behind(_board, with_worker="--no-worker" not in sys.argv)))

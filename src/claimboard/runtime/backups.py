@@ -11,7 +11,6 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect
 from sqlalchemy.exc import DBAPIError
 
-from claimboard.activities.registry import TIMELINES
 from claimboard.board.basics.refusals import CannotStart
 from claimboard.board.basics.settings import Settings
 from claimboard.board.core import outbox
@@ -20,6 +19,7 @@ from claimboard.board.storage.copying import replace_rows, snapshot
 from claimboard.board.storage.database import Database
 from claimboard.board.storage.migrate import copy_sqlite, exclusive, migrate
 from claimboard.board.storage.wakeups import CHANNEL
+from claimboard.board.timers.timelines import TIMELINES
 from claimboard.runtime.data_lock import lock_data_dir
 
 VERSION = "SELECT version_num FROM alembic_version"

@@ -12,11 +12,13 @@ from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from claimboard.activities.registry import TIMELINES
+from claimboard.activities.registry import MESSAGES
+from claimboard.activities.timekeeping import state_of
 from claimboard.board.core import outbox
 from claimboard.board.service import Board
 from claimboard.board.storage.tables.records import OutboxEntry
 from claimboard.board.storage.transaction import Tx
+from claimboard.runtime.outages import is_outage
 from claimboard.runtime.temporal.connection import register_search_attributes
 from claimboard.workflows import search_attributes
 from claimboard.workflows.messages import TASK_QUEUE, State
@@ -43,46 +45,62 @@ class Send:
 
 async def relay_once(board: Board, temporal: Client) -> float:
     """Sends what is due, and returns how long to wait before the next pass."""
-    if not await board.read(None, outbox.any_due):
+    waiting = await _take(board)
+    if not waiting:
         return PAUSE_SECONDS
-    subjects = await board.tidy(lambda tx: outbox.take(tx, ENTRIES_PER_PASS))
-    waiting = await board.read(
-        None, lambda tx: [_merge(tx, group) for group in outbox.entries_of(tx, subjects)]
-    )
     sent: list[OutboxEntry] = []
-    failed: list[OutboxEntry] = []
+    failed: dict[outbox.Addressee, Exception] = {}
     # A versioned worker must get work only while it is current.
     eager = board.settings.worker_build_id is None
 
     async def send_in_turn() -> None:
         while waiting:
-            send = waiting.pop(0)
+            addressee = waiting.pop(0)
             try:
-                await _deliver(temporal, send, eager=eager)
-                sent.extend(send.entries)
-            except RPCError as error:
+                # A transaction for each, since on PostgreSQL one failed statement spoils all that follow it.
+                if send := await board.read(None, partial(_read, addressee)):
+                    await _deliver(temporal, send, eager=eager)
+                    sent.extend(send.entries)
+            except Exception as error:
                 log.warning(
-                    "Temporal did not take a send", subject=send.entries[0].subject_id, reason=error.message
+                    "a send failed", kind=addressee.kind, subject=addressee.subject_id, reason=repr(error)
                 )
-                failed.extend(send.entries)
-                if error.status == RPCStatusCode.INVALID_ARGUMENT:  # As when Temporal has lost its data.
-                    await register_search_attributes(temporal)
-                return  # If every sender fails, Temporal is down, and the rest need not time out one by one.
+                failed[addressee] = error
+                if is_outage(error):
+                    return  # If every sender meets it, the rest need not time out one by one.
 
     await asyncio.gather(*(send_in_turn() for _ in range(SENDS_AT_ONCE)))
-    failed.extend(entry for send in waiting for entry in send.entries)
-    await board.tidy(lambda tx: outbox.finish(tx, sent, failed))
+    await board.write(None, lambda tx: outbox.finish(tx, sent, list(failed), untried=waiting))
+    if any(_is_invalid(error) for error in failed.values()):  # As when Temporal has lost its data.
+        await register_search_attributes(temporal)
     return 0 if len(sent) >= ENTRIES_PER_PASS else PAUSE_SECONDS
+
+
+async def _take(board: Board) -> list[outbox.Addressee]:
+    """A SQLite file has one server, and so one relay, which need not take the agents' write lock to reserve."""
+    due = await board.read(None, partial(outbox.due, limit=ENTRIES_PER_PASS))
+    if due and not board.database.file:
+        return await board.write(None, partial(outbox.take, limit=ENTRIES_PER_PASS))
+    return due
+
+
+def _is_invalid(error: Exception) -> bool:
+    return isinstance(error, RPCError) and error.status == RPCStatusCode.INVALID_ARGUMENT
+
+
+def _read(addressee: outbox.Addressee, tx: Tx) -> Send | None:
+    entries = outbox.entries_for(tx, addressee)
+    return _merge(tx, entries) if entries else None  # Another relay may have sent them.
 
 
 def _merge(tx: Tx, entries: list[OutboxEntry]) -> Send:
     """Reads the state in the same snapshot as the entries, so that no later entry repeats it."""
-    timeline = TIMELINES[entries[0].kind]
-    state = timeline.state(tx, entries[0].subject_id)
+    message = MESSAGES[entries[0].kind]
+    state = state_of(tx, message, entries[0].subject_id)
     if state:
         state.steps = [entry.step for entry in entries[-MOST_STEPS_TOLD:]]
     alive = any(
-        entry.step in timeline.message.HEARTBEAT_STEPS and tx.now - entry.created_at < HEARTBEAT_FRESH_SECONDS
+        entry.step in message.HEARTBEAT_STEPS and tx.now - entry.created_at < HEARTBEAT_FRESH_SECONDS
         for entry in entries
     )
     return Send(entries, state, alive)
@@ -117,7 +135,7 @@ async def _deliver(temporal: Client, send: Send, *, eager: bool) -> None:
                 raise
     await start(
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-        start_signal=state.steps[-1],
+        start_signal=state.signal,
         start_signal_args=[state],
     )
     if state.finished_heartbeat_id:

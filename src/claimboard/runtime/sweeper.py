@@ -3,6 +3,8 @@
 With it, Temporal's data can be lost and nothing else is. Its rescues are counted, and should be zero.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -11,12 +13,15 @@ import structlog
 from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
-from claimboard.activities.registry import TIMELINES
-from claimboard.activities.timekeeping import Timeline
+from claimboard.activities.registry import MESSAGES
+from claimboard.activities.timekeeping import state_of
 from claimboard.board.core import outbox
 from claimboard.board.service import Board
 from claimboard.board.storage import counters
 from claimboard.board.storage.transaction import Tx
+from claimboard.board.timers.timelines import SWEPT, TIMELINES
+from claimboard.board.timers.timer import Timeline
+from claimboard.runtime.outages import is_outage
 
 SHORTEST_GRACE_SECONDS = 3
 WORKFLOWS_PER_SWEEP = 100
@@ -27,9 +32,21 @@ log = structlog.get_logger()
 async def settle_overdue(board: Board) -> None:
     """Leaves each deadline to its workflow for one sweep's length first."""
     grace = max(board.settings.sweep_seconds, SHORTEST_GRACE_SECONDS)
-    for timeline in TIMELINES.values():
+    for timeline in SWEPT:
         for subject in await board.read(None, partial(_overdue, timeline, grace)):
-            await board.write(subject.workspace_id, partial(_rescue, timeline, subject.id))
+            with _holding_up_no_other(subject.id):
+                await board.write(subject.workspace_id, partial(_rescue, timeline, subject.id))
+
+
+@contextmanager
+def _holding_up_no_other(id: str) -> Iterator[None]:
+    """A row that fails is left for the next sweep. An outage ends this one."""
+    try:
+        yield
+    except Exception as error:
+        if is_outage(error):
+            raise
+        log.exception("the sweeper passed over a row", subject=id)
 
 
 def _overdue(timeline: Timeline, grace: float, tx: Tx) -> list[Any]:
@@ -37,9 +54,9 @@ def _overdue(timeline: Timeline, grace: float, tx: Tx) -> list[Any]:
 
 
 def _rescue(timeline: Timeline, id: str, tx: Tx) -> None:
-    before = timeline.read(tx, id)
+    before = timeline.state(tx, id)
     timeline.settle(tx, id)
-    if timeline.read(tx, id) != before:
+    if timeline.state(tx, id) != before:
         counters.add(tx, counters.SWEEPER_RESCUES)
         log.warning("the sweeper settled what its workflow had not", subject=id)
 
@@ -62,16 +79,23 @@ class WorkflowCensus:
             None,
             lambda tx: tx.all(
                 f"""SELECT * FROM ({TIMELINES[kind].open_subjects}) AS s
-                    WHERE s.id > :after AND NOT EXISTS (SELECT 1 FROM outbox WHERE subject_id = s.id)
+                    WHERE s.id > :after
+                      AND NOT EXISTS (SELECT 1 FROM outbox WHERE subject_id = s.id AND kind = :kind)
                     ORDER BY s.id LIMIT {WORKFLOWS_PER_SWEEP}""",
                 after=self._reached[kind],
+                kind=kind,
             ),
         )
-        missing = [subject for subject in subjects if not await self._is_running(f"{kind}-{subject.id}")]
-        for subject in missing:
-            await self._board.write(subject.workspace_id, partial(_restart, kind, subject.id))
-        self._reached[kind] = subjects[-1].id if len(subjects) == WORKFLOWS_PER_SWEEP else ""
-        return bool(missing and self._reached[kind])
+        restarted = False
+        for subject in subjects:
+            self._reached[kind] = subject.id  # First, so that one that always times out is passed next time.
+            with _holding_up_no_other(subject.id):
+                if not await self._is_running(f"{kind}-{subject.id}"):
+                    await self._board.write(subject.workspace_id, partial(_restart, kind, subject.id))
+                    restarted = True
+        if len(subjects) < WORKFLOWS_PER_SWEEP:
+            self._reached[kind] = ""
+        return restarted and bool(self._reached[kind])
 
     async def _is_running(self, workflow_id: str) -> bool:
         try:
@@ -86,8 +110,9 @@ class WorkflowCensus:
 
 
 def _restart(kind: str, id: str, tx: Tx) -> None:
-    state = TIMELINES[kind].state(tx, id)
-    if state and state.is_open and not outbox.entries_of(tx, [id]):  # It may have moved on since.
+    state = state_of(tx, MESSAGES[kind], id)
+    # It may have moved on since.
+    if state and state.is_open and not outbox.entries_for(tx, outbox.Addressee(kind, id)):
         outbox.tell(tx, kind, id, "restart")
         counters.add(tx, counters.SWEEPER_RESCUES)
         log.warning("the sweeper restarted a missing workflow", subject=id)

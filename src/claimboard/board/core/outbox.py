@@ -1,6 +1,7 @@
 """What workflows have yet to hear. An entry is written in the transaction that it tells of."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 from claimboard.board.storage.tables.records import OutboxEntry
 from claimboard.board.storage.transaction import Tx
@@ -10,7 +11,13 @@ ROUTINE_STEPS = frozenset({"claim", "progress", "request", "pickup", "working"})
 MERGE_SECONDS = 0.3
 # A relay that takes entries has this long to send them before another may.
 SEND_SECONDS = 8
-MAX_BACKOFF_SECONDS = 30
+# From a quarter of a second, doubling up to half a minute.
+BACKOFF_SECONDS = "CASE WHEN attempts < 7 THEN 0.25 * (1 << CAST(attempts AS integer)) ELSE 30 END"
+
+
+class Addressee(NamedTuple):
+    kind: str
+    subject_id: str
 
 
 def tell(tx: Tx, kind: str, subject_id: str, step: str) -> None:
@@ -26,37 +33,40 @@ def tell_claim(tx: Tx, run_id: str | None, step: str) -> None:
         tell(tx, "claim", run_id, step)
 
 
-def any_due(tx: Tx) -> bool:
-    return tx.value("SELECT 1 FROM outbox WHERE due_at <= :now LIMIT 1") is not None
-
-
-def take(tx: Tx, limit: int) -> list[str]:
-    """Reserves the subjects that have waited longest, so that other relays leave them alone."""
-    due = tx.column(
-        "SELECT subject_id FROM outbox WHERE due_at <= :now ORDER BY due_at LIMIT :limit", limit=limit
+def due(tx: Tx, limit: int) -> list[Addressee]:
+    """The workflows of the entries that have waited longest."""
+    entries = tx.all(
+        "SELECT kind, subject_id FROM outbox WHERE due_at <= :now ORDER BY due_at LIMIT :limit", limit=limit
     )
-    subjects = list(dict.fromkeys(due))
-    tx.run(
-        "UPDATE outbox SET due_at = :due WHERE subject_id IN :ids", due=tx.now + SEND_SECONDS, ids=subjects
-    )
-    return subjects
+    return list(dict.fromkeys(Addressee(entry.kind, entry.subject_id) for entry in entries))
 
 
-def entries_of(tx: Tx, subjects: list[str]) -> list[list[OutboxEntry]]:
-    """Each subject's entries, in order."""
-    grouped = defaultdict(list)
-    for entry in tx.all("SELECT * FROM outbox WHERE subject_id IN :ids ORDER BY id", ids=subjects):
-        grouped[entry.subject_id].append(entry)
-    return list(grouped.values())
+def take(tx: Tx, limit: int) -> list[Addressee]:
+    """Reserves what is due, so that other relays leave it alone."""
+    taken = due(tx, limit)
+    _set(tx, taken, f"due_at = :now + {SEND_SECONDS}")
+    return taken
 
 
-def finish(tx: Tx, sent: list[OutboxEntry], failed: list[OutboxEntry]) -> None:
+def entries_for(tx: Tx, addressee: Addressee) -> list[OutboxEntry]:
+    statement = "SELECT * FROM outbox WHERE subject_id = :subject_id AND kind = :kind ORDER BY id"
+    return tx.all(statement, **addressee._asdict())
+
+
+def finish(tx: Tx, sent: list[OutboxEntry], failed: list[Addressee], untried: list[Addressee]) -> None:
+    """Only what failed backs off, so that it parts from those that waited behind it."""
     tx.run("DELETE FROM outbox WHERE id IN :ids", ids=[entry.id for entry in sent])
-    for attempts in {entry.attempts for entry in failed}:
+    _set(tx, failed, f"attempts = attempts + 1, due_at = :now + {BACKOFF_SECONDS}")
+    _set(tx, untried, "due_at = :now")
+
+
+def _set(tx: Tx, addressees: list[Addressee], assignments: str) -> None:
+    by_kind = defaultdict(list)
+    for kind, subject_id in addressees:
+        by_kind[kind].append(subject_id)
+    for kind, ids in by_kind.items():
         tx.run(
-            "UPDATE outbox SET attempts = attempts + 1, due_at = :due WHERE id IN :ids",
-            due=tx.now + min(0.25 * 2 ** min(attempts, 10), MAX_BACKOFF_SECONDS),
-            ids=[entry.id for entry in failed if entry.attempts == attempts],
+            f"UPDATE outbox SET {assignments} WHERE subject_id IN :ids AND kind = :kind", kind=kind, ids=ids
         )
 
 

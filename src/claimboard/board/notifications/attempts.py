@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
 
 from claimboard.board.core import events, inbox, queueing, tasks
 from claimboard.board.core.events import EventView
@@ -23,9 +22,6 @@ GIVEN_UP_AT_ONCE = 1000
 FAILURES_BEFORE_PAUSE = 3
 LONGEST_PAUSE_SECONDS = 60
 
-OPEN_RECEIVERS = "SELECT id, workspace_id FROM receivers WHERE due_at IS NOT NULL"
-# The sweeper has nothing to settle, since only an activity can send.
-OVERDUE_RECEIVERS = f"{OPEN_RECEIVERS} AND FALSE"
 PENDING = "FROM deliveries WHERE receiver_id = :receiver AND state = 'pending'"
 
 
@@ -55,23 +51,6 @@ class Attempt:
     delivered: bool
     outcome: str
     receiver_is_gone: bool = False
-
-
-def state(tx: Tx, receiver_id: str) -> dict[str, Any] | None:
-    """All that the receiver's workflow is told: no address, no secret and nobody's text."""
-    receiver = tx.first("SELECT * FROM receivers WHERE id = :id", id=receiver_id)
-    if receiver is None:
-        return None
-    sending = receiver.due_at is not None and receiver.due_at <= tx.now
-    return {
-        "id": receiver.id,
-        "workspace_id": receiver.workspace_id,
-        "revision": receiver.revision,
-        "channel": receiver.kind,
-        "failures": receiver.failures,
-        "sending": sending,
-        "next_attempt_at": None if sending else receiver.due_at,
-    }
 
 
 def next_batch(tx: Tx, receiver_id: str) -> Batch | None:

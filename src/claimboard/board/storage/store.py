@@ -1,9 +1,10 @@
 """The database as rules use it: a transaction for each, on a thread, with its wake-ups sent on commit."""
 
 import asyncio
+import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
 from claimboard.board.basics.refusals import Refusal
@@ -34,23 +35,6 @@ class Store:
     async def write(self, scope: Scope, rule: Callable[[Tx], ResultT]) -> ResultT:
         return await asyncio.get_running_loop().run_in_executor(self._writers, self._run, scope, rule, True)
 
-    async def tidy(self, rule: Callable[[Tx], ResultT]) -> ResultT:
-        """Housekeeping whose statements need not commit together.
-
-        On SQLite each commits by itself. A thread that waited for Python's lock between two of them, in a
-        process busy with workflows, would keep the write lock from every agent meanwhile.
-        """
-
-        def statement_by_statement(tx: Tx) -> ResultT:
-            tx.run("COMMIT")
-            result = rule(tx)
-            tx.run("BEGIN")
-            return result
-
-        return await (
-            self.read(None, statement_by_statement) if self.database.file else self.write(None, rule)
-        )
-
     @contextmanager
     def transaction(self, scope: Scope, *, write: bool = True) -> Iterator[Tx]:
         """Commits when the block ends. A refusal undoes all that the rule did not ask to keep."""
@@ -60,7 +44,8 @@ class Store:
             now = self.database.begin(tx, workspace_id, write=write)
             tx.enter(workspace_id, self._clock() if self._clock else now)
             try:
-                yield tx
+                with nullcontext() if write or not self.database.file else _unchanged(cursor.connection):
+                    yield tx
             except Refusal:
                 if tx.has_kept_work:
                     tx.run("ROLLBACK TO SAVEPOINT kept")
@@ -87,3 +72,14 @@ class Store:
         self.wakeups.before_commit(tx, tx.topics)
         tx.run("COMMIT")
         self.wakeups.after_commit(tx.topics)
+
+
+@contextmanager
+def _unchanged(connection: sqlite3.Connection) -> Iterator[None]:
+    """Fails a read that wrote, as PostgreSQL does. `PRAGMA query_only` would discard every prepared statement."""
+    before = connection.total_changes
+    try:
+        yield
+    finally:
+        if connection.total_changes != before:
+            raise RuntimeError("a read transaction wrote to the database")

@@ -1,4 +1,4 @@
-"""The deadlines of a claim, as its workflow and the sweeper see them."""
+"""The timers of a claim."""
 
 from typing import Any
 
@@ -7,46 +7,58 @@ from claimboard.board.loop import approvals, leases
 from claimboard.board.storage.tables.claims import IS_LIVE, Run
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
+from claimboard.board.timers.timer import Timeline, Timer
 
-OPEN_CLAIMS = f"""
-    SELECT id, workspace_id FROM runs WHERE {IS_LIVE}
-    UNION SELECT id, workspace_id FROM runs WHERE verifying
-    UNION SELECT run_id, workspace_id FROM inbox_items WHERE closed_at IS NULL AND run_id IS NOT NULL
-    UNION SELECT run_id, workspace_id FROM approvals WHERE state = 'open'"""
-
-OVERDUE_CLAIMS = f"""
-    SELECT id, workspace_id FROM runs WHERE {IS_LIVE} AND lease_expires_at <= :before
-    UNION SELECT run_id, workspace_id FROM inbox_items
-      WHERE closed_at IS NULL AND run_id IS NOT NULL AND coalesce(later_until, remind_at) <= :before
-    UNION SELECT run_id, workspace_id FROM approvals a WHERE state = 'open' AND expires_at <= :before
-      AND NOT EXISTS (SELECT 1 FROM runs WHERE task_id = a.task_id AND runs.{IS_LIVE})"""
+LIVE_RUNS = f"FROM runs WHERE {IS_LIVE}"
+OPEN_ITEMS = "FROM inbox_items WHERE closed_at IS NULL AND run_id IS NOT NULL"
 
 
-def settle(tx: Tx, run_id: str) -> None:
-    """Carries out whatever has fallen due. Calling it early, late or twice does no harm."""
-    run = tx.get(Run, run_id)
-    leases.expire_if_due(tx, run)
-    inbox.settle(tx, run)
-    approvals.lapse_if_due(tx, tx.get(Task, run.task_id))
+def _end_the_run(tx: Tx, run_id: str) -> None:
+    leases.expire_if_due(tx, tx.get(Run, run_id))
 
 
-def state(tx: Tx, run_id: str) -> dict[str, Any] | None:
-    """All that the claim's workflow is told: ids, states and deadlines, but no token and nobody's text."""
+def _call_people(tx: Tx, run_id: str) -> None:
+    inbox.settle(tx, tx.get(Run, run_id))
+
+
+def _lapse_the_approval(tx: Tx, run_id: str) -> None:
+    approvals.lapse_if_due(tx, tx.get(Task, tx.get(Run, run_id).task_id))
+
+
+TIMERS = (
+    Timer(
+        "lease_expires_at",
+        f"SELECT id, workspace_id, lease_expires_at AS due_at {LIVE_RUNS} AND state = 'active'",
+        _end_the_run,
+    ),
+    Timer(
+        "hold_expires_at",
+        f"SELECT id, workspace_id, lease_expires_at AS due_at {LIVE_RUNS} AND state = 'held'",
+        _end_the_run,
+    ),
+    Timer("remind_at", f"SELECT run_id AS id, workspace_id, remind_at AS due_at {OPEN_ITEMS}", _call_people),
+    Timer(
+        "later_until", f"SELECT run_id AS id, workspace_id, later_until AS due_at {OPEN_ITEMS}", _call_people
+    ),
+    Timer(
+        "approval_expires_at",
+        # Past its time, an approval has no timer while a run is live: the end of that run settles it.
+        f"""SELECT run_id AS id, workspace_id, expires_at AS due_at FROM approvals a WHERE state = 'open'
+              AND (expires_at > :now OR NOT EXISTS (SELECT 1 {LIVE_RUNS} AND task_id = a.task_id))""",
+        _lapse_the_approval,
+    ),
+)
+
+
+def _facts(tx: Tx, run_id: str) -> dict[str, Any] | None:
     run = tx.first(
-        """SELECT r.*, t.number, t.status, a.expires_at AS approved_until
+        """SELECT r.*, t.number, t.status, a.id AS approval_id
            FROM runs r JOIN tasks t ON t.id = r.task_id
            LEFT JOIN approvals a ON a.run_id = r.id AND a.state = 'open' WHERE r.id = :id""",
         id=run_id,
     )
     if run is None:
         return None
-    items = tx.all("SELECT * FROM inbox_items WHERE run_id = :id AND closed_at IS NULL", id=run_id)
-    # Past its time, an approval has no timer: it waits for the live run, whose end settles it.
-    waits_for_run = (
-        run.approved_until
-        and run.approved_until <= tx.now
-        and tx.value(f"SELECT 1 FROM runs WHERE task_id = :id AND {IS_LIVE}", id=run.task_id)
-    )
     return {
         "id": run.id,
         "workspace_id": run.workspace_id,
@@ -57,12 +69,18 @@ def state(tx: Tx, run_id: str) -> dict[str, Any] | None:
         "run_state": run.state,
         "task_status": run.status,
         "lease_term": run.holds,
-        "lease_expires_at": run.lease_expires_at if run.state == "active" else None,
-        "hold_expires_at": run.lease_expires_at if run.state == "held" else None,
         "verifying": run.verifying,
-        "in_inbox": sorted(item.kind for item in items),
-        "remind_at": min(filter(None, (item.remind_at for item in items)), default=None),
-        "later_until": min(filter(None, (item.later_until for item in items)), default=None),
-        "approved": run.approved_until is not None,
-        "approval_expires_at": None if waits_for_run else run.approved_until,
+        "in_inbox": sorted(tx.column(f"SELECT kind {OPEN_ITEMS} AND run_id = :id", id=run_id)),
+        "approved": run.approval_id is not None,
     }
+
+
+CLAIMS = Timeline(
+    "claim",
+    _facts,
+    TIMERS,
+    unfinished=f"""SELECT id, workspace_id FROM runs WHERE verifying
+        UNION SELECT run_id, workspace_id {OPEN_ITEMS}
+        UNION SELECT run_id, workspace_id FROM approvals WHERE state = 'open'""",
+)
+OPEN_CLAIMS, settle, state = CLAIMS.open_subjects, CLAIMS.settle, CLAIMS.state

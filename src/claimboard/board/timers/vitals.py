@@ -6,9 +6,8 @@ from claimboard.board.core import outbox
 from claimboard.board.storage import counters
 from claimboard.board.storage.tables.claims import IS_LIVE
 from claimboard.board.storage.transaction import Tx
-from claimboard.board.timers import claim_timers, thread_timers
+from claimboard.board.timers.timelines import SWEPT
 
-OVERDUE = {"claim": claim_timers.OVERDUE_CLAIMS, "thread": thread_timers.OVERDUE_THREADS}
 # A punctual timer takes a moment too.
 OVERDUE_AFTER_SECONDS = 5
 IS_WAITING = "closed_at IS NULL AND kind <> 'notice' AND coalesce(later_until, 0) <= :now"
@@ -35,8 +34,11 @@ def read(tx: Tx) -> Vitals:
         outbox_pending=outbox.pending(tx),
         outbox_age=_age(tx, tx.value("SELECT created_at FROM outbox ORDER BY id LIMIT 1")),
         overdue={
-            kind: tx.value(f"SELECT count(*) FROM ({query}) AS due", before=tx.now - OVERDUE_AFTER_SECONDS)
-            for kind, query in OVERDUE.items()
+            timeline.kind: tx.value(
+                f"SELECT count(*) FROM ({timeline.overdue_subjects}) AS due",
+                before=tx.now - OVERDUE_AFTER_SECONDS,
+            )
+            for timeline in SWEPT
         },
         sweeper_rescues=counters.total(tx, counters.SWEEPER_RESCUES),
         attention_items=waiting.size,

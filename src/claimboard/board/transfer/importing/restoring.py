@@ -21,7 +21,7 @@ from claimboard.board.storage.store import Store
 from claimboard.board.storage.tables import metadata
 from claimboard.board.storage.tables.members import Member, Workspace
 from claimboard.board.storage.transaction import Caller, Tx
-from claimboard.board.timers import claim_timers, item_timers, thread_timers
+from claimboard.board.timers.timelines import TIMELINES
 from claimboard.board.transfer.exporting.layout import RECORD, VERSION
 from claimboard.board.transfer.importing import batches
 from claimboard.board.transfer.importing.drafts import BadFile
@@ -30,12 +30,6 @@ from claimboard.board.transfer.importing.readers.records import Record, parse_js
 
 Rows = dict[str, list[dict[str, Any]]]
 
-# For each kind of workflow, the query for the subjects that need one.
-OPEN_SUBJECTS = {
-    "claim": claim_timers.OPEN_CLAIMS,
-    "thread": thread_timers.OPEN_THREADS,
-    "reminder": item_timers.OPEN_ITEMS,
-}
 _EXPORT_AGAIN = "Export the workspace again, and import that file as it is."
 _IDS_AT_ONCE = 5000
 
@@ -225,6 +219,6 @@ def _rehearse(store: Store, caller: Caller, present: list[Member], plan: list[st
                     raise BadFile(f"The export's rows do not fit together: {error}.", _EXPORT_AGAIN) from None
                 return [
                     batch
-                    for kind, query in OPEN_SUBJECTS.items()
-                    for batch in batched("workflows", tx.column(query), kind=kind)
+                    for kind, timeline in TIMELINES.items()
+                    for batch in batched("workflows", tx.column(timeline.open_subjects), kind=kind)
                 ]
