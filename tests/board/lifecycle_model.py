@@ -7,7 +7,7 @@ from claimboard.board.core.lifecycle import Cause
 from claimboard.cli.client import Refused
 
 # What a deadline may cause, to any task, in the course of any call.
-BY_TIME = {Cause.GIVE_BACK, Cause.GET_STUCK, Cause.LAPSE, Cause.LAPSE_MIDWAY}
+BY_TIME = {Cause.GIVE_BACK, Cause.GET_STUCK, Cause.LAPSE, Cause.LAPSE_MIDWAY, Cause.HALT_MIDWAY}
 
 
 class Model:

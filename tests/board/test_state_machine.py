@@ -17,10 +17,10 @@ from claimboard.board.storage.tables.tasks import STATUSES
 from claimboard.board.timers import claim_timers
 from claimboard.cli.client import Refused
 from tests.board.lifecycle_model import Model
-from tests.support.workspace import Workspace, lease_of
+from tests.support.workspace import Workspace, lease_of, refused
 
 STEPS = 120
-FIXED_SEEDS = range(12)
+FIXED_SEEDS = range(24)
 TEXT_CHECK = [{"kind": "text", "contains": "good"}]
 RARE_EVENTS = {"run.stale", "receipt.late", "question.answered", "question.relayed", "approval.used"}
 EVERY_MOVE = {(source, cause) for cause in Cause for source in cause.sources}
@@ -73,6 +73,8 @@ class Walk:
             [new, *fail * 5],
         ]
         leads += [[new, self.start, self.ask], [*submit[:-1], self.run_checks, self.review], approve]
+        leads += [[*approve, *fail, self.meet_a_runner], [*approve, self.start, self.complete]]
+        leads += [[new, self.start, self.ask, self.progress]]
         anything = [self.create, self.relink, self.wait, self.run_timers, self.run_checks, self.start_best]
         anything += [
             self.start,
@@ -174,10 +176,20 @@ class Walk:
             assert approval["approvalId"] not in self.used, "an approval was handed out after its use"
             has_lapsed = seconds(approval["expiresAt"]) <= self.clock.now
             assert earlier or not has_lapsed, "a lapsed approval was handed out"
+            is_repeat = approval["approvalId"] in self.approval_of_run.values()
+            assert approval["mayBeHalfDone"] or not is_repeat, "a step was handed out twice unmarked"
             self.approval_of_run[claim["runId"]] = approval["approvalId"]
         given = {answer["questionId"] for answer in claim["answers"]}
         assert {id for id, (task, _) in self.answers.items() if task == claim["task"]["id"]} <= given
         return key
+
+    def meet_a_runner(self, key):
+        """A runner that asks for a step that was handed out before sends it to people."""
+        approvals = self.person.get_task(id=key)["approvals"]
+        begun = [one for one in approvals if one["approvalId"] in self.approval_of_run.values()]
+        if self.model.is_ready(key) and any(one["state"] == "open" for one in begun):
+            with self.model.expecting(key, Cause.HALT_MIDWAY), refused("step_half_done"):
+                self.workspace.agent.start_turn(id=key)
 
     def as_holder(self, key, operation, *causes, **arguments):
         """Calls with the task's latest lease, or now and then an earlier one. Gives the lease and the answer."""

@@ -62,7 +62,9 @@ def receipt(given: Json) -> str:
 
 
 def approval(given: Json) -> str:
-    warning = "An earlier run began it, so it may be half done." if given["mayBeHalfDone"] else ""
+    warning = (
+        "It was begun before, so it may be half done: check before you act." if given["mayBeHalfDone"] else ""
+    )
     return joined(item(f"{given['approvedByName']} approved", given["step"]), warning, by="\n")
 
 

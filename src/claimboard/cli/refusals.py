@@ -32,6 +32,7 @@ EXIT_OF_CODE = {
     "already_claimed": Exit.TAKEN,
     "blocked": Exit.TAKEN,
     "not_claimable": Exit.TAKEN,
+    "step_half_done": Exit.TAKEN,
     "lease_lost": Exit.LEASE_LOST,
     "attention_queue_full": Exit.TRY_LATER,
     "rate_limited": Exit.TRY_LATER,

@@ -29,6 +29,7 @@ class Cause(Enum):
     REWORK = "review", "todo", "A person sends the work back with a note."
     LAPSE = "todo", "done", "An approval lapses unused, and nothing else holds the task up."
     LAPSE_MIDWAY = "backlog todo", "review", "An approval lapses after a run began its step."
+    HALT_MIDWAY = "todo", "review", "An approved step may be half done, and a runner would repeat it."
     PARK = ANY, "backlog", "Somebody moves the task to the backlog."
     OFFER = ANY, "todo", "Somebody offers the task to agents, or the person who had it is removed."
     TAKE = ANY, "doing", "A person takes the task, with no lease."

@@ -12,6 +12,7 @@ from claimboard.board.storage.transaction import Tx
 
 MOST_BLOCKERS_NAMED = 20
 TAKE_ANOTHER = "Call start_task without an id to take a ready task."
+HALF_DONE = "step_half_done"
 
 # These select from around the row `t`.
 UNFINISHED_DEPENDENCIES = """dependencies d CROSS JOIN tasks b
@@ -64,6 +65,11 @@ def _waits_for_an_answer(tx: Tx, task: Task) -> Refusal:
     return Refusal("blocked", message, TAKE_ANOTHER, blockers=[], question_id=open_question_id(tx, task))
 
 
+def _has_a_begun_step(tx: Tx, task: Task) -> Refusal:
+    message = f"The approved step of {tasks.key(task)} may be half done, so a runner does not repeat it."
+    return Refusal(HALF_DONE, message, f"A person decides, in the Inbox. {TAKE_ANOTHER}")
+
+
 # A caller is told of the first that applies.
 OBSTACLES = (
     Obstacle("t.status <> 'todo'", _has_another_status, stops_everybody=True),
@@ -78,6 +84,11 @@ OBSTACLES = (
     Obstacle(
         ":people_are_behind AND NOT " + _there_is("approvals WHERE task_id = t.id AND state = 'open'"),
         lambda tx, _: attention.refusal(attention.measure(tx)),
+        stops_everybody=False,
+    ),
+    Obstacle(
+        ":is_runner AND " + _there_is("approvals WHERE task_id = t.id AND state = 'open' AND begun"),
+        _has_a_begun_step,
         stops_everybody=False,
     ),
     Obstacle(

@@ -34,7 +34,16 @@ def view(tx: Tx, task: Task, approval: Approval) -> ApprovalView:
         approved_by_name=tx.name_of(approval.approved_by),
         expires_at=approval.expires_at,
         state=approval.state,
-        may_be_half_done=approval.begun and approval.state != "used",
+        may_be_half_done=_may_be_half_done(tx, approval),
+    )
+
+
+def _may_be_half_done(tx: Tx, approval: Approval) -> bool:
+    """Approving a step again does not undo what was done of it under an earlier approval."""
+    earlier = """SELECT 1 FROM approvals
+                 WHERE task_id = :task AND id <= :id AND begun AND state <> 'used' AND step = :step LIMIT 1"""
+    return approval.state != "used" and bool(
+        tx.value(earlier, task=approval.task_id, id=approval.id, step=approval.step)
     )
 
 
@@ -56,14 +65,6 @@ def grant(tx: Tx, task: Task, receipt: Receipt, step: str) -> Approval:
         approved_by=tx.caller.id,
         step=step,
         expires_at=tx.now + tx.settings.approval_seconds,
-        # Approving a step again does not undo what an earlier run may have done of it.
-        begun=bool(
-            tx.value(
-                "SELECT 1 FROM approvals WHERE task_id = :task AND receipt_id = :receipt AND begun LIMIT 1",
-                task=task.id,
-                receipt=receipt.id,
-            )
-        ),
     )
     expires_at = as_time(approval.expires_at)
     events.log(
@@ -110,7 +111,7 @@ def lapse_if_due(tx: Tx, task: Task) -> bool:
     close(tx, task, "lapsed")
     if task.status in ("doing", "review"):
         return True  # A person has the task, or is about to decide on it.
-    if approval.begun:
+    if _may_be_half_done(tx, approval):
         lifecycle.move(tx, task, Cause.LAPSE_MIDWAY, timed=True)
         why = "The approval lapsed after a run began the step, which may be half done."
         inbox.add(tx, REVIEW, why, task, approval.run_id, receipt_id=approval.receipt_id)
@@ -123,6 +124,15 @@ def lapse_if_due(tx: Tx, task: Task) -> bool:
         lapsed += f", and the task stays in {task.status}"
     inbox.notice(tx, f"{lapsed}. The step was not taken: {approval.step}", task)
     return True
+
+
+def halt(tx: Tx, task: Task, *, timed: bool = False) -> None:
+    """Takes back the approval of a step that a runner would otherwise repeat, so that a person decides."""
+    if task.status == "todo" and (approval := standing(tx, task)):
+        close(tx, task, "withdrawn")
+        lifecycle.move(tx, task, Cause.HALT_MIDWAY, timed=timed)
+        why = "A run began the approved step, which may be half done. Check before you approve it again."
+        inbox.add(tx, REVIEW, why, task, approval.run_id, receipt_id=approval.receipt_id)
 
 
 def unexpired(tx: Tx, limit: int, proposed_by: str | None = None) -> list[tuple[Task, Approval]]:

@@ -63,9 +63,9 @@ def _start_named(tx: Tx, task: Task, args: StartTask, by_runner: bool) -> Claim:
     run = leases.live_run(tx, task)
     if args.lease_token and run and leases.has_token(run, args.lease_token):
         leases.renew(tx, run, "return")
-        return briefing.of(tx, task, run, args.lease_token)
+        return _hand_out_again(tx, task, run, args.lease_token)
     if run and run.agent_id == tx.caller.id and (args.resume or questions.was_answered(tx, run)):
-        return briefing.of(tx, task, run, _resume(tx, task, run))
+        return _resume(tx, task, run)
     if args.lease_token and not args.resume:
         raise leases.lost(run)
     if run or task.status == "doing":
@@ -81,6 +81,11 @@ def _claim(tx: Tx, task: Task, by_runner: bool) -> Claim:
     elif task.made_by_person:
         presence.leave_turn(tx)
     run, token = leases.grant(tx, task)
+    return briefing.of(tx, task, run, token)
+
+
+def _hand_out_again(tx: Tx, task: Task, run: Run, token: str) -> Claim:
+    approvals.mark_begun(tx, task.id)
     return briefing.of(tx, task, run, token)
 
 
@@ -129,8 +134,11 @@ def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
 
 
 def _why_not(tx: Tx, task: Task, taker: Taker) -> Refusal | None:
-    """A spent tree is reported to people, and its tasks are set aside, so that no runner meets them twice."""
+    """What stops only runners is put to people, and out of the way, so that no runner meets it twice."""
     refusal = readiness.why_not(tx, task, taker)
+    if refusal and refusal.code == readiness.HALF_DONE:
+        approvals.halt(tx, task)
+        tx.keep_work_so_far()
     if refusal and refusal.code == budget.EXHAUSTED:
         tree = budget.tree_of(tx, task)
         budget.tell_people(tx, tree)
@@ -139,7 +147,7 @@ def _why_not(tx: Tx, task: Task, taker: Taker) -> Refusal | None:
     return refusal
 
 
-def _resume(tx: Tx, task: Task, run: Run) -> str:
+def _resume(tx: Tx, task: Task, run: Run) -> Claim:
     """Gives the run a new token, unless another window of the same agent seems to be at work on it."""
     wait = run.last_heard_at + tx.settings.lease_seconds / 2 - tx.now
     if wait > 0 and not run.silent_since_asking:
@@ -148,12 +156,12 @@ def _resume(tx: Tx, task: Task, run: Run) -> str:
     return reissue(tx, task, run)
 
 
-def reissue(tx: Tx, task: Task, run: Run) -> str:
-    """A new token for the run, which ends the old one."""
+def reissue(tx: Tx, task: Task, run: Run) -> Claim:
+    """The run with a new token, which ends the old one."""
     token = new_secret("lease")
     leases.renew(tx, run, "resume", token_hash=digest(token))
     events.log(tx, "run.resumed", task.id, run.id)
-    return token
+    return _hand_out_again(tx, task, run, token)
 
 
 def _already_claimed(tx: Tx, task: Task, run: Run | None, **details: object) -> Refusal:

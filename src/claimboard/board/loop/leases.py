@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from claimboard.board.basics.refusals import Refusal, invalid, not_found
 from claimboard.board.basics.shapes import Id, Write
-from claimboard.board.core import events, inbox, lifecycle, outbox, tasks
+from claimboard.board.core import events, inbox, lifecycle, outbox, tasks, turns
 from claimboard.board.core.inbox_kinds import STUCK
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.loop import approvals
@@ -93,6 +93,8 @@ def give_back(tx: Tx, run: Run, task: Task, ending: Literal["released", "stale"]
         last = f" The last: {reason[:500]}" if reason else ""
         inbox.add(tx, STUCK, f"{failures} runs in a row ended without finishing.{last}", task, run.id)
     approvals.lapse_if_due(tx, task)
+    if turns.latest_on(tx, run.id):
+        approvals.halt(tx, task, timed=ending == "stale")
 
 
 def expire_if_due(tx: Tx, run: Run) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import parse
 from claimboard.board.core import ready_queue, tasks, turns
-from claimboard.board.loop import approvals, briefing, claims, leases, receipts
+from claimboard.board.loop import approvals, claims, leases, receipts
 from claimboard.board.loop.briefing import Claim
 from claimboard.board.loop.claims import StartTask
 from claimboard.board.loop.receipts import CompleteTask
@@ -38,7 +38,7 @@ def claim_next(tx: Tx, project: str | None, label: str | None) -> Claim:
         if _waits_for_a_turn(tx, run) and ready_queue.is_within(
             task := tx.get(Task, run.task_id), project, label
         ):
-            return _return_to(tx, task, run)
+            return claims.reissue(tx, task, run)
     answered: list[Task] = tx.all(
         f"""SELECT t.* FROM questions q CROSS JOIN tasks t
             WHERE q.asked_by = :me AND NOT q.collected AND q.state = 'answered' AND t.id = q.task_id
@@ -56,12 +56,8 @@ def claim_named(tx: Tx, reference: str) -> Claim:
     task = tasks.find(tx, reference)
     run = leases.live_run(tx, task)
     if run and run.agent_id == tx.caller.id and _waits_for_a_turn(tx, run):
-        return _return_to(tx, task, run)
+        return claims.reissue(tx, task, run)
     return _claim(tx, id=task.id)
-
-
-def _return_to(tx: Tx, task: Task, run: Run) -> Claim:
-    return briefing.of(tx, task, run, claims.reissue(tx, task, run))
 
 
 def _claim(tx: Tx, **which: str | None) -> Claim:
@@ -95,7 +91,7 @@ def end_forgotten(tx: Tx) -> None:
     """Nobody takes up the turn of a single run that was killed. It is over once its lease is."""
     for turn in turns.live(tx, tx.caller.id):
         if turn.runner_id is None and turn.lapses_at + tx.settings.lease_seconds <= tx.now:
-            turns.end(tx, turn, "taken_over")
+            abandon(tx, turn)
 
 
 def renew(tx: Tx, turn: Turn) -> None:
@@ -109,11 +105,15 @@ def renew(tx: Tx, turn: Turn) -> None:
 
 
 def abandon(tx: Tx, turn: Turn) -> None:
-    """Leaves a dead runner's run for the next, unless it keeps being the death of runners."""
+    """Leaves a dead runner's run for the next, unless it has an approved step or keeps being the death of runners."""
     turns.end(tx, turn, "taken_over", again=True)
-    if turn.attempt >= turn_leases.MOST_TRIES and leases.is_live(run := _run_of(tx, turn)):
-        why = f"Its runner died {turn.attempt} times."
-        leases.give_back(tx, run, tx.get(Task, run.task_id), "released", why)
+    if not leases.is_live(run := _run_of(tx, turn)):
+        return
+    task = tx.get(Task, run.task_id)
+    if approvals.standing(tx, task):
+        leases.give_back(tx, run, task, "released", "Its runner died during the approved step.")
+    elif turn.attempt >= turn_leases.MOST_TRIES:
+        leases.give_back(tx, run, task, "released", f"Its runner died {turn.attempt} times.")
 
 
 def end(tx: Tx, turn: Turn, ending: str, output: str, artifacts: list[Any]) -> str:
@@ -129,10 +129,13 @@ def end(tx: Tx, turn: Turn, ending: str, output: str, artifacts: list[Any]) -> s
             with suppress(Refusal):  # It says that the lease is lost, and keeps the receipt as a late one.
                 _complete(tx, run, new_secret("lease"), output, artifacts)
         return "lease_lost"
+    task = tx.get(Task, run.task_id)
     if ending != "finished":
-        leases.give_back(tx, run, tx.get(Task, run.task_id), "released", output.strip() or REASONS[ending])
+        leases.give_back(tx, run, task, "released", output.strip() or REASONS[ending])
         return "released"
     if tx.value("SELECT 1 FROM questions WHERE task_id = :id AND NOT collected LIMIT 1", id=run.task_id):
+        if approvals.standing(tx, task):  # The turn on the answer would repeat the step.
+            leases.give_back(tx, run, task, "released", "It asked a question during the approved step.")
         tx.wake(tx.workspace_id)  # The answer may be there already.
         return "asked"
     # The command may have resumed its run, so the token that the runner was given proves nothing.

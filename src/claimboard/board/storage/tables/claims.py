@@ -124,7 +124,7 @@ class Approval(Owned, table=True):
     proposed_by: str = Field(foreign_key="members.id")
     approved_by: str = Field(foreign_key="members.id")
     state: str = "open"
-    begun: bool = False  # A run claimed the task with this approval, and did not complete it.
+    begun: bool = False  # A run was given it, and then ended unfinished or was given it again.
     created_at: float
     expires_at: float
     step: str
