@@ -34,6 +34,45 @@ def test_case_accents_and_punctuation_do_not_matter(person, query):
 
 
 @pytest.mark.parametrize(
+    ("query", "text", "other"),
+    [
+        ("上海", "我们在上海开会", "海上的船"),
+        ("上海市", "去上海市", "上海的海市蜃楼"),
+        ("开会 上海", "我们在上海开会", "在上海会开车"),
+        ("海", "上海", "上山"),
+        ("api 接口", "修复API接口", "API口接"),
+        ("一二三四五六七八九十" * 4, "零" * 59 + "一二三四五六七八九十" * 4, "一二三四五六七八九十"),
+        ("バス", "ﾊﾞｽに乗る", "パスに乗るスバル"),
+        ("京都", "京都へ行く", "東京の都市"),
+        ("서울", "\u1109\u1165\u110b\u116e\u11af에서 회의", "울산에서"),
+        ("베이스", "데이터베이스를 옮기기", "스베이"),
+        ("ข้าว", "ฉันกินข้าวเย็น", "ข่าวนี้กว้างข้างขวา"),
+        ("น", "กิน", "กา"),
+        ("ເຂົ້າ", "ກິນເຂົ້າ", "ເຂົາເຈົ້າ"),
+        ("ភាសា", "រៀន\u200bភាសាខ្មែរ", "សាភា"),
+        ("किताब", "नई किताबें", "कुत्ता बीमार"),
+        ("दिन", "आज का दिन", "दान नहीं"),
+        ("जरूर", "ज़रूर", "जोर"),
+        ("বই", "নতুন বই", "বাইরে"),
+        ("பால்", "பால் வாங்கு", "பல் வலி"),
+        ("محمد", "مُحَمَّد", "محمود"),
+        ("مُحَمَّد", "محـــمد", "محمود"),
+        ("احمد 12", "أَحْمَد ١٢", "أحمد ١٣"),
+        ("میخواهم", "مي\u200cخواهم", "خواهر"),  # noqa: RUF001
+        ("שלום", "בֵּית־שָׁלוֹם", "שלג"),
+        ("שלום", "שלומי", "שלג"),
+    ],
+)
+@pytest.mark.parametrize("filters", [{}, {"label": "rare"}])
+def test_each_script_is_matched_as_it_is_read(person, query, text, other, filters):
+    """With the filter the label's index is walked, and without it the words'."""
+    key = person.add(text, labels=["rare"])
+    person.add(other, labels=["rare"])
+    person.add(text)
+    assert found(person, query=query, **filters) == ([key] if filters else ["T-3", key])
+
+
+@pytest.mark.parametrize(
     "query", ["'; DROP TABLE tasks; --", "%", "_", '"', "\\", "a:* & !b", "NEAR(a b)", "x" * 20_000, "a\x00b"]
 )
 def test_a_query_is_only_ever_text(person, query):

@@ -75,6 +75,32 @@ def test_an_upgrade_leaves_the_summaries_as_this_release_would_write_them(file, 
             assert migrated == summaries()
 
 
+@pytest.fixture
+def upgraded(new_database_url, tmp_path):
+    """Gives the workspace of 0.2.0's database, after some statements have been run on it and it was upgraded."""
+    with closing(Board(Settings(data_dir=tmp_path / "data", database_url=new_database_url()))) as board:
+
+        def upgrade(statements):
+            with closing(sqlite3.connect(file := unpacked("0.2.0", tmp_path / "old.db"))) as old:
+                old.executescript(statements)
+            load_unmigrated(file, board, tmp_path / "migrations")
+            migrate(board.database)
+            return Workspace(board, name="default")
+
+        yield upgrade
+
+
+def test_an_upgrade_folds_the_words_again(upgraded):
+    person = upgraded(
+        """UPDATE tasks SET title = '去上海', labels = '["مُحَمَّد"]' WHERE number = 1;
+           UPDATE tasks SET title = '在海上' WHERE number = 2;
+           UPDATE notes SET reason = 'किताबें' WHERE kind = 'decision'"""
+    ).person
+    assert [task["key"] for task in person.search(query="上海")["tasks"]] == ["T-1"]
+    assert [task["key"] for task in person.search(query="محمد")["tasks"]] == ["T-1"]
+    assert {note["reason"] for note in person.search(query="किताब")["decisions"]} == {"किताबें"}
+
+
 def test_a_database_of_an_earlier_release_still_works(file, open_board, new_database_url):
     board = open_board(new_database_url(), Clock())
     backups.restore(board, file, replace=False)  # This migrates a copy, and loads it.

@@ -4,9 +4,10 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from claimboard.board.basics import folding
 from claimboard.board.basics.shapes import UNSTORABLE, AnyCase, Id, Moment, Name, Output, Page, Text
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import members, notes, tasks, words
+from claimboard.board.core import members, notes, tasks
 from claimboard.board.core.notes import NoteView
 from claimboard.board.core.tasks import Card
 from claimboard.board.finding import search_walks
@@ -14,8 +15,6 @@ from claimboard.board.finding.search_walks import Wanted
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.tasks import Note, Status
 from claimboard.board.storage.transaction import Tx
-
-MOST_WORDS = 30
 
 
 def _without_unstorable(given: Any) -> Any:
@@ -41,7 +40,7 @@ class Found(Output):
 @operation(Who.ANYONE, tool=True)
 def search(tx: Tx, args: Search) -> Found:
     """Find tasks and decisions, newest first, by words, a task's key or filters. Search before you create a task."""
-    wanted = Wanted(_filters(tx, args), words.fold(args.query)[:MOST_WORDS], args.limit + 1)
+    wanted = Wanted(_filters(tx, args), *folding.query(args.query), args.limit + 1)
     if not args.query.strip():
         page, cursor = args.cut(search_walks.tasks(tx, wanted, args.number()), lambda task: task.number)
         return Found(tasks=[tasks.card(tx, task) for task in page], decisions=[], next_cursor=cursor)

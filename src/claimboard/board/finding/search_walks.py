@@ -45,6 +45,7 @@ TESTS = {
 class Wanted:
     filters: dict[str, Any]
     words: list[str]
+    phrases: list[str]
     limit: int
 
     @property
@@ -55,6 +56,7 @@ class Wanted:
     @property
     def values(self) -> dict[str, Any]:
         patterns = {f"word_{at}": f"% {word}%" for at, word in enumerate(self.words)}
+        patterns |= {f"phrase_{at}": f"%{phrase}%" for at, phrase in enumerate(self.phrases)}
         return self.filters | patterns | {"limit": self.limit}
 
     def passes_filters(self, number: str = "t.number") -> str:
@@ -62,9 +64,18 @@ class Wanted:
         return " AND ".join(TESTS[name].format(number=number) for name in self.filters) or "TRUE"
 
     @property
+    def has_phrases(self) -> str:
+        """On a row of search_entries. The index knows their pieces, but not the order of those."""
+        return " AND ".join(f"runs LIKE :phrase_{at}" for at in range(len(self.phrases))) or "TRUE"
+
+    @property
     def has_words(self) -> str:
         each = " AND ".join(f"' ' || words LIKE :word_{at}" for at in range(len(self.words)))
-        return f"(SELECT {each} FROM search_entries WHERE subject_id = t.id)" if each else "TRUE"
+        return (
+            f"(SELECT {each} AND {self.has_phrases} FROM search_entries WHERE subject_id = t.id)"
+            if each
+            else "TRUE"
+        )
 
 
 class Walk(NamedTuple):
@@ -159,6 +170,7 @@ def _by_words(tx: Tx, wanted: Wanted, before: int) -> list[Match]:
             FROM ({MATCHING_ENTRIES[tx.dialect]}) AS w CROSS JOIN search_entries e
             LEFT JOIN tasks t ON t.id = e.subject_id
             WHERE w.id < :before AND e.id = w.id AND e.workspace_id = :workspace AND {passes}
+              AND {wanted.has_phrases}
             ORDER BY w.id DESC LIMIT :limit""",
         words=full_text_query(tx, wanted.words),
         before=before,

@@ -179,3 +179,4 @@ class SearchEntry(Owned, table=True):
     id: int = serial()
     subject_id: str = Field(unique=True)
     words: str
+    runs: str = ""  # basics/folding.py says what both hold.

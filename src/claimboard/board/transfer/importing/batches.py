@@ -96,7 +96,13 @@ def _add_tasks(tx: Tx, outcome: Outcome, items: list[dict[str, Any]]) -> None:
 
 def _index(tx: Tx, added: Added) -> None:
     """What `creating.index` does for one task, in a few statements for them all."""
-    tx.insert_many(SearchEntry, [{"subject_id": task.id, "words": item["words"]} for item, task in added])
+    tx.insert_many(
+        SearchEntry,
+        [
+            {"subject_id": task.id, "words": item["words"], "runs": item.get("runs", "")}
+            for item, task in added
+        ],
+    )
     tx.insert_many(
         TaskLabel,
         [

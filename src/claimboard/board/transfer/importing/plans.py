@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import StringConstraints
 
+from claimboard.board.basics import folding
 from claimboard.board.basics.shapes import Input, Name, Output
-from claimboard.board.core import words
 from claimboard.board.storage.transaction import Tx
 from claimboard.board.transfer.importing import links
 from claimboard.board.transfer.importing.drafts import Draft, Linked, Reading
@@ -148,9 +148,9 @@ def _items(new: dict[Linked, Draft]) -> Iterator[dict[str, Any]]:
                 "due_at": draft.due_at and draft.due_at.timestamp(),
             }
             | ({"created_at": draft.created_at.timestamp()} if draft.created_at else {}),
-            "words": " ".join(
-                words.fold(" ".join([draft.title, draft.description, draft.project, *draft.labels]))
-            ),
+            **folding.entry(
+                " ".join([draft.title, draft.description, draft.project, *draft.labels])
+            )._asdict(),
             "depends_on": [blocker.origin for blocker in task.depends_on],
             "subtasks": [subtask.origin for subtask in subtasks.get(task, ())],
             "earlier_parent": task.parent.origin if task.parent and task.parent not in new else None,
