@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.support.server import Server
-from tests.support.shell import closed, gate, has_ended, kill
+from tests.support.shell import closed, gate, has_ended, is_suspended, kill
 from tests.support.waiting import eventually
 
 BUDGET = 8
@@ -162,3 +162,34 @@ def test_a_task_is_heartbeated_and_taken_up_after_its_runner_is_killed(shell, li
     shell.open_gate()
     eventually(lambda: live.person.status(key) == "done")
     assert [run["state"] for run in live.person.get_task(id=key)["runs"]] == ["completed"]
+
+
+def test_a_paused_runners_command_is_suspended_before_another_runner_starts_its_own(shell, live):
+    key = live.person.add()
+    # Each command notes the state of those before it, and then itself.
+    script = f"""trap 'echo $$ >> woken' CONT TERM; touch pids
+        for pid in $(cat pids); do cut -d ' ' -f 3 /proc/$pid/stat >> found; done
+        echo $$ >> pids; {gate()}; echo $$"""
+    paused = shell.runner(live.agent, script, "--tasks")
+    [first] = shell.lines("pids")
+    paused.send_signal(signal.SIGSTOP)
+    shell.runner(live.agent, script, "--tasks")
+    second = shell.lines("pids", 2)[1]
+    assert (shell.lines("found"), is_suspended(first)) == (["T"], True)
+    paused.send_signal(signal.SIGCONT)
+    eventually(lambda: has_ended(first))
+    shell.open_gate()
+    eventually(lambda: live.person.status(key) == "done")
+    assert [receipt["outcome"] for receipt in live.person.get_task(id=key)["receipts"]] == [second]
+    assert not (shell.home / "woken").exists()
+
+
+def test_a_restarted_runner_waits_for_the_command_that_it_left(shell, live):
+    live.person.add()
+    script = f"""exec 2> errors; trap 'sleep 2; echo ended >> steps; exit' TERM
+        echo begun >> steps; {gate("never")}"""
+    runner = shell.runner(live.agent, script, "--tasks")
+    shell.lines("steps")
+    kill_runner(runner)
+    shell.runner(live.agent, script, "--tasks")
+    assert shell.lines("steps", 3) == ["begun", "ended", "begun"]

@@ -1,6 +1,7 @@
 """`claimboard run`, as a real process with scripted commands."""
 
 import json
+import math
 import os
 import pty
 import re
@@ -14,7 +15,7 @@ from claimboard.board.basics.settings import Settings
 from claimboard.cli.runner import process, prompts, results
 from claimboard.cli.runner.echo import Echo
 from tests.support.receiver import Receiver
-from tests.support.shell import gate, has_ended, interrupt, kill
+from tests.support.shell import gate, has_ended, interrupt, is_suspended, kill
 from tests.support.waiting import eventually
 
 WITH_A_CHILD = "sleep 600 & echo $! >> pids; echo $$ >> pids; wait"
@@ -173,22 +174,32 @@ def test_the_command_gets_none_of_the_servers_secrets(monkeypatch):
 def test_an_endless_output_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(process, "MOST_OUTPUT_BYTES", 1000)
     endless = process.Process(tmp_path / "output", echo=False)
-    assert endless.run(["yes"], "", {"PATH": "/usr/bin:/bin"}) == 128 + signal.SIGTERM
+    endless.allow(math.inf)
+    assert endless.run(["yes"], "", {"PATH": "/usr/bin:/bin"}, 600) == 128 + signal.SIGTERM
     assert endless.stopped_for == "too_much_output"
 
 
-def test_a_command_does_not_outlive_a_lease_that_cannot_be_renewed(shell, live):
+@pytest.mark.parametrize(("stop", "code"), [(None, 0), ("lease_lost", 7)])
+def test_a_command_waits_while_its_lease_cannot_be_proved(shell, live, stop, code):
     live.person.add()
-    turn = live.agent.start_turn()
-    turn["claim"]["renewEverySeconds"] = 0.01
     with Receiver() as proxy:
-        for operation, answer in {
-            "whoami": live.agent.whoami(),
-            "start_turn": turn,
-            "end_turn": {"outcome": "lease_lost"},
-        }.items():
-            proxy.serve(f"/api/v1/{operation}", body=json.dumps(answer).encode())
-        proxy.serve("/api/v1/renew_turn", 502)
-        assert "for a whole lease" in shell.run(
-            live.agent, *run(gate("never")), code=7, CLAIMBOARD_URL=proxy.url
+
+        def answer(operation, fields):
+            proxy.serve(f"/api/v1/{operation}", body=json.dumps(fields).encode())
+
+        answer("whoami", live.agent.whoami())
+        answer("start_turn", live.agent.start_turn())
+        answer("renew_turn", {"stop": None, "safeSeconds": 1})
+        proxy.serve("/api/v1/end_turn", 502)
+        wrapper = shell.start(
+            live.agent, *run(f"echo $$ > pid; {gate()}; echo Done"), CLAIMBOARD_URL=proxy.url
         )
+        [pid] = shell.lines("pid")
+        proxy.serve("/api/v1/renew_turn", 502)
+        eventually(lambda: is_suspended(pid))
+        shell.open_gate()
+        answer("renew_turn", {"stop": stop, "safeSeconds": 60})
+        sent = eventually(lambda: proxy.at("/api/v1/end_turn"))[0].json()
+        answer("end_turn", {"outcome": stop or "completed"})
+        assert wrapper.wait(60) == code
+    assert (sent["ending"], "Done" in sent["output"]) == (("stopped", False) if stop else ("finished", True))

@@ -107,6 +107,10 @@ def has_ended(pid):
         return True
 
 
+def is_suspended(pid):
+    return psutil.Process(int(pid)).status() == psutil.STATUS_STOPPED
+
+
 def kill(pid):
     os.kill(int(pid), signal.SIGKILL)
 

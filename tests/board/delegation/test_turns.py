@@ -265,6 +265,25 @@ def test_a_dead_runners_task_is_taken_up_in_the_same_run(person, runner, success
     assert second.end("Done") == "completed"
 
 
+@pytest.mark.parametrize("work", ["mail", "task", "single run", "held single run"])
+def test_no_turn_is_handed_on_while_its_command_may_work(
+    person, agent, rival, runner, successor, clock, work
+):
+    trigger(agent, rival) if work == "mail" else person.add()
+    turn = Turn(runner, rival.start_turn()) if "single" in work else runner.next(tasks=True)
+    if "held" in work:
+        turn.command.request_input(**lease_of(turn["claim"]), question="Which?")
+        for _ in range(5):
+            clock.advance(minutes=11)
+            turn.renew()
+    safe = rival.renew_turn(turnId=turn.id)["safeSeconds"]
+    assert int(safe) == {"single run": 1197, "held single run": 297}.get(work, 9)
+    for _ in range(10):
+        clock.advance(safe / 10)
+        assert successor.next(tasks=True) is None
+    assert turn.renew() is None
+
+
 def test_a_single_run_returns_for_an_answer_that_came_before_its_command_ended(person, rival, runner, clock):
     key = person.add()
     turn = Turn(runner, rival.start_turn())

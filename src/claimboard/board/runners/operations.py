@@ -1,9 +1,10 @@
 """What a runner calls. The server decides what each turn is and what its end means, so a runner can be thin."""
 
+import time
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PrivateAttr
 
 from claimboard.board.basics.refusals import Refusal, not_found
 from claimboard.board.basics.shapes import UNSTORABLE, Id, Name, Output, Text, Write
@@ -127,6 +128,11 @@ def _begin_on_task(tx: Tx, claim: Claim, runner_id: str | None = None) -> TurnVi
 
 class RenewTurn(Waits):
     turn_id: Id
+    _arrived: float = PrivateAttr(default_factory=time.monotonic)
+
+    @property
+    def seconds_waited(self) -> float:
+        return time.monotonic() - self._arrived
 
     def topic(self, caller: Caller) -> str:
         return self.turn_id
@@ -134,6 +140,9 @@ class RenewTurn(Waits):
 
 class Renewed(Output):
     stop: str | None = Field(description="Why the command must be stopped")
+    safe_seconds: float = Field(
+        0, description="For this long from when the call was sent, the work is handed to nobody else"
+    )
 
 
 @operation(Who.RUNNERS)
@@ -149,7 +158,7 @@ def renew_turn(tx: Tx, args: RenewTurn) -> Renewed:
         return Renewed(stop=turn.stop or "ended")
     turn_leases.renew(tx, turn)
     args.wait(tx)
-    return Renewed(stop=None)
+    return Renewed(stop=None, safe_seconds=args.seconds_waited + turn_leases.safe_seconds(tx, turn))
 
 
 def _storable(given: Any) -> Any:

@@ -3,7 +3,9 @@
 from typing import Any
 
 from claimboard.board.authentication import credentials
+from claimboard.board.loop import leases
 from claimboard.board.storage.ids import new_id
+from claimboard.board.storage.tables.claims import Run
 from claimboard.board.storage.tables.delegation import Turn
 from claimboard.board.storage.transaction import Tx
 
@@ -14,6 +16,17 @@ LONGEST_PATIENCE_SECONDS = 6
 def patience(tx: Tx) -> float:
     """A runner that is silent for this long is doubted, and after as long again its turn is taken up."""
     return min(LONGEST_PATIENCE_SECONDS, tx.settings.turn_seconds / 3, tx.settings.lease_seconds / 3)
+
+
+def safe_seconds(tx: Tx, turn: Turn) -> float:
+    """How long the command of a turn that was just renewed may work with no further word.
+
+    That is until the turn could be taken up or its run could lapse, less the time to suspend the command.
+    """
+    term = 2 * patience(tx) if turn.runner_id else tx.settings.lease_seconds
+    if turn.run_id and leases.is_live(run := tx.get(Run, turn.run_id)):
+        term = min(term, run.lease_expires_at - tx.now)
+    return term - patience(tx) / 2
 
 
 def _credential_expiry(tx: Tx) -> float:

@@ -1,28 +1,151 @@
-"""A process that is told a process group, and ends that group once its own input is closed.
+"""The process between a runner and one CMD. It lets CMD work only while the turn is surely the runner's own.
 
-The runner holds the other end of the input. The system closes that however the runner dies, so even `kill -9`
-leaves no command at work on a turn that another runner will take up.
+The runner keeps sending it a later deadline, always one before which the server hands the turn to nobody else. A
+runner that is paused or cut off sends none, so CMD is suspended until one comes. The system closes a dead runner's
+end of the line, even after `kill -9`, and CMD is then ended.
+
+Each side writes lines of JSON. The runner sends `job`, `deadline` and `stop`, in any order. The keeper sends `pid`,
+`suspended`, and last `exit` with `stoppedFor`.
 """
 
+import ctypes
+import json
 import os
+import select
 import signal
+import socket
+import subprocess
 import sys
 import time
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from claimboard.cli.runner.family import Family
 
 GRACE_SECONDS = 5
+TICK_SECONDS = 0.1  # No timer runs while a laptop sleeps, so the clock is read this often.
+CANNOT_START = 126
+IS_LINUX = sys.platform == "linux"
+PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 
 
-def end_group(group: int) -> None:
-    deadline = time.monotonic() + GRACE_SECONDS
-    try:
-        os.killpg(group, signal.SIGTERM)
-        while time.monotonic() < deadline:
-            time.sleep(0.02)
-            os.killpg(group, 0)
-        os.killpg(group, signal.SIGKILL)
-    except (ProcessLookupError, PermissionError):
-        pass  # All of it that we may signal is gone.
+def now() -> float:
+    """The clock of deadlines. It is the same in every process, nobody sets it, and it runs while a laptop sleeps."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC)
 
 
-if __name__ == "__main__" and (told := sys.stdin.read()):
-    end_group(int(told))
+def tell(line: socket.socket, **fields: Any) -> None:
+    with suppress(OSError):  # The other side has gone, which reading from it shows.
+        line.sendall(json.dumps(fields).encode() + b"\n")
+
+
+class Keeper:
+    def __init__(self, line: socket.socket) -> None:
+        self._line, self._unread = line, b""
+        self._told: dict[str, Any] = {"job": None, "deadline": 0, "stop": None}
+        self._signals, self._wakeup = socket.socketpair()
+        self._heard = [self._signals, line]
+        self._wakeup.setblocking(False)
+        signal.set_wakeup_fd(self._wakeup.fileno(), warn_on_full_buffer=False)
+        # A supervisor may signal every process of its service, and this one must be the last to go.
+        for number in (signal.SIGCHLD, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: None)
+
+    def keep(self) -> tuple[int, str | None]:
+        """Gives the exit code as a shell would, and the reason if CMD did not end by itself."""
+        while not (self._told["stop"] or (self._told["job"] and self._may_work())):
+            self._listen()
+        if self._told["stop"]:
+            return CANNOT_START, self._told["stop"]
+        job = self._told["job"]
+        try:
+            self._child = _start(job["command"], job["environment"])
+        except OSError as error:
+            print(f"Cannot start {job['command'][0]}: {error.strerror}.", file=sys.stderr)
+            return CANNOT_START, None
+        tell(self._line, pid=self._child.pid)
+        family = Family(self._child.pid, adopter=os.getpid())
+        reason, suspended = self._watch(family, job["timeout"])
+        family.spares_daemons = reason is None
+        if self._reap() or not IS_LINUX:  # On Linux, whatever is left has an ancestor that is our child.
+            self._end(family, grace=0 if suspended else GRACE_SECONDS)
+        code = self._child.wait()
+        return code if code >= 0 else 128 - code, reason
+
+    def _watch(self, family: Family, time_left: float) -> tuple[str | None, bool]:
+        """Until CMD exits or must be ended. Time in which it is suspended does not count towards its limit."""
+        suspended = False
+        while True:
+            self._reap()
+            if self._child.returncode is not None:
+                return None, suspended
+            if self._told["stop"] or time_left <= 0:
+                return self._told["stop"] or "overran", suspended
+            if suspended == self._may_work():
+                suspended = not suspended
+                family.suspend() if suspended else family.resume()
+                tell(self._line, suspended=suspended)
+            began = time.monotonic()
+            self._listen()
+            if not suspended:
+                time_left -= time.monotonic() - began
+
+    def _end(self, family: Family, grace: float) -> None:
+        """The time to clean up ends with the deadline too."""
+        until = now() + grace
+        if grace and self._may_work():
+            family.ask_to_end()
+        while now() < until and self._may_work():
+            if not family.members():
+                return
+            self._listen()
+        family.kill()
+
+    def _may_work(self) -> bool:
+        deadline: float = self._told["deadline"]
+        return now() < deadline
+
+    def _listen(self) -> None:
+        """Waits for a word from the runner or a child's end, and at most for a tick."""
+        ready = select.select(self._heard, [], [], TICK_SECONDS)[0]
+        if self._signals in ready:
+            self._signals.recv(4096)
+        if self._line in ready:
+            received = b""
+            with suppress(ConnectionResetError):
+                received = self._line.recv(2**20)
+            *lines, self._unread = (self._unread + received).split(b"\n")
+            for line in lines:
+                self._told |= json.loads(line)
+            if not received:
+                self._heard.remove(self._line)
+                self._told["stop"] = "runner_died"
+
+    def _reap(self) -> bool:
+        """Collects the children that have ended, adopted ones too, and says whether any is left."""
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self._child.pid:
+                    self._child.returncode = os.waitstatus_to_exitcode(ended[1])
+        except ChildProcessError:
+            return False
+        return True
+
+
+def _start(command: list[str], environment: dict[str, str]) -> "subprocess.Popen[bytes]":
+    """On Linux, CMD's orphans become this process's children, and CMD dies if this process is killed."""
+    _prctl(PR_SET_CHILD_SUBREAPER, 1)
+    die_with_keeper = partial(_prctl, PR_SET_PDEATHSIG, signal.SIGKILL)
+    return subprocess.Popen(command, env=environment, start_new_session=True, preexec_fn=die_with_keeper)
+
+
+def _prctl(option: int, value: int) -> None:
+    if IS_LINUX:
+        ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
+
+
+if __name__ == "__main__":
+    with socket.socket(fileno=int(sys.argv[1])) as to_runner:
+        exit_code, stopped_for = Keeper(to_runner).keep()
+        tell(to_runner, exit=exit_code, stoppedFor=stopped_for)

@@ -1,20 +1,16 @@
 """`claimboard agent`: waits for turns, and gives each a thread."""
 
-import fcntl
-import itertools
-import socket
 import threading
 import time
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
+from dataclasses import replace
 
 from claimboard.cli.client import Client
 from claimboard.cli.output import note, show_refusal
 from claimboard.cli.patience import Patient
 from claimboard.cli.prose import Json
 from claimboard.cli.refusals import Refused
+from claimboard.cli.runner.identity import runner_id
 from claimboard.cli.runner.results import Spool
 from claimboard.cli.runner.signals import LONGEST_BLOCK_SECONDS, on_signal
 from claimboard.cli.runner.turn import Program, Turn
@@ -23,22 +19,6 @@ IDLE_WAIT_SECONDS = 45
 BUSY_WAIT_SECONDS = 1
 FAILURES_UNTIL_NO_CLAIMS = 3
 LONGEST_BACKOFF_SECONDS = 30
-
-
-@contextmanager
-def runner_id(folder: Path) -> Iterator[str]:
-    """The id of a runner that is gone, if there is one, for the server hands that one's turns over at once."""
-    for number in itertools.count():
-        with (folder / f"{number}.runner").open("a+") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                continue
-            if not file.tell():
-                file.write(uuid.uuid4().hex)
-            file.seek(0)
-            yield f"{socket.gethostname()[:64]}-{file.read()}"  # A copy of the folder elsewhere is another runner.
-            return
 
 
 class Runner:
@@ -54,7 +34,8 @@ class Runner:
 
     def serve(self) -> None:
         """Returns after a signal, with its turns given back."""
-        with runner_id(self._spool.folder) as id:
+        with runner_id(self._spool.folder) as (id, lock):
+            self._program = replace(self._program, locks=[lock])
             try:
                 on_signal(_interrupt)
                 self._spool.deliver_leftovers(self._patient.call)

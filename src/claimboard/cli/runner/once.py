@@ -13,7 +13,6 @@ from claimboard.cli.runner.signals import LONGEST_BLOCK_SECONDS, on_signal
 from claimboard.cli.runner.turn import Program, Turn
 
 CLAIMING_SECONDS = 30
-DELIVERING_SECONDS = 600
 
 
 def run_one_task(client: Client, spool: Spool, program: Program, **choice: str) -> int:
@@ -31,7 +30,7 @@ def run_one_task(client: Client, spool: Spool, program: Program, **choice: str) 
 
     on_signal(interrupt)
     note(f"Claimed {turn}.")
-    delivering = Patient(client, interrupted, DELIVERING_SECONDS)
+    delivering = Patient(client, interrupted)
     with ThreadPoolExecutor(1) as pool:  # Which leaves this thread free for the handler, and holding no lock.
         taken = pool.submit(lambda: spool.deliver(turn.take(), delivering.call))
         while not taken.done():
@@ -45,6 +44,6 @@ def run_one_task(client: Client, spool: Spool, program: Program, **choice: str) 
             return 128 + signals[0]
         case "overran":
             return Exit.TIMED_OUT
-        case "too_much_output":
+        case "too_much_output" | "keeper_died":
             return Exit.FAILED
     return Exit.LEASE_LOST

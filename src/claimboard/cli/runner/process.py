@@ -1,97 +1,124 @@
-"""One CMD, from its start to the end of its whole process group."""
+"""One CMD as its runner sees it: the line to its keeper, and what it prints."""
 
+import json
 import os
 import select
+import signal
+import socket
 import subprocess
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
+from claimboard.cli.output import note
 from claimboard.cli.runner import keeper
 from claimboard.cli.runner.echo import Echo
+from claimboard.cli.runner.family import Family
 
 LAST_ERROR_BYTES = 2000
 MOST_OUTPUT_BYTES = 2**30
 FULLEST_PIPE = 2**20
-CANNOT_START = 126
+SUSPENDED = "The turn was not renewed in time, so its command is suspended until the server answers."
+RESUMED = "The turn still stands, so its command goes on."
 
 
 class Process:
-    """`run` it in one thread. Any thread may `stop` it, at any time."""
+    """`run` it in one thread. Any thread may `allow` or `stop` it, at any time."""
 
-    def __init__(self, output: Path, *, echo: bool) -> None:
-        self.output = output
+    def __init__(self, output: Path, *, echo: bool, locks: Sequence[int] = ()) -> None:
+        """The keeper holds the files in `locks` open until CMD has gone."""
+        self.output, self._locks = output, locks
         self._shown_output, self._shown_errors = Echo(sys.stdout) if echo else None, Echo(sys.stderr)
         self.stopped_for: str | None = None
         self.last_errors = b""
-        self._lock = threading.Lock()
-        self._to_keeper: IO[bytes] | None = None
-        self._ended = threading.Event()
+        self._to_keeper, self._keepers_end = socket.socketpair()
+        self._telling, self._reason = threading.Lock(), ""
+        self._overflowed, self._ended = False, threading.Event()
 
-    def run(self, command: Sequence[str], text: str, environment: dict[str, str]) -> int:
-        """Gives the exit code as a shell would. What CMD left running in its group is ended too."""
-        with ExitStack() as stack, tempfile.TemporaryFile() as given:  # Not a pipe: CMD may never read it.
+    def allow(self, until: float) -> None:
+        """CMD works until then, by `keeper.now`. It does not start before the first call."""
+        self._tell(deadline=until)
+
+    def stop(self, reason: str) -> None:
+        """The first reason stands. One that comes after CMD has ended by itself does not count."""
+        self._reason = self._reason or reason
+        self._tell(stop=self._reason)
+
+    def run(self, command: Sequence[str], text: str, environment: dict[str, str], timeout: float) -> int:
+        """Gives the exit code as a shell would. What CMD left running in its session is ended too."""
+        with ExitStack() as stack:
+            stack.callback(self._hang_up)
             try:
-                given.write(text.encode())
-                given.seek(0)
-                output = stack.enter_context(self.output.open("wb", buffering=0))
-                child, kept_by = self._start(stack, command, given, environment)
+                with (
+                    self._keepers_end,
+                    tempfile.TemporaryFile() as given,
+                ):  # Not a pipe: CMD may never read it.
+                    given.write(text.encode())
+                    given.seek(0)
+                    output = stack.enter_context(self.output.open("wb", buffering=0))
+                    kept_by = stack.enter_context(self._start_keeper(given))
             except OSError as error:
                 self._pass_on(f"Cannot start {command[0]}: {error.strerror}.\n".encode())
-                return CANNOT_START
+                return keeper.CANNOT_START
             readers = [
                 threading.Thread(target=self._read, args=pair, daemon=True)
                 for pair in (
-                    (child.stdout, lambda chunk: self._keep(output, chunk)),
-                    (child.stderr, self._pass_on),
+                    (kept_by.stdout, lambda chunk: self._keep(output, chunk)),
+                    (kept_by.stderr, self._pass_on),
                 )
             ]
             for reader in readers:
                 reader.start()
-            code = child.wait()
-            self.stop(None)
+            self._tell(job={"command": list(command), "environment": environment, "timeout": timeout})
+            code = self._follow()
             kept_by.wait()
             self._ended.set()
             for reader in readers:
                 reader.join()
-        return code if code >= 0 else 128 - code
+        if self._overflowed:  # Also if CMD had ended: half a result is not its result.
+            self.stopped_for = "too_much_output"
+        return code
 
-    def stop(self, reason: str | None) -> None:
-        """The first reason stands. One that comes after CMD has ended by itself does not count."""
-        with self._lock:
-            if not (self._to_keeper and self._to_keeper.closed):
-                self.stopped_for = self.stopped_for or reason
-            if self._to_keeper:
-                self._to_keeper.close()
+    def _start_keeper(self, given: IO[bytes]) -> "subprocess.Popen[bytes]":
+        """CMD inherits its streams. In a session of its own, no signal from the runner's terminal reaches it."""
+        line = self._keepers_end.fileno()
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", keeper.__name__, str(line)],
+            stdin=given,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=[line, *self._locks],
+            start_new_session=True,
+        )
 
-    def _start(
-        self, stack: ExitStack, command: Sequence[str], given: IO[bytes], environment: dict[str, str]
-    ) -> tuple["subprocess.Popen[bytes]", "subprocess.Popen[bytes]"]:
-        pipe = subprocess.PIPE
-        kept_by = stack.enter_context(
-            subprocess.Popen(
-                [sys.executable, "-I", "-S", keeper.__file__], stdin=pipe, bufsize=0, start_new_session=True
-            )
-        )
-        child = stack.enter_context(
-            subprocess.Popen(
-                command, stdin=given, stdout=pipe, stderr=pipe, env=environment, start_new_session=True
-            )
-        )
-        assert kept_by.stdin
-        kept_by.stdin.write(str(child.pid).encode())
-        with self._lock:
-            self._to_keeper = kept_by.stdin
-            if self.stopped_for:
-                self._to_keeper.close()
-        return child, kept_by
+    def _follow(self) -> int:
+        heard: dict[str, Any] = {}
+        with suppress(ConnectionResetError), self._to_keeper.makefile("rb") as lines:
+            for said in map(json.loads, lines):
+                heard |= said
+                if "suspended" in said:
+                    note(f"claimboard: {SUSPENDED if said['suspended'] else RESUMED}")
+        if "exit" not in heard:
+            if "pid" in heard:
+                Family(heard["pid"]).kill()
+            heard |= {"exit": 128 + signal.SIGKILL, "stoppedFor": self._reason or "keeper_died"}
+        self.stopped_for = heard["stoppedFor"]
+        return int(heard["exit"])
+
+    def _tell(self, **fields: Any) -> None:
+        with self._telling:
+            keeper.tell(self._to_keeper, **fields)
+
+    def _hang_up(self) -> None:
+        with self._telling:
+            self._to_keeper.close()
 
     def _read(self, pipe: IO[bytes], take: Callable[[bytes], None]) -> None:
-        """Does not count on the pipe's end, which a daemon that left the group may hold open for ever."""
+        """Does not count on the pipe's end, which a daemon that left the session may hold open for ever."""
         last = False
         while not last:
             last = self._ended.is_set()
@@ -106,9 +133,9 @@ class Process:
             kept = not chunk or (output.tell() < MOST_OUTPUT_BYTES and output.write(chunk) == len(chunk))
         except OSError:
             kept = False
-        if not kept:
-            self.stop(None)
-            self.stopped_for = "too_much_output"  # Also if CMD has ended: half a result is not its result.
+        if not kept and not self._overflowed:
+            self._overflowed = True
+            self.stop("too_much_output")
         if self._shown_output:
             self._shown_output.write(chunk)
 

@@ -1,7 +1,6 @@
 """One turn: run CMD, renew the turn meanwhile, and put how it ended into the server's words."""
 
 import threading
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,20 +10,16 @@ from claimboard.cli.output import note, one_line
 from claimboard.cli.patience import PASSING
 from claimboard.cli.prose import Json, joined, section
 from claimboard.cli.refusals import Refused
-from claimboard.cli.runner import prompts, results
+from claimboard.cli.runner import keeper, prompts, results
 from claimboard.cli.runner.process import Process
 
 RETRY_SECONDS = 1
-RENEWALS_PER_LEASE = 4
 # The runner's own reasons to stop CMD, each with its ending. The server's reasons all end a turn as `stopped`.
 STOPS = {
     "overran": ("overran", "The command ran past its time limit, and was ended."),
     "too_much_output": ("crashed", "The command's output passed 1 GiB, or did not fit on the disk."),
     "interrupted": ("stopped", "The command was interrupted."),
-    "out_of_touch": (
-        "stopped",
-        "The server could not be reached for a whole lease, so the command was ended.",
-    ),
+    "keeper_died": ("crashed", "The process that watched over the command was killed."),
 }
 
 
@@ -37,6 +32,7 @@ class Program:
     prompt: Callable[[Json], str] = prompts.as_text
     echo: bool = False
     names_commit: bool = True
+    locks: Sequence[int] = ()  # Open files that stay open while CMD lives, even if the runner does not.
 
 
 class Turn:
@@ -44,7 +40,7 @@ class Turn:
         self._client, self._program, self._turn = client, program, turn
         self.id: str = turn["turnId"]
         self.is_task: bool = turn["kind"] == "task"
-        self.process = Process(output, echo=program.echo)
+        self.process = Process(output, echo=program.echo, locks=program.locks)
         self.exit_code = 0
         self._over = threading.Event()
 
@@ -75,15 +71,12 @@ class Turn:
 
     def _run(self) -> None:
         environment = prompts.environment(self._turn, self._client.url, self._client.token)
-        timer = threading.Timer(self._program.timeout, self.process.stop, ["overran"])
-        timer.start()
         threading.Thread(target=self._renew, daemon=True).start()
         try:
             self.exit_code = self.process.run(
-                self._program.command, self._program.prompt(self._turn), environment
+                self._program.command, self._program.prompt(self._turn), environment, self._program.timeout
             )
         finally:
-            timer.cancel()
             self._over.set()
 
     def _failure(self) -> tuple[str, str]:
@@ -92,19 +85,22 @@ class Turn:
         return "crashed", f"The command exited with code {self.exit_code}."
 
     def _renew(self) -> None:
-        claim = self._turn["claim"]
-        heard = time.time()  # The wall clock, which also runs while a laptop sleeps.
+        """Each answer lets CMD work for a while. With none, the keeper suspends it, however long that lasts."""
+        wait = 0
         while not self._over.is_set():
+            asked = keeper.now()
             try:
-                wait = self._turn["renewEverySeconds"]
-                stop = self._client.call("renew_turn", turnId=self.id, waitSeconds=wait)["stop"]
-                heard = time.time()
+                renewed = self._client.call("renew_turn", turnId=self.id, waitSeconds=wait)
             except Refused as refused:
-                stop = None if refused.code in (*PASSING, "internal_error") else refused.code
-                if claim and time.time() - heard > claim["renewEverySeconds"] * RENEWALS_PER_LEASE:
-                    stop = "out_of_touch"  # A rival may have the task by now.
-                if not stop:
-                    self._over.wait(RETRY_SECONDS)
-            if stop:
-                return self.process.stop(stop)
+                if refused.code not in (*PASSING, "internal_error"):
+                    return self.process.stop(refused.code)
+                self._over.wait(RETRY_SECONDS)
+                wait = 0
+                continue
+            if renewed["stop"]:
+                return self.process.stop(renewed["stop"])
+            deadline = asked + renewed["safeSeconds"]
+            self.process.allow(deadline)
+            slept_through_it = wait and deadline < keeper.now()
+            wait = 0 if slept_through_it else self._turn["renewEverySeconds"]
         return None
