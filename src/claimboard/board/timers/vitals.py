@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from claimboard.board.core import outbox
+from claimboard.board.core.inbox_kinds import COUNTS
 from claimboard.board.storage import counters
 from claimboard.board.storage.tables.claims import IS_LIVE
 from claimboard.board.storage.transaction import Tx
@@ -10,7 +11,7 @@ from claimboard.board.timers.timelines import SWEPT
 
 # A punctual timer takes a moment too.
 OVERDUE_AFTER_SECONDS = 5
-IS_WAITING = "closed_at IS NULL AND kind <> 'notice' AND coalesce(later_until, 0) <= :now"
+IS_WAITING = f"closed_at IS NULL AND {COUNTS} AND coalesce(later_until, 0) <= :now"
 MOST_WORKSPACES_MEASURED = 100
 
 
