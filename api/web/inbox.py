@@ -79,6 +79,8 @@ async def review(
         approveNextStep=step == "approve",
         until=(datetime.now(UTC) + DELAYS[delay]).isoformat() if delay in DELAYS else until or None,
     )
+    if step == "decline":
+        return _go_on(then, f"Next step of {reviewed.task.key} declined")
     approved = ", and its next step approved" if reviewed.approval else ""
     return _go_on(then, f"{reviewed.task.key} {DECIDED[decision.strip().lower()]}{approved}")
 

@@ -49,12 +49,6 @@ def test_only_a_person_reviews_and_only_the_receipt_that_they_saw(person, agent)
     assert (result["status"], result["approval"], kinds(person)) == ("done", None, [])
 
 
-def test_a_next_step_that_nobody_accepted_is_only_a_suggestion(person, agent):
-    person.add()
-    assert agent.complete_task(**agent.claim(), outcome="Built", nextStep=STEP)["status"] == "done"
-    assert agent.get_my_work()["approvals"] == []
-
-
 def test_an_approval_covers_its_exact_text_and_is_used_once(person, agent, rival):
     key, _ = approved(person, agent)
     assert [(one["key"], one["step"]) for one in agent.get_my_work()["approvals"]] == [(key, STEP)]

@@ -246,23 +246,25 @@ class Walk:
 
     def review(self, key, decision=None):
         """Accepting and sending back are refused exactly when the table has no such move."""
-        item, before = self.item(key, "review", "stuck"), self.model.status[key]
+        item, before = self.item(key, "review", "stuck", "proposal"), self.model.status[key]
         approves = bool(decision) or self.random.random() < 0.5
         decision = decision or self.random.choice(["accept", "accept", "rework", "later", "drop"])
         accepting = (
             Cause.APPROVE if approves and (item.get("receipt") or {}).get("nextStep") else Cause.ACCEPT
         )
         cause = {"accept": accepting, "rework": Cause.REWORK, "drop": Cause.DROP}.get(decision)
+        if item.get("kind") == "proposal" and cause in (Cause.ACCEPT, Cause.DROP):
+            cause = None  # It is declined, and the task stays done.
         seen = {"id": key, "receiptId": item.get("receiptId"), "approveNextStep": approves}
         try:
             with self.model.expecting(key, *filter(None, [cause])):
                 self.person.review_task(**seen, decision=decision, note="Again")
         except Refused:
-            if before == "review":
-                pytest.fail(f"{decision} was refused for a task in review")
+            if item:
+                pytest.fail(f"{decision} was refused for a {item['kind']} on a task that is {before}")
 
     def check(self, tx):
-        tasks = table(tx, "tasks", "id, number, status, assignee_id")
+        tasks = table(tx, "tasks", "id, number, status, assignee_id, needs_review, review_foreseen_at")
         assert {f"T-{task.number}": task.status for task in tasks} == self.model.status
         ready = {task.id for task in tasks if self.model.is_ready(f"T-{task.number}")}
         assert {row.task_id for row in table(tx, "ready_tasks")} == ready
@@ -274,9 +276,15 @@ class Walk:
         items = [item for item in table(tx, "inbox_items") if item.closed_at is None]
         under_review = Counter(item.task_id for item in items if item.kind in ("review", "stuck"))
         assert under_review == Counter(task.id for task in tasks if task.status == "review")
+        proposing = Counter(item.task_id for item in items if item.kind == "proposal")
+        assert proposing <= Counter(task.id for task in tasks if task.status == "done")
 
         inbox = self.person.get_inbox(limit=200)
-        assert inbox["attention"]["queueSize"] == sum(item["kind"] != "notice" for item in inbox["items"])
+        verifying = [task for task in tasks if task.status == "verifying"]
+        assert all(task.review_foreseen_at for task in verifying if task.needs_review)
+        counted = sum(item["kind"] not in ("proposal", "notice") for item in inbox["items"])
+        nearing = sum(bool(task.review_foreseen_at) for task in verifying)
+        assert inbox["attention"]["queueSize"] == counted + nearing
         assert self.receipts == {receipt.id for receipt in table(tx, "receipts", "id")}
         questions = table(tx, "questions")
         assert self.answers == {q.id: (q.task_id, q.answer) for q in questions if q.state == "answered"}

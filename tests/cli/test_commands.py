@@ -124,6 +124,17 @@ def test_nobody_approves_a_next_step_unseen(shell, live):
     assert re.search("Proposed next step: Pay 500.*Approve.*approved: Pay 500", asked, re.DOTALL)
 
 
+def test_a_proposal_is_listed_and_approved_or_declined(shell, live):
+    first, second = live.person.add("First"), live.person.add("Second")
+    for key in (first, second):
+        done = live.agent.complete_task(**live.agent.claim(key), outcome="Built", nextStep="Pay 500")
+    assert re.search(f"proposal\t{first}\t.*Next: Pay 500", shell(live.person, "inbox").stdout)
+    assert "Pay 500" in shell(live.person, "review", first, "accept", code=2).stderr
+    assert shell(live.person, "review", first, "drop").stdout == f"{first} (done) First\n"
+    approved = shell(live.person, "review", second, "accept", "--receipt", done["receiptId"])
+    assert "approved: Pay 500" in approved.stdout
+
+
 def test_a_review_finds_its_receipt_without_reading_the_inbox(shell, live, answers):
     for title in ("Bystander", "Wanted"):
         key = live.person.add(title, needsReview=True)

@@ -44,6 +44,22 @@ def test_each_action_by_thumb(visit, live):
     expect(page.get_by_role("link", name="Work 2")).to_be_visible()
 
 
+def test_a_proposal_is_allowed_or_declined(visit, live):
+    allowed, declined = keys = live.person.add(), live.person.add()
+    for key in keys:
+        live.agent.complete_task(**live.agent.claim(key), outcome="Built", nextStep=f"Ship {key}")
+    page = visit(f"/tasks/{allowed}")
+    page.get_by_role("link", name="Open in the Inbox").click()
+    expect(page.get_by_role("article").get_by_text(f"Ship {allowed}")).to_be_visible()
+    expect(page.get_by_role("button", name="Drop")).to_have_count(0)
+    page.get_by_role("button", name="Accept and allow").click()
+    done(page, f"{allowed} accepted, and its next step approved")
+    page.get_by_role("button", name="Decline").click()
+    done(page, f"Next step of {declined} declined")
+    assert [live.person.status(key) for key in keys] == ["todo", "done"]
+    expect(visit(f"/tasks/{declined}").get_by_text("declined the next step")).to_be_visible()
+
+
 def test_each_action_by_key(desktop, server, live):
     person = live.person
     person.set_attention_limit(items=20)

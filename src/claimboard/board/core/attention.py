@@ -10,6 +10,7 @@ from claimboard.board.core.inbox import IS_SHOWN
 from claimboard.board.core.inbox_kinds import COUNTS
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.members import Workspace
+from claimboard.board.storage.tables.tasks import NEARS_REVIEW
 from claimboard.board.storage.transaction import Tx
 
 ITEMS_FOR_ONE_PERSON = 5
@@ -31,9 +32,15 @@ class Attention(Output):
 
 
 def measure(tx: Tx) -> Attention:
+    """What is on its way to the Inbox counts already, or agents would overfill it while the checks run."""
     waiting = tx.first(
-        f"""SELECT count(*) AS size, coalesce(sum(t.review_minutes), 0) AS minutes, min(i.created_at) AS oldest
-            FROM inbox_items i CROSS JOIN tasks t WHERE {IS_SHOWN} AND {COUNTS} AND t.id = i.task_id"""
+        f"""SELECT count(*) AS size, coalesce(sum(minutes), 0) AS minutes, min(since) AS oldest FROM (
+                SELECT t.review_minutes AS minutes, i.created_at AS since
+                FROM inbox_items i CROSS JOIN tasks t WHERE {IS_SHOWN} AND {COUNTS} AND t.id = i.task_id
+                UNION ALL
+                SELECT t.review_minutes, t.review_foreseen_at
+                FROM tasks t WHERE workspace_id = :workspace AND {NEARS_REVIEW}
+            ) AS waiting"""
     )
     limit = tx.workspace.attention_items or (
         ITEMS_FOR_A_TEAM if members.count_people(tx) > 1 else ITEMS_FOR_ONE_PERSON
@@ -52,7 +59,7 @@ def measure(tx: Tx) -> Attention:
 def refusal(attention: Attention) -> Refusal:
     return Refusal(
         "attention_queue_full",
-        f"People have {attention.queue_size} item(s), about {attention.minutes:g} minutes, waiting in the Inbox. "
+        f"People have {attention.queue_size} item(s), about {attention.minutes:g} minutes, waiting for them. "
         f"The limit is {attention.limit} items or {attention.minutes_limit:g} minutes.",
         "Start nothing new, and do not work without a claim. Finish what you hold, tell your user that the Inbox "
         "needs them, and try later.",

@@ -1,7 +1,7 @@
-"""What waits on people: reviews, questions, stuck tasks and notices. The rules add and close these items."""
+"""What waits on people: the items that the rules add and close. inbox_kinds.py has their kinds."""
 
 from claimboard.board.core import events, outbox, queueing
-from claimboard.board.core.inbox_kinds import IS_DECISION, NOTICE, Kind
+from claimboard.board.core.inbox_kinds import NOTICE, Kind
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.claims import InboxItem, Run
 from claimboard.board.storage.tables.tasks import Task
@@ -10,7 +10,7 @@ from claimboard.board.storage.transaction import Tx
 MOST_OF_ONE_TASK = 20
 # The Inbox and the attention count share this condition, so they cannot disagree.
 IS_SHOWN = "i.workspace_id = :workspace AND i.closed_at IS NULL AND coalesce(i.later_until, 0) <= :now"
-IS_PUT_OFF = f"i.workspace_id = :workspace AND i.closed_at IS NULL AND {IS_DECISION} AND i.later_until > :now"
+IS_PUT_OFF = "i.workspace_id = :workspace AND i.closed_at IS NULL AND i.later_until > :now"
 
 
 def add(

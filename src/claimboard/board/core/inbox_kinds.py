@@ -9,6 +9,7 @@ Settlement = Literal["review_task", "answer_question", "dismiss_notice"]
 @dataclass(frozen=True)
 class Kind:
     name: str
+    id_prefix: str  # The Inbox is in the order of ids.
     settled_by: Settlement  # What review_task settles also leaves the Inbox when its task is moved.
     counts: bool  # Towards the attention limit.
     headline: str  # Of a notification, after the task's key.
@@ -16,14 +17,10 @@ class Kind:
     symbol: str  # An icon of templates/ui.html.
     tone: str
 
-    @property
-    def id_prefix(self) -> str:
-        """The Inbox is in the order of ids, so what does not count comes last."""
-        return "itm" if self.counts else "ntc"
-
 
 REVIEW = Kind(
     "review",
+    id_prefix="itm",
     settled_by="review_task",
     counts=True,
     headline="needs a review",
@@ -33,6 +30,7 @@ REVIEW = Kind(
 )
 QUESTION = Kind(
     "question",
+    id_prefix="itm",
     settled_by="answer_question",
     counts=True,
     headline="has a question",
@@ -42,6 +40,7 @@ QUESTION = Kind(
 )
 STUCK = Kind(
     "stuck",
+    id_prefix="itm",
     settled_by="review_task",
     counts=True,
     headline="is stuck",
@@ -49,8 +48,19 @@ STUCK = Kind(
     symbol="warning",
     tone="bad",
 )
+PROPOSAL = Kind(
+    "proposal",
+    id_prefix="itp",
+    settled_by="review_task",
+    counts=False,
+    headline="proposes a next step",
+    prompt="The task is done, and proposes a next step.",
+    symbol="right",
+    tone="info",
+)
 NOTICE = Kind(
     "notice",
+    id_prefix="ntc",
     settled_by="dismiss_notice",
     counts=False,
     headline="has a notice",
@@ -59,7 +69,7 @@ NOTICE = Kind(
     tone="neutral",
 )
 
-KINDS = {kind.name: kind for kind in (REVIEW, QUESTION, STUCK, NOTICE)}
+KINDS = {kind.name: kind for kind in (REVIEW, QUESTION, STUCK, PROPOSAL, NOTICE)}
 
 
 def settled_by(*operations: Settlement) -> list[Kind]:
@@ -68,12 +78,5 @@ def settled_by(*operations: Settlement) -> list[Kind]:
 
 DECISIONS = settled_by("review_task", "answer_question")
 
-
-def _none_of(kinds: list[Kind]) -> str:
-    """One test for each, since that is how SQLite sees that a partial index serves the condition."""
-    return " AND ".join(f"kind <> '{kind.name}'" for kind in kinds)
-
-
-# Conditions on a row of inbox_items.
-COUNTS = _none_of([kind for kind in KINDS.values() if not kind.counts])
-IS_DECISION = _none_of(settled_by("dismiss_notice"))
+# A condition on a row of inbox_items. One test for each kind, since that is how SQLite sees that an index serves it.
+COUNTS = " AND ".join(f"kind <> '{kind.name}'" for kind in KINDS.values() if not kind.counts)

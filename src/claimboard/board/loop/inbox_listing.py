@@ -19,6 +19,8 @@ from claimboard.board.storage.tables.claims import InboxItem, Question, Receipt
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
+ITEM_ID = re.compile(f"({'|'.join(kind.id_prefix for kind in KINDS.values())})_[0-9a-f]+")
+
 
 class ItemView(Output):
     item_id: str
@@ -72,8 +74,8 @@ class Inbox(Output):
 
 @operation(Who.PEOPLE)
 def get_inbox(tx: Tx, args: GetInbox) -> Inbox:
-    """What waits on people: reviews, questions and stuck tasks, oldest first, and then notices."""
-    if args.cursor and not re.fullmatch("(itm|ntc)_[0-9a-f]+", args.cursor):
+    """What waits on people: reviews, questions and stuck tasks, oldest first, then proposals, then notices."""
+    if args.cursor and not ITEM_ID.fullmatch(args.cursor):
         raise bad_cursor()
     shown = IS_PUT_OFF if args.later else IS_SHOWN
     rows: list[InboxItem] = tx.all(

@@ -10,8 +10,8 @@ from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import MAX_TEXT, HasWords, Output, Time
 from claimboard.board.calls.operations import operation
 from claimboard.board.core import checks, events, inbox, lifecycle, notes, outbox, readiness
-from claimboard.board.core.check_kinds import Check, Verdict
-from claimboard.board.core.inbox_kinds import REVIEW
+from claimboard.board.core.check_kinds import KINDS, Check, Verdict
+from claimboard.board.core.inbox_kinds import PROPOSAL, REVIEW
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.loop import approvals, leases, questions
 from claimboard.board.loop.leases import AsHolder
@@ -28,6 +28,13 @@ STRAY = re.compile(
 MAX_NESTING = 10
 CHECKS = TypeAdapter(list[Check])
 VERDICTS = TypeAdapter(list[Verdict])
+# By the status in which a receipt leaves its task.
+WHERE_THE_STEP_WENT = {
+    "done": "People have your nextStep as a proposal.",
+    "review": "People have your nextStep with the review.",
+    "verifying": "People get your nextStep once the checks have run: with a review if one is needed, "
+    "or else as a proposal.",
+}
 
 
 def _one_or_many(given: Any) -> list[Any]:
@@ -87,6 +94,8 @@ class CompleteTask(AsHolder):
 class Completed(Output):
     receipt_id: str
     status: str
+    failed_checks: list[str]
+    hint: str
 
 
 class ReceiptView(Output):
@@ -129,8 +138,7 @@ def complete_task(tx: Tx, args: CompleteTask) -> Completed:
     has_token = leases.has_token(run, args.lease_token)
     task = tx.get(Task, run.task_id)
     if has_token and leases.is_live(run):
-        receipt = _complete(tx, run, task, args, body)
-        return Completed(receipt_id=receipt.id, status=task.status)
+        return _answer(task, _complete(tx, run, task, args, body))
 
     if not has_token and run.agent_id != tx.caller.id:
         raise leases.lost(run)
@@ -140,10 +148,33 @@ def complete_task(tx: Tx, args: CompleteTask) -> Completed:
         digest=digest(body),
     )
     if first and has_token and not first.late:
-        return Completed(receipt_id=first.id, status=task.status)
+        return _answer(task, first)
     late = first or _save(tx, run, body, [], late=True)
     tx.keep_work_so_far()
     raise leases.lost(run, receipt_saved=True, receipt_id=late.id)
+
+
+def _answer(task: Task, receipt: Receipt) -> Completed:
+    failed = [v.label for v in _judged(receipt) if v.result == "failed" and KINDS[v.kind].judge]
+    hints = [f"The task is now {task.status}."]
+    if failed:
+        hints.append(
+            f"The receipt lacks what the task's checks ask for, so it goes to a person. Failed: {'; '.join(failed)}. "
+            "If you have what is missing, add it as a comment with update_task."
+        )
+    if _proposes_a_step(receipt) and task.status in WHERE_THE_STEP_WENT:
+        hints.append(f"{WHERE_THE_STEP_WENT[task.status]} It is not approved yet: do not take it.")
+    return Completed(receipt_id=receipt.id, status=task.status, failed_checks=failed, hint=" ".join(hints))
+
+
+def _proposes_a_step(receipt: Receipt) -> bool:
+    return bool(json.loads(receipt.body).get("nextStep"))
+
+
+def _judged(receipt: Receipt) -> list[Verdict]:
+    """Its checks, with those decided that need only the receipt."""
+    body = json.loads(receipt.body)
+    return [checks.judge(verdict, body) for verdict in VERDICTS.validate_json(receipt.checks)]
 
 
 def _body(args: CompleteTask) -> str:
@@ -193,13 +224,20 @@ def _complete(tx: Tx, run: Run, task: Task, args: CompleteTask, body: str) -> Re
         notes.add(tx, "learning", learning, task, task.project)
     if verifying:
         lifecycle.move(tx, task, Cause.START_CHECKS, receipt_id=receipt.id, failures=0)
+        foresee_review(tx, task)
     else:
         _route(tx, run, task, receipt, verdicts)
     return receipt
 
 
-def _route(tx: Tx, run: Run, task: Task, receipt: Receipt, verdicts: list[Verdict]) -> None:
-    """Sends the task to done, unless there is a reason for a person to look."""
+def foresee_review(tx: Tx, task: Task) -> None:
+    """Notes, for the attention limit, whether a task in verifying will need a person however its checks end."""
+    receipt = tx.get(Receipt, task.receipt_id)
+    why = _why_review(tx, tx.get(Run, receipt.run_id), task, _judged(receipt))
+    tx.update(Task, task, review_foreseen_at=tx.now if why else None)
+
+
+def _why_review(tx: Tx, run: Run, task: Task, verdicts: list[Verdict]) -> str:
     reasons = {
         "A check failed.": any(verdict.result == "failed" for verdict in verdicts),
         "A check needs a person.": any(v.result == "unchecked" and v.source == "task" for v in verdicts),
@@ -208,11 +246,19 @@ def _route(tx: Tx, run: Run, task: Task, receipt: Receipt, verdicts: list[Verdic
         "An answer was only relayed by the agent.": task.relayed,
         "It is marked for review.": task.needs_review,
     }
-    why = " ".join(reason for reason, applies in reasons.items() if applies)
+    return " ".join(reason for reason, applies in reasons.items() if applies)
+
+
+def _route(tx: Tx, run: Run, task: Task, receipt: Receipt, verdicts: list[Verdict]) -> None:
+    """Sends the task to done, unless there is a reason for a person to look."""
+    why = _why_review(tx, run, task, verdicts)
     lifecycle.move(tx, task, Cause.NEED_REVIEW if why else Cause.FINISH, receipt_id=receipt.id, failures=0)
     if why:
         inbox.add(tx, REVIEW, why, task, run.id, receipt_id=receipt.id)
-    elif run.holds:
+        return
+    if _proposes_a_step(receipt):
+        inbox.add(tx, PROPOSAL, PROPOSAL.prompt, task, run.id, receipt_id=receipt.id)
+    if run.holds:
         questions.collect(tx, task.id)
 
 
@@ -234,10 +280,9 @@ def finish_checks(tx: Tx, run_id: str, fetched: dict[int, Verdict]) -> None:
     receipt = _receipt_being_verified(tx, run)
     if receipt is None:
         return
-    body = json.loads(receipt.body)
     verdicts = [
-        fetched[at] if checks.is_decided_outside(verdict) else checks.judge(verdict, body)
-        for at, verdict in enumerate(VERDICTS.validate_json(receipt.checks))
+        fetched[at] if checks.is_decided_outside(verdict) else verdict
+        for at, verdict in enumerate(_judged(receipt))
     ]
     tx.update(Receipt, receipt, checks=VERDICTS.dump_json(verdicts).decode())
     tx.update(Run, run, verifying=False)

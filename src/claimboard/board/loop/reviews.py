@@ -9,7 +9,7 @@ from claimboard.board.basics.refusals import Refusal, invalid
 from claimboard.board.basics.shapes import AnyCase, Id, Line, Moment, Output, Text, Write, as_time
 from claimboard.board.calls.operations import operation
 from claimboard.board.core import check_kinds, events, inbox, tasks
-from claimboard.board.core.inbox_kinds import DECISIONS, settled_by
+from claimboard.board.core.inbox_kinds import DECISIONS, PROPOSAL, settled_by
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.core.tasks import CLOSED
 from claimboard.board.loop import approvals, overrides
@@ -44,7 +44,8 @@ class Reviewed(Output):
 @operation(Who.PEOPLE)
 def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
     """Accept a task, send it back for rework with a note, put it off until later, or drop it. Accepting a receipt
-    that has a nextStep approves that exact text, unless approveNextStep is false."""
+    that has a nextStep approves that exact text, unless approveNextStep is false. That, or drop, declines a
+    proposal, whose task stays done."""
     task = tasks.find(tx, args.id)
     item = _item_under_review(tx, task, args)
     receipt = tx.get(Receipt, item.receipt_id) if item and item.receipt_id else None
@@ -53,20 +54,26 @@ def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
         raise invalid("until", "goes only with the decision later")
     if args.ticked:
         _tick(tx, receipt, args.ticked)
-    facts: dict[str, Any] = {"decision": args.decision, "note": note, "receipt_id": receipt and receipt.id}
+    step = json.loads(receipt.body).get("nextStep") if receipt and args.approve_next_step else None
+    decision: str = args.decision
+    if item and item.kind == PROPOSAL.name and (decision == "drop" or (decision == "accept" and not step)):
+        decision = "decline"
+    facts: dict[str, Any] = {"decision": decision, "note": note, "receipt_id": receipt and receipt.id}
     events.log(tx, "task.reviewed", task.id, item.run_id if item else None, **facts)
 
     approval = None
-    if args.decision == "later":
+    if decision == "decline":
+        inbox.close(tx, task, [PROPOSAL], "review")
+    elif decision == "later":
         _put_off(tx, task, args.until)
-    elif args.decision == "drop":
+    elif decision == "drop":
         overrides.move(tx, task, Cause.DROP, note)
-    elif args.decision == "rework":
+    elif decision == "rework":
         if note is None:
             raise invalid("note", "is required for rework", "Say what the next run should change.")
         tx.update(Task, task, rework_note=note)
         overrides.move(tx, task, Cause.REWORK)
-    elif receipt and args.approve_next_step and (step := json.loads(receipt.body).get("nextStep")):
+    elif receipt and step:
         tx.update(Task, task, rework_note=None, relayed=False)
         overrides.move(tx, task, Cause.APPROVE)
         approval = approvals.view(tx, task, approvals.grant(tx, task, receipt, step))
@@ -86,7 +93,7 @@ def _item_under_review(tx: Tx, task: Task, args: ReviewTask) -> InboxItem | None
             raise _stale(task, "nothing on it waits for review")
         if item.receipt_id:
             raise invalid("receiptId", f"is required to {args.decision} a receipt", "get_inbox gives it.")
-    elif task.status in CLOSED:
+    elif item is None and task.status in CLOSED:
         raise _stale(task, "it is already closed")
     return item
 

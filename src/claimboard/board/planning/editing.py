@@ -12,7 +12,7 @@ from claimboard.board.core import comments, events, tasks
 from claimboard.board.core.lifecycle import BY_HAND
 from claimboard.board.core.tasks import Priority, TaskView
 from claimboard.board.delegation import mentions
-from claimboard.board.loop import overrides
+from claimboard.board.loop import overrides, receipts
 from claimboard.board.planning import creating, links
 from claimboard.board.planning.creating import Checks, Labels, ReviewMinutes, TaskIds
 from claimboard.board.policy import edits
@@ -74,6 +74,8 @@ def update_task(tx: Tx, args: UpdateTask) -> Updated:
         tasks.count(tx, changes["project"], task.status, 1)
     if changes:
         tx.update(Task, task, **changes)
+    if "needs_review" in changes and task.status == "verifying":
+        receipts.foresee_review(tx, task)
     if reparented:
         links.set_parent(tx, task, None)
         edited.append("parent")

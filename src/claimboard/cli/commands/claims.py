@@ -127,7 +127,7 @@ def complete(
     completed = session.call(
         "complete_task", **holder, outcome=_words(outcome), artifacts=artifacts, **receipt
     )
-    report(completed, as_json, f"Completed. The task is now {completed['status']}.")
+    report(completed, as_json, f"Completed. {completed['hint']}")
 
 
 @commands.command()

@@ -19,7 +19,7 @@ commands = click.Group()
 @options.limit(50)
 @options.as_json
 def inbox(later: bool, limit: int, as_json: bool) -> None:
-    """List the reviews, questions and notices that wait for people."""
+    """List the reviews, questions, proposals and notices that wait for people."""
     waiting = session.pages("get_inbox", ("items",), limit, later=later)
     if as_json:
         return print_json(waiting)
@@ -77,7 +77,7 @@ def review(
     until: str | None,
     as_json: bool,
 ) -> None:
-    """Accept a task, send it back, put it off or drop it."""
+    """Accept a task, send it back, put it off or drop it. To decline a proposal, drop it: its task stays done."""
     fields = session.given(
         note=text and text_or_input(text), approveNextStep=approve, ticked=tick, until=until
     )

@@ -88,7 +88,12 @@ class InboxItem(Owned, table=True):
     __tablename__ = "inbox_items"
     __table_args__ = (
         index("open_items", "workspace_id", "id", where="closed_at IS NULL"),
-        index("open_items_that_count", "workspace_id", "id", where="closed_at IS NULL AND kind <> 'notice'"),
+        index(
+            "open_items_that_count",
+            *("workspace_id", "id"),
+            where="closed_at IS NULL AND kind <> 'proposal' AND kind <> 'notice'",
+        ),
+        index("items_put_off", "workspace_id", "id", where="closed_at IS NULL AND later_until IS NOT NULL"),
         index("open_items_by_task", "task_id", "kind", "id", where="closed_at IS NULL"),
         index("open_items_by_run", "run_id", where="closed_at IS NULL"),
     )

@@ -12,6 +12,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 
 IS_OPEN = "status NOT IN ('done', 'dropped')"
 CAN_BE_DUE = "due_at IS NOT NULL AND status NOT IN ('backlog', 'done', 'dropped')"
+NEARS_REVIEW = "status = 'verifying' AND review_foreseen_at IS NOT NULL"
 
 
 class Task(Owned, table=True):
@@ -55,6 +56,7 @@ class Task(Owned, table=True):
         index("tasks_by_project_due_date", "workspace_id", "project", "due_at", "number", where=CAN_BE_DUE),
         index("tasks_by_parent", "parent_id", "number", where="parent_id IS NOT NULL"),
         index("tasks_by_parent_status", "parent_id", "status", "number", where="parent_id IS NOT NULL"),
+        index("tasks_nearing_review", "workspace_id", "status", where=NEARS_REVIEW),
         index("open_subtasks", "parent_id", where=f"parent_id IS NOT NULL AND {IS_OPEN}"),
     )
 
@@ -77,6 +79,7 @@ class Task(Owned, table=True):
     failures: int = 0  # Stale or released runs in a row.
     relayed: bool = False  # An agent relayed an answer, and no person has reviewed the task since.
     receipt_id: str | None = None  # The newest receipt that was not late.
+    review_foreseen_at: float | None = None  # In verifying: a person must look, however the checks end.
     created_by: str = Field(foreign_key="members.id")
     made_by_person: bool
     created_at: float
