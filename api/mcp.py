@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from claimboard.api.calls import as_refusal, authenticate, refused
 from claimboard.api.schemas import for_tool
+from claimboard.api.tool_arguments import as_meant
 from claimboard.board.basics.refusals import Refusal, forbidden
 from claimboard.board.calls import long_answers
 from claimboard.board.calls.long_answers import MAX_ANSWER, as_text
@@ -102,6 +103,7 @@ class McpDoor:
         if name not in TOOLS:
             raise _not_a_tool(name)
         caller = roles.over_mcp(caller)
+        arguments = as_meant(self._tools[name].input_schema, arguments)
         answer = (await self._board.call(caller, name, arguments)).model_dump(mode="json")
         text = as_text(answer)
         if len(text) < MAX_ANSWER:

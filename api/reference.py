@@ -53,16 +53,22 @@ def _rows(schema: dict[str, Any], prefix: str) -> Iterator[str]:
             continue
         field = without_null(nullable)
         item = field.get("items")
-        kind = " or ".join(f"`{choice}`" for choice in field.get("enum", ())) or field.get("type", "any")
         notes = [
             "required" if name in schema.get("required", ()) else "",
             " ".join(text.format(field[limit]) for limit, text in LIMITS.items() if limit in field),
             f"default `{json.dumps(field['default'])}`" if field.get("default") else "",
             field.get("description", "") if "properties" not in field else "",
         ]
-        kind = f"list of {item.get('type', 'any')}s" if item else kind
+        if item:
+            kind = f"list of {_choices(item) or item.get('type', 'any') + 's'}"
+        else:
+            kind = _choices(field) or field.get("type", "any")
         yield f"| `{prefix}{name}` | {kind} | {'; '.join(filter(None, notes))} |\n"
         yield from _rows(item or field, f"{prefix}{name}{'[]' if item else ''}.")
+
+
+def _choices(field: dict[str, Any]) -> str:
+    return " or ".join(f"`{choice}`" for choice in field.get("enum", ()))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ def self_contained(model: type[BaseModel]) -> dict[str, Any]:
             return node
         if "$ref" in node:
             return inline(definitions[node["$ref"].rpartition("/")[2]])
+        if "const" in node:  # Fewer clients know it than an enum.
+            node["enum"] = [node.pop("const")]
         return {name: inline(value) for name, value in node.items()}
 
     inlined: dict[str, Any] = inline(schema)

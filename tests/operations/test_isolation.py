@@ -60,7 +60,8 @@ def placements(schema, known, name=None):
             for place in placements(inner, known, field):
                 yield lambda id, field=field, place=place: rest | {field: place(id)}
     elif name not in NO_REFERENCE and (name in known.keys() - PLAUSIBLE or schema.get("maxLength") == 200):
-        yield lambda id: id
+        # Where text is wanted, a number names one of the caller's own tasks.
+        yield lambda id: id if isinstance(id, str) or schema.get("type") == "integer" else f"number {id}"
 
 
 def attempt(member, name, arguments):

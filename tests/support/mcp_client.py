@@ -19,6 +19,12 @@ def post(http, token, method, **params):
     return http.post("/api/mcp", json=rpc(method, **params), headers=headers)
 
 
+def answer_of(http, token, tool, /, **arguments):
+    """The JSON of one bare call's result, or of its refusal."""
+    result = post(http, token, "tools/call", name=tool, arguments=arguments).json()["result"]
+    return json.loads(result["content"][0]["text"])
+
+
 @asynccontextmanager
 async def connected(server, member, mode="auto"):
     async with (

@@ -1,10 +1,10 @@
 """The base classes and field types of what operations take and give."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -18,7 +18,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic.alias_generators import to_camel
+from pydantic.alias_generators import to_camel, to_snake
 
 from claimboard.board.basics.refusals import Refusal, invalid
 
@@ -92,7 +92,11 @@ HasWords = AfterValidator(_has_words)
 Words = Annotated[Text, HasWords]
 Line = Annotated[str, StringConstraints(max_length=500), AfterValidator(one_line)]
 Name = Annotated[str, StringConstraints(max_length=100), AfterValidator(one_line)]
-Id = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Id = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
+    Field(coerce_numbers_to_str=True),  # Such as a task's number.
+]
 Moment = Annotated[
     float, BeforeValidator(_read_moment), WithJsonSchema({"type": "string", "description": "RFC 3339"})
 ]
@@ -109,6 +113,22 @@ def as_time(seconds: float) -> datetime:
 
 class Write(Input):
     idempotency_key: Id | None = None
+
+
+class Edit(Write):
+    """`clear` empties fields by name, since over MCP an empty value means that an argument is not used."""
+
+    clear: Sequence[str] = ()  # Each edit narrows this to its own fields.
+    EMPTY: ClassVar[dict[str, Any]]  # What a cleared field holds, where that is not None.
+
+    @model_validator(mode="after")
+    def _empty_the_cleared(self) -> Self:
+        for field in set(self.clear):
+            name = to_snake(field)
+            if getattr(self, name):
+                raise invalid(field, "is both given and named in clear", "Leave one of the two out.")
+            setattr(self, name, self.EMPTY.get(name))
+        return self
 
 
 class Page(Input):

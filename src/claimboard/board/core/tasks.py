@@ -14,7 +14,7 @@ Priority = Literal["urgent", "high", "normal", "low"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 CLOSED = ("done", "dropped")
 NO_DUE_DATE = 1e12
-KEY = re.compile("t-([0-9]{1,9})")
+KEY = re.compile("(?:t-)?([0-9]{1,9})")
 # What a card needs, so that lists do not read descriptions.
 CARD_COLUMNS = "t.id, t.number, t.title, t.status, t.priority, t.project, t.due_at, t.assignee_id"
 
@@ -24,7 +24,7 @@ def key(task: Task) -> str:
 
 
 def lookup(tx: Tx, reference: str) -> Task | None:
-    """The task with this id or key, in any letter case."""
+    """The task with this id, key or number, in any letter case."""
     if match := KEY.fullmatch(reference.lower()):
         task: Task | None = tx.first(
             "SELECT * FROM tasks WHERE workspace_id = :workspace AND number = :number", number=int(match[1])

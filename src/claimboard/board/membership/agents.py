@@ -1,12 +1,12 @@
 """The directory of agents: who there is, what each is for, and adding, renaming and removing one."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, StringConstraints
+from pydantic import BeforeValidator, Field, StringConstraints
 
 from claimboard.board.authentication import credentials
 from claimboard.board.basics.refusals import not_found
-from claimboard.board.basics.shapes import Id, Name, Output, Page, Time, Write
+from claimboard.board.basics.shapes import Edit, Id, Name, Output, Page, Time, Write, as_list
 from claimboard.board.calls.operations import operation
 from claimboard.board.core import events, inbox, members, presence, turns
 from claimboard.board.delegation import threads
@@ -98,9 +98,12 @@ def create_agent(tx: Tx, args: CreateAgent) -> NewAgent:
     return NewAgent(agent_id=agent.id, name=agent.name, token=token)
 
 
-class AgentUpdate(Write):
+class AgentUpdate(Edit):
     name: Name | None = None
     description: Annotated[str, StringConstraints(max_length=1000)] | None = None
+    clear: Annotated[list[Literal["description"]], BeforeValidator(as_list)] = []
+
+    EMPTY = {"description": ""}
 
 
 @operation(Who.AGENTS, tool=True)

@@ -1,12 +1,12 @@
 """Editing a task."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 from pydantic.alias_generators import to_camel
 
 from claimboard.board.basics.refusals import invalid
-from claimboard.board.basics.shapes import AnyCase, Id, Line, Moment, Name, Output, Text, Words, Write
+from claimboard.board.basics.shapes import AnyCase, Edit, Id, Line, Moment, Name, Output, Text, Words, as_list
 from claimboard.board.calls.operations import operation
 from claimboard.board.core import comments, events, tasks
 from claimboard.board.core.lifecycle import BY_HAND
@@ -20,13 +20,14 @@ from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.tasks import Status, Task
 from claimboard.board.storage.transaction import Tx
 
-# Strict MCP clients cannot send null, so an empty string clears these fields too.
+# A form or a command line cannot send null, so an empty string clears these fields too.
 Clearable = BeforeValidator(lambda given: None if given == "" else given)
 CLEARABLE = ("project", "due_at", "parent", "reserved_for")
-NOT_COLUMNS = ("id", "idempotency_key", "comment", "status", "parent", "depends_on")
+NOT_COLUMNS = ("id", "idempotency_key", "clear", "comment", "status", "parent", "depends_on")
+Cleared = Literal["project", "dueAt", "parent", "reservedFor", "description", "labels", "checks", "dependsOn"]
 
 
-class UpdateTask(Write):
+class UpdateTask(Edit):
     id: Id
     comment: Words | None = None
     title: Line | None = None
@@ -43,6 +44,9 @@ class UpdateTask(Write):
     checks: Checks | None = None
     depends_on: TaskIds | None = None
     position: float | None = Field(None, ge=-1e12, le=1e12)
+    clear: Annotated[list[Cleared], BeforeValidator(as_list)] = []
+
+    EMPTY = {"description": "", "labels": [], "checks": [], "depends_on": []}
 
 
 class Updated(Output):
@@ -51,8 +55,8 @@ class Updated(Output):
 
 @operation(Who.ANYONE, tool=True)
 def update_task(tx: Tx, args: UpdateTask) -> Updated:
-    """Change a task's fields or add a comment. A list replaces the old one; "" clears a field. To work on a task
-    or finish it, use start_task and complete_task, not status."""
+    """Change a task's fields or add a comment. A list replaces the old one. To empty a field, name it in clear.
+    To work on a task or finish it, use start_task and complete_task, not status."""
     task = tasks.find(tx, args.id)
     given = {name: value for name, value in args if value is not None}
     given |= {name: getattr(args, name) for name in CLEARABLE if name in args.model_fields_set}
