@@ -3,10 +3,12 @@
 import asyncio
 import socket
 import ssl
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from email.utils import mktime_tz, parsedate_tz
 from ipaddress import ip_address
 
 import httpx2
@@ -41,9 +43,21 @@ class Unreachable(FetchError):
 class Fetched:
     status: int
     headers: httpx2.Headers
-    body: bytes
-    truncated: bool  # The body went on past `max_bytes`.
+    url: httpx2.URL  # Where the redirects ended.
     redirects: int
+    body: bytes = b""
+    truncated: bool = False  # The body went on past `max_bytes`.
+
+    @property
+    def retry_after(self) -> float | None:
+        """The seconds for which it asks to be left alone, whether it gave a number or a date."""
+        given = self.headers.get("Retry-After", "")
+        if given.isdecimal():
+            return float(given)
+        with suppress(OverflowError, ValueError):
+            if date := parsedate_tz(given):
+                return max(mktime_tz(date) - time.time(), 0)
+        return None
 
     @property
     def text(self) -> str:
@@ -78,6 +92,7 @@ class Fetcher:
         seconds: float = SECONDS,
         max_bytes: int = MAX_BYTES,
         redirects: int = REDIRECTS,
+        wants_body: Callable[[Fetched], bool] = lambda head: True,
     ) -> Fetched:
         """Gives the answer, whatever its status, or raises a FetchError. With `redirects=0`, a redirect is the answer.
 
@@ -93,11 +108,11 @@ class Fetcher:
                     # The client could follow redirects itself, but would read their bodies without limit.
                     async with aclosing(await client.send(request, stream=True)) as response:
                         if not (redirects and response.next_request):
-                            body = await _read(response, max_bytes + 1) if max_bytes else b""
-                            cut = len(body) > max_bytes
-                            return Fetched(
-                                response.status_code, response.headers, body[:max_bytes], cut, followed
-                            )
+                            head = Fetched(response.status_code, response.headers, request.url, followed)
+                            if not (max_bytes and wants_body(head)):
+                                return head
+                            body = await _read(response, max_bytes + 1)
+                            return replace(head, body=body[:max_bytes], truncated=len(body) > max_bytes)
                         request = response.next_request
         except TimeoutError:
             raise Unreachable(f"There was no full answer within {seconds:g} seconds.") from None

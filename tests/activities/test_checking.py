@@ -1,4 +1,7 @@
 import asyncio
+import time
+from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 
@@ -79,3 +82,81 @@ def test_a_page_that_cannot_be_read_does_not_keep_the_task_verifying(checked, si
     status, [(result, _)] = checked([{"url": page, "contains": "other"}])
     assert status == "review"
     assert result != "passed"
+
+
+HTML = {"Content_Type": "text/html"}
+PASSWORD_FORM = b"<form>Version 2 <INPUT name=p type='password'></form>"
+
+
+@pytest.mark.parametrize(
+    ("asked", "page", "body"),
+    [
+        ("/report", "/login", b""),
+        ("/report", "/users/sign_in", b""),
+        ("/report", "/wp-login.php", b""),
+        ("/report", "/gate?returnUrl=%2Freport", b""),
+        ("/report", "/realms/staff?client_id=shop", b""),
+        ("/report", "/anmelden", PASSWORD_FORM),
+        ("/docs/sso/setup", "/login", b""),
+    ],
+)
+def test_a_redirect_to_a_sign_in_page_fails(checked, site, asked, page, body):
+    url = site.serve(asked, 302, Location=site.serve(page, body=body or b"Version 2", **HTML))
+    assert checked([{"url": url}, {"url": url, "contains": "Version 2"}], [(url, 200), (url, 302)]) == (
+        "review",
+        [("failed", "It redirects to a sign-in page.")] * 3 + [("passed", "It answered 302.")],
+    )
+
+
+@pytest.mark.parametrize(
+    ("asked", "page", "body"),
+    [
+        ("/login", "/accounts/login/", PASSWORD_FORM),
+        ("/forum", "/forum/", PASSWORD_FORM),
+        ("/tips", "/blog/login-tips", b"Choose a long password"),
+        ("/guide", "/docs/auth", b""),
+    ],
+)
+def test_a_redirect_to_what_was_asked_for_passes(checked, site, asked, page, body):
+    url = site.serve(asked, 302, Location=site.serve(page, body=body, **HTML))
+    assert checked([{"url": url}]) == ("done", [("passed", "It answered 200 after a redirect.")])
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The pauses between attempts, which are noted and not waited out."""
+    noted = []
+
+    async def note(seconds):
+        noted.append(seconds)
+
+    monkeypatch.setattr(checking, "asyncio", SimpleNamespace(sleep=note, gather=asyncio.gather))
+    return noted
+
+
+@pytest.mark.parametrize(
+    ("status", "answer", "pauses"),
+    [
+        (429, {}, [0, 0]),
+        (429, {"Retry_After": "soon"}, [0, 0]),
+        (429, {"Retry_After": "7"}, [7, 7]),
+        (429, {"Retry_After": "3600"}, []),
+        (429, {"Retry_After": formatdate(time.time() + 86_400, usegmt=True)}, []),
+        (403, {"Retry_After": "7"}, [7, 7]),
+        (403, {"X_RateLimit_Remaining": "0", "X_RateLimit_Reset": f"{time.time() + 86_400:.0f}"}, []),
+        (403, {"body": b"You have exceeded a secondary rate limit."}, [0, 0]),
+    ],
+)
+def test_a_rate_limit_is_waited_out_and_then_unchecked(checked, site, waits, status, answer, pauses):
+    task, [(result, seen)] = checked(artifacts=[(site.serve("/", status, **answer), 200)])
+    assert (task, result, waits, len(site.requests)) == ("done", "unchecked", pauses, len(pauses) + 1)
+    assert "too many requests" in seen
+
+
+def test_a_rate_limit_that_lifts_or_is_expected_passes_and_a_plain_403_fails(checked, site, waits):
+    lifts, refuses = (
+        site.serve("/lifts", 429, 200, Retry_After="3"),
+        site.serve("/no", 403, X_RateLimit_Remaining="9"),
+    )
+    _, results = checked(artifacts=[(lifts, 200), (site.serve("/busy", 429), 429), (refuses, 200)])
+    assert ([result for result, _ in results], waits) == (["passed", "passed", "failed"], [3])

@@ -60,7 +60,7 @@ def test_a_receipt_past_the_limit_is_refused_and_the_lease_stands(person, agent)
     [
         (SAYS_TESTS_PASS, {"outcome": "All tests pass."}, "passed", "done"),
         (SAYS_TESTS_PASS, {"notDone": ["Making the tests pass"]}, "failed", "review"),
-        (HAS_A_COMMIT, {"artifacts": {"kind": "commit", "uri": "ab"}}, "passed", "done"),
+        (HAS_A_COMMIT, {"artifacts": {"kind": "commit", "uri": "4f2a9c1"}}, "passed", "done"),
         (HAS_A_COMMIT, {"claims": ["I made a commit"]}, "failed", "review"),
         ({"kind": "human", "label": "Looks right"}, {}, "unchecked", "review"),
     ],
@@ -73,6 +73,30 @@ def test_a_tasks_checks_route_it(workspace, person, agent, check, receipt, resul
         workspace.apply(receipts.finish_checks, lease["runId"], {})
     assert (verdicts(person, key), person.status(key)) == ([result], status)
     assert len(person.get_inbox()["items"]) == (status == "review")
+
+
+@pytest.mark.parametrize(
+    ("uris", "results"),
+    [
+        (["4F2A9C1", "0" * 40, "f" * 64, "acme/shop@4f2a9c1", "git:4f2a9c1"], ["passed"]),
+        (
+            ["https://forge.test/a/b/commit/4f2a9c1#diff", "https://forge.test/a/pull/1/commits/4f2a9c1"],
+            ["passed"],
+        ),
+        (["deadbeef-not-a-commit", "not-deadbeef", "main", "abc123", "f" * 65], ["failed", "unchecked"]),
+        (
+            ["https://forge.test/a/b/pull/1234567", "https://forge.test/commit/deadbeef-no"],
+            ["failed", "unchecked"],
+        ),
+    ],
+)
+def test_a_commit_must_look_like_one(workspace, person, agent, uris, results):
+    for uri in uris:
+        key = person.add(checks=[HAS_A_COMMIT])
+        lease = agent.claim(key)
+        agent.complete_task(**lease, outcome="Done", artifacts=[{"kind": "Commit", "uri": uri}])
+        workspace.apply(receipts.finish_checks, lease["runId"], {})
+        assert verdicts(person, key) == results, uri
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,9 @@ from claimboard.api.app import create_app
 from claimboard.api.web.session import CSRF_HEADER, cookie_name, csrf_token
 from claimboard.board.authentication import sessions
 from claimboard.board.core import members
+from claimboard.board.loop import receipts
 from claimboard.board.planning import ordering
+from claimboard.cli import prose
 from claimboard.runtime.diagnosis import Examiner
 from tests.support import scene
 
@@ -92,3 +94,22 @@ def test_a_move_that_would_shift_too_many_is_refused(http, person, monkeypatch):
     for key in crowd:
         person.update_task(id=key, position=1)
     assert move(http, moved, "above", crowd[-1]).json()["error"] == "no_room"
+
+
+def test_words_in_a_receipt_are_shown_as_the_agents_word_and_not_as_passed(http, workspace, person, agent):
+    key = person.add(checks=[{"kind": "text", "contains": words} for words in ("green", "deployed")])
+    lease = agent.claim(key)
+    agent.complete_task(**lease, outcome="All green")
+    workspace.apply(receipts.finish_checks, lease["runId"], {})
+    page = http.get(f"/tasks/{key}").text
+    assert ('neutral">The agent\u2019s word<' in page, ">Failed<" in page, ">Passed<" in page) == (
+        True,
+        True,
+        False,
+    )
+    printed = prose.receipt(person.get_task(id=key)["receipts"][0])
+    assert ("The agent's word" in printed, "Check failed" in printed, "passed" in printed) == (
+        True,
+        True,
+        False,
+    )

@@ -55,10 +55,16 @@ def receipt(given: Json) -> str:
         item(f"{given['byName']} reported{' too late' if given['late'] else ''}", given["outcome"]),
         *(item("Artifact", json.dumps(artifact, ensure_ascii=False)) for artifact in given["artifacts"]),
         *(item(label, line) for name, label in RECEIPT_LISTS.items() for line in given[name]),
-        *(item(f"Check {c['result']}", joined(c["label"], c["seen"], by=". ")) for c in given["checks"]),
+        *map(_verdict, given["checks"]),
         item("Proposed next step", given["nextStep"]),
         by="\n",
     )
+
+
+def _verdict(check: Json) -> str:
+    is_word = (check["kind"], check["result"]) == ("text", "passed")
+    heading = "The agent's word" if is_word else f"Check {check['result']}"
+    return item(heading, joined(check["label"], check["seen"], by=". "))
 
 
 def approval(given: Json) -> str:

@@ -46,6 +46,7 @@ class Kind:
     # Given the receipt, with its well-formed artifacts. None if activities/checking.py decides it.
     judge: Callable[[Verdict, dict[str, Any]], Verdict] | None
     is_ticked: bool = False  # By the reviewer.
+    is_agents_word: bool = False  # A pass proves only that the agent wrote it, and is shown as that.
     # How the task's form asks for the field that it needs. A textarea takes one check a line.
     prompt: str
     input: Literal["text", "url", "textarea"] = "text"
@@ -84,6 +85,7 @@ KINDS = {
         needs="contains",
         describe=lambda check: f"The receipt contains {check.contains!r}",
         judge=_judge_text,
+        is_agents_word=True,
         prompt="Words the receipt must contain",
     ),
     "artifact": Kind(

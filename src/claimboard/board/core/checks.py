@@ -7,6 +7,11 @@ from claimboard.board.core.check_kinds import KINDS, Check, Verdict
 
 MOST_ARTIFACTS_FETCHED = 20
 MOST_FLAWS_LISTED = 100
+# A hash: alone, after its repository (shop@4f2a9c1), or in the address of a forge's page for it.
+COMMIT = re.compile(
+    r"(\S*[@:#])?[0-9a-f]{7,64}|https?://\S+/(commits?/(\?id=)?|\+/)[0-9a-f]{7,64}([/?#&.].*)?",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 def plan(task_checks: list[Check], artifacts: list[Any]) -> list[Verdict]:
@@ -61,6 +66,8 @@ def _flaw(artifact: Any) -> str | None:
     for field in ("kind", "uri"):
         if not isinstance(artifact.get(field), str) or not artifact[field].strip():
             return f"It has no {field}."
+    if artifact["kind"].lower() == "commit" and not COMMIT.fullmatch(artifact["uri"].strip()):
+        return "Its uri is not a commit's hash, of 7 digits or more, or the address of a commit."
     if artifact["kind"].lower() != "url":
         return None
     if not artifact["uri"].lower().startswith(("http://", "https://")):
