@@ -206,3 +206,32 @@ def test_an_idle_conversation_is_woken_once_for_an_answer_and_for_mail(shell, li
     assert "That one" in conversation.used("Bash")
     assert ended(waiting) == (0, "")
     assert len(live.agent.agent_inbox()["messages"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("entrypoint", "attended", "options", "code"),
+    [
+        ("sdk-cli", "0", "-p", 0),
+        ("sdk-py", "0", "--input-format stream-json", 0),
+        ("claude-code-github-action", "0", "-p", 0),
+        ("claude-desktop", "1", "-p --input-format stream-json", 0),
+        ("claude-desktop", "1", "", 0),
+        ("claude-desktop", "1", "--input-format stream-json", 2),
+    ],
+)
+def test_only_a_conversation_that_stays_open_is_woken(
+    shell, live, conversation, entrypoint, attended, options, code
+):
+    """The variables are those that Claude Code 2.1 gives a hook when it is started with these options."""
+    conversation.claim(live.agent, live.person.add())
+    live.person.send_message(recipient=live.agent.id, text="Hello")
+    [group] = load(shell.home / ".claude/settings.json")["hooks"]["Stop"]
+    claude = subprocess.run(
+        ["sh", "-c", f"({group['hooks'][0]['command']}); exit $?", "claude", *options.split()],
+        input=json.dumps({"session_id": conversation.id, "hook_event_name": "Stop"}).encode(),
+        env=shell.env(None)
+        | {"CLAUDE_CODE_ENTRYPOINT": entrypoint, "CLAUDE_CODE_SESSION_ATTENDED": attended},
+        capture_output=True,
+        start_new_session=True,
+    )
+    assert claude.returncode == code, claude.stderr

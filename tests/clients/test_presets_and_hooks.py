@@ -63,7 +63,9 @@ def test_a_user_grants_codex_more_after_the_dashes(desk, shell, live):
     assert (desk.home / "written").exists()
 
 
-def test_the_hooks_do_not_keep_a_headless_claude_from_exiting(desk, shell, live):
+@pytest.mark.parametrize("inherited", [None, "cli", "claude-desktop", "claude-code-github-action"])
+def test_the_hooks_do_not_keep_a_headless_claude_from_exiting(desk, shell, live, inherited):
+    desk.env |= {"CLAUDE_CODE_ENTRYPOINT": inherited} if inherited else {}
     live.person.add(description="A long story. " * 7000)
     shell(live.agent, "connect", "claude", "--hooks")
     with StandIn(desk, ("mcp__claimboard__start_task", {}), "Claimed"):

@@ -108,6 +108,20 @@ def _renew(memory: Memory, run_id: str, lease: Json) -> str:
     return section(f"Claimboard: news on {lease['key']}", entries)
 
 
+def _stays_open() -> bool:
+    """Whether the conversation outlives its turn. `claude -p` would wait for this hook, and never exit."""
+    if os.environ.get("CLAUDE_CODE_ENTRYPOINT", "cli") == "cli":  # Only an interactive one keeps this name.
+        return True
+    if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "1":
+        return False
+    import psutil
+
+    # Started from an editor's conversation, `claude -p` inherits the editor's name, and counts as attended.
+    claude = psutil.Process(os.getppid())
+    options = {argument.partition("=")[0] for argument in claude.cmdline()}
+    return not options & {"-p", "--print"} and ("--input-format" in options or claude.terminal() is not None)
+
+
 def wait_for_news(file: Path) -> str:
     """Reads no mail and collects no answer. Gives nothing once the conversation is busy again, or has closed."""
     parent = os.getppid()
@@ -159,9 +173,7 @@ def main() -> int:
                     other.unlink()
     if event["hook_event_name"] != "Stop":
         after_tool(event, file)
-    elif os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"):
-        pass  # `claude -p` would wait for this hook, and never exit.
-    elif news := wait_for_news(file):
+    elif _stays_open() and (news := wait_for_news(file)):
         print(news, file=sys.stderr)
         return WAKE
     return 0
