@@ -5,9 +5,11 @@ import shutil
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
+import pytest
 from filelock import FileLock
 from platformdirs import user_cache_path
 
@@ -16,6 +18,18 @@ from tests.support.ports import free_port
 
 # PostgreSQL refuses to run as root.
 USER = "nobody" if os.geteuid() == 0 else None
+PGBOUNCER = """
+[databases]
+* = host=127.0.0.1 port={server} user=postgres
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = any
+pool_mode = session
+log_connections = 0
+log_disconnections = 0
+"""
 
 
 def programs():
@@ -70,3 +84,21 @@ class Postgres:
         command = [self.programs / program, *arguments, "-D", self.folder / "data"]
         done = subprocess.run(command, user=USER, cwd=self.folder, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
+
+
+@contextmanager
+def pgbouncer(postgres):
+    """The system's PgBouncer in session mode, with its other defaults. Gives a maker of empty databases behind it."""
+    program, port = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin"), free_port()
+    if program is None:
+        report = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        report("There is no PgBouncer to test through. Install the system's package `pgbouncer`.")
+    settings = postgres.folder / f"pgbouncer-{port}.ini"
+    settings.write_text(PGBOUNCER.format(server=postgres.port, port=port))
+    settings.chmod(0o644)
+    with subprocess.Popen([program, settings], user=USER, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert any("listening on" in line for line in process.stderr)
+            yield lambda: postgres.new_database().replace(f":{postgres.port}/", f":{port}/")
+        finally:
+            process.kill()

@@ -20,12 +20,16 @@ CONNECTIONS = 10
 WAIT_SECONDS = 15
 CONNECT_SECONDS = 5
 RETRY_SECONDS = 2
-POSTGRESQL_OPTIONS = (
+# Set once a connection is open, since PgBouncer refuses one that brings them along.
+POSTGRESQL_SETTINGS = (
     # A process that is paused in mid-transaction must not keep its workspace locked.
-    f"-c idle_in_transaction_session_timeout=10s -c lock_timeout={WAIT_SECONDS}s "
+    f"SET idle_in_transaction_session_timeout = '10s'; SET lock_timeout = '{WAIT_SECONDS}s'; "
     # Every query has an index. A plan that was cached while a table was small would go on scanning as it grew.
-    "-c enable_seqscan=off -c jit=off"
+    "SET enable_seqscan = off; SET jit = off"
 )
+# On macOS a plain fsync leaves what was written in the disk's cache.
+SQLITE_DURABILITY = "PRAGMA synchronous=FULL; PRAGMA fullfsync=ON"
+WAL_BYTES = 4 * 2**20
 HOUSEKEEPING_LOCK = 0x636C6D01
 SQLITE_OUTAGES = {
     sqlite3.SQLITE_BUSY,
@@ -82,6 +86,8 @@ class Database:
         without a race, and there is no order of locks to get wrong. Readers see one snapshot and never wait.
         """
         if self.dialect == "sqlite":
+            if write and self._wal_is_full():
+                self._checkpoint(sql)
             sql.run("BEGIN IMMEDIATE" if write else "BEGIN")
             return time.time()
         if not write:
@@ -93,6 +99,23 @@ class Database:
         else:
             sql.run("SELECT 1 FROM workspaces WHERE id = :id FOR NO KEY UPDATE", id=workspace_id)
         return float(sql.value(POSTGRESQL_CLOCK))
+
+    def _wal_is_full(self) -> bool:
+        """The first write after a checkpoint cuts the file back to WAL_BYTES."""
+        with suppress(FileNotFoundError):
+            return Path(f"{self.file}-wal").stat().st_size > WAL_BYTES
+        return False
+
+    def _checkpoint(self, sql: Sql) -> None:
+        """Copies the WAL into the database, while holding the write lock.
+
+        SQLite's own checkpoints run beside writers. Before 3.51.3, a write that restarts the WAL just as one begins
+        can be lost (the "WAL-reset bug"), and Python uses whichever SQLite the system has.
+        """
+        sql.run("BEGIN IMMEDIATE")
+        with self.cursor() as other:
+            other.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+        sql.run("ROLLBACK")
 
     @staticmethod
     def _roll_back(connection: Any) -> None:
@@ -160,14 +183,16 @@ def _sqlite_engine(url: URL, file: Path) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
-        connection.executescript("PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+        connection.executescript(
+            f"{SQLITE_DURABILITY}; PRAGMA foreign_keys=ON; "
+            f"PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit={WAL_BYTES}"  # See `Database._checkpoint`.
+        )
 
     return engine
 
 
 def _postgresql_engine(url: URL) -> Engine:
-    options = " ".join([POSTGRESQL_OPTIONS, *url.normalized_query.get("options", ())])
-    return create_engine(
+    engine = create_engine(
         url,
         max_overflow=-1,
         pool_size=CONNECTIONS,
@@ -181,6 +206,11 @@ def _postgresql_engine(url: URL) -> Engine:
             "keepalives_idle": CONNECT_SECONDS,
             "keepalives_interval": 1,
             "tcp_user_timeout": 2 * CONNECT_SECONDS * 1000,
-            "options": options,
         },
     )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        connection.execute(POSTGRESQL_SETTINGS)
+
+    return engine

@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from claimboard.board.basics.refusals import CannotStart
-from claimboard.board.storage.database import Database
+from claimboard.board.storage.database import SQLITE_DURABILITY, Database
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 MIGRATION_LOCK = 0x636C6D00
@@ -57,6 +57,7 @@ def copy_sqlite(source: Path, target: Path) -> None:
     """A consistent copy, even while the source is being written."""
     target.touch(mode=0o600)
     with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target)) as copy:
+        copy.executescript(SQLITE_DURABILITY)
         original.backup(copy)
 
 
