@@ -48,7 +48,7 @@ class Courier:
         try:
             return Attempt(ids, True, await self._send(batch, parcels[0]))
         except Undelivered as error:
-            return Attempt(ids, False, str(error), receiver_is_gone=isinstance(error, Gone))
+            return Attempt(ids, False, str(error), isinstance(error, Gone), error.retry_after)
         except Exception as error:
             # Raised, its words would enter Temporal, and people would see no failure.
             fault = type(error).__name__
@@ -64,4 +64,5 @@ class Courier:
         if receiver.kind == "apprise":
             return await chat.send(settings, receiver, wording.alert(parcel))
         key = await self._board.read(None, devices.signing_key)
-        return await push.send(self._fetcher, settings, key, receiver, wording.alert(parcel))
+        contact = push.contact(settings, batch.email)
+        return await push.send(self._fetcher, key, contact, receiver, wording.alert(parcel))

@@ -8,9 +8,10 @@ SEND_SECONDS = 15
 class Undelivered(Exception):
     """People read its message, which holds no secret."""
 
-    def __init__(self, reason: str, status: int | None = None) -> None:
+    def __init__(self, reason: str, status: int | None = None, retry_after: float | None = None) -> None:
         super().__init__(reason)
         self.status = status
+        self.retry_after = retry_after
 
 
 class Gone(Undelivered):
@@ -26,6 +27,8 @@ async def post(fetcher: Fetcher, url: str, headers: dict[str, str], body: bytes)
     except FetchError as error:
         raise Undelivered(str(error)) from None
     outcome = f"It answered {answer.status}."
+    if answer.status == 410:
+        raise Gone(outcome)
     if answer.status not in range(200, 300):
-        raise Undelivered(outcome, answer.status)
+        raise Undelivered(outcome, answer.status, answer.retry_after)
     return outcome

@@ -60,7 +60,7 @@ def _compose(settings: Settings, server: MailServer, batch: Batch) -> EmailMessa
     subject, text = wording.digest(batch.parcels, batch.workspace, settings.base_url)
     sender = settings.mail_from or f"Claimboard <{_usual_sender(settings, server)}>"
     # The same digest, sent again after a crash, has the same id, by which mail programs drop the copy.
-    id = digest(f"{batch.receiver.id} {[parcel.delivery_id for parcel in batch.parcels]}")[:32]
+    id = digest(f"{batch.receiver.id} {[parcel.id for parcel in batch.parcels]}")[:32]
     message = EmailMessage()
     message["From"] = sender
     message["To"] = batch.email

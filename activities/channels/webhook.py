@@ -27,11 +27,10 @@ async def send(fetcher: Fetcher, webhook: Receiver, parcel: Parcel) -> str:
         subject = event.model_dump(include={"by", "by_name", "task_id", "run_id"})
         payload["data"] = subject | {"taskKey": parcel.task_key} | event.data
     body = to_json(payload)
-    id = f"evt_{event.event_id}" if event else f"test_{parcel.delivery_id}"
     headers = {
         "Content-Type": "application/json",
-        "webhook-id": id,
+        "webhook-id": parcel.id,
         "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": Webhook(webhook.secret).sign(id, now, body),
+        "webhook-signature": Webhook(webhook.secret).sign(parcel.id, now, body),
     }
     return await post(fetcher, webhook.url, headers, body)

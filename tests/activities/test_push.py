@@ -1,8 +1,12 @@
 import json
 from contextlib import closing
+from types import SimpleNamespace
 
+import pytest
 from py_vapid import Vapid02
 
+from claimboard.activities.channels import push
+from claimboard.board.basics.settings import Settings
 from claimboard.board.core import inbox
 from claimboard.board.notifications.devices import from_base64url
 from claimboard.board.service import Board
@@ -33,6 +37,32 @@ def test_a_new_item_is_pushed_encrypted_and_signed_with_the_servers_key(workspac
     assert json.loads(from_base64url(signature.split(".")[1]))["aud"] == site.url
     with closing(Board(workspace.board.settings)) as another_process:
         assert signature.endswith(another_process.perform(person.caller, "get_push_key", {}).public_key)
+
+
+def test_a_signature_is_kept_for_hours_and_expires_within_a_day(
+    workspace, person, site, deliver, monkeypatch
+):
+    _, id = subscribe(person, site.url)
+    for now in range(0, 24 * 3600, 5000):
+        monkeypatch.setattr(push, "time", SimpleNamespace(time=lambda now=now: now))
+        workspace.apply(inbox.notice, "News")
+        deliver(id)
+        claims = json.loads(from_base64url(site.requests[-1].headers["authorization"].split(".")[1]))
+        assert 3600 < claims["exp"] - now < 86_400
+    assert len({sent.headers["authorization"] for sent in site.requests}) == 4
+
+
+@pytest.mark.parametrize(
+    ("url", "sender", "contact"),
+    [
+        ("https://board.example.org:8443", "ops@example.org", "https://board.example.org"),
+        ("https://board.local", "Board <ops@example.org>", "mailto:ops@example.org"),
+        ("https://192.0.2.1", "board@localhost", "mailto:ada@example.org"),
+        (None, None, "mailto:ada@example.org"),
+    ],
+)
+def test_the_contact_has_a_public_name(url, sender, contact):
+    assert push.contact(Settings(public_url=url, mail_from=sender), "ada@example.org") == contact
 
 
 def test_a_retry_is_dropped_once_the_item_is_dealt_with(workspace, person, site, deliver, clock):

@@ -1,8 +1,17 @@
+import asyncio
+from contextlib import closing
+
 import pytest
 from standardwebhooks import Webhook
 
+from claimboard.activities.delivering import Courier
+from claimboard.board.basics.settings import Settings
+from claimboard.board.service import Board
 from claimboard.board.storage import pruning
+from claimboard.board.storage.migrate import migrate
 from claimboard.board.storage.sql import Sql
+from claimboard.runtime import backups
+from claimboard.workflows.messages import Subject
 from tests.support.notifications import ask, log_of
 from tests.support.workspace import Workspace, refused
 
@@ -27,7 +36,7 @@ def test_every_event_arrives_in_order_and_signed(workspace, person, agent, site,
     assert [(p["eventId"], p["type"], p["timestamp"]) for p in payloads] == [
         (event["eventId"], event["type"], event["at"]) for event in happened
     ]
-    assert [sent.headers["webhook-id"] for sent in site.requests] == [f"evt_{e['eventId']}" for e in happened]
+    assert len({sent.headers["webhook-id"] for sent in site.requests}) == len(happened)
     assert payloads[0]["data"].items() >= {"taskKey": "T-1", "title": "Grüße", "byName": "owner"}.items()
     assert created["secret"] not in str([person.list_receivers(), person.list_events()])
 
@@ -57,6 +66,53 @@ def test_a_failure_is_shown_and_retried_with_back_off_under_the_same_id(person, 
     [receiver], [delivery] = person.list_receivers()["receivers"], log_of(person, id)
     assert (receiver["failing"], receiver["lastFailure"]) == (False, "It answered 503.")
     assert (delivery["state"], delivery["attempts"]) == ("delivered", 4)
+
+
+@pytest.mark.parametrize(
+    ("asked", "seconds"), [("600", 600), ("9" * 400, 86_400)], ids=["minutes", "for ever"]
+)
+def test_nothing_is_sent_before_retry_after(person, site, hook, deliver, clock, asked, seconds):
+    id = hook()
+    site.serve("/hook", 429, 200, Retry_After=asked)
+    person.add()
+    deliver(id)
+    clock.advance(seconds - 1)
+    person.add()
+    deliver(id)
+    assert len(site.requests) == 1
+    clock.advance(2)
+    assert not deliver(id).is_open
+    assert len(log_of(person, id, state="delivered")) == 2
+
+
+def test_a_webhook_that_answers_410_is_removed_and_people_are_told(person, site, deliver):
+    id = person.create_webhook(url=site.serve("/", 410))["webhookId"]
+    person.create_tasks(tasks=[{"title": "A task"}] * 3)
+    assert not deliver(id).is_open
+    assert (len(site.requests), person.list_receivers()["receivers"]) == (1, [])
+    [notice] = person.get_inbox()["items"]
+    assert "It answered 410." in str(notice)
+
+
+def test_after_a_restore_a_new_event_has_a_new_id_and_a_repeated_one_its_old(site, fetcher, tmp_path):
+    with closing(Board(Settings(data_dir=tmp_path, fetch_allow="127.0.0.1"))) as board:
+        migrate(board.database)
+        workspace = Workspace(board)
+        id = workspace.person.create_webhook(url=site.url, events="task.created")["webhookId"]
+        workspace.person.add("Pending in the backup")
+        backups.back_up(board.database, tmp_path / "backup.db")
+        for title in ("Lost", "New"):
+            workspace.person.add(title)
+            workspace.person.test_receiver(receiverId=id)
+            asyncio.run(Courier(board, fetcher()).deliver(Subject(workspace_id=workspace.id, id=id)))
+            backups.restore(board, tmp_path / "backup.db", replace=True)
+    before, after = site.requests[:3], site.requests[3:]
+    assert [sent.json()["eventId"] for sent in before] == [sent.json()["eventId"] for sent in after]
+    same = [
+        one.headers["webhook-id"] == other.headers["webhook-id"]
+        for one, other in zip(before, after, strict=True)
+    ]
+    assert same == [False, True, False]
 
 
 def test_one_refused_event_holds_up_no_other(person, hook, deliver):
@@ -95,7 +151,7 @@ def test_after_three_days_it_gives_up_tells_people_once_and_can_redeliver(
     site.serve("/hook", 200)
     person.redeliver(deliveryId=first["deliveryId"])
     deliver(id)
-    assert site.requests[-1].headers["webhook-id"] == f"evt_{first['eventId']}"
+    assert site.requests[-1].headers["webhook-id"] == site.requests[0].headers["webhook-id"]
     assert [row["state"] for row in log_of(person, id)] == ["failed", "failed", "delivered"]
 
     clock.advance(hours=26 * 24)

@@ -51,7 +51,7 @@ EVENT_TYPES = {
     "workspace.owner_changed": "The workspace has a new owner.",
     "workspace.limits_changed": "The owner changed the attention limit.",
     "receiver.added": "The owner added a webhook or an Apprise target.",
-    "receiver.removed": "The owner removed a webhook or an Apprise target.",
+    "receiver.removed": "A webhook or an Apprise target was removed.",
 }
 # What `test_receiver` sends. It is in no event log.
 TEST = "receiver.tested"

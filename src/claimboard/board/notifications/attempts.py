@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from claimboard.board.core import events, inbox, queueing, tasks
 from claimboard.board.core.events import EventView
+from claimboard.board.notifications import receivers
 from claimboard.board.storage.tables.claims import InboxItem
 from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.tables.notifications import Delivery, Receiver
@@ -21,6 +22,7 @@ GIVEN_UP_AT_ONCE = 1000
 # After this many failures in a row the receiver as a whole is paused, however much waits for it.
 FAILURES_BEFORE_PAUSE = 3
 LONGEST_PAUSE_SECONDS = 60
+LONGEST_RETRY_AFTER_SECONDS = 86_400
 
 PENDING = "FROM deliveries WHERE receiver_id = :receiver AND state = 'pending'"
 
@@ -30,6 +32,7 @@ class Parcel:
     """One delivery, with all that its message is made from. A test has no event."""
 
     delivery_id: int
+    id: str  # By which its receiver knows a repeat.
     event: EventView | None = None
     task_key: str | None = None
     task_title: str | None = None
@@ -51,6 +54,7 @@ class Attempt:
     delivered: bool
     outcome: str
     receiver_is_gone: bool = False
+    retry_after: float | None = None  # The seconds for which the receiver asked to be left alone.
 
 
 def next_batch(tx: Tx, receiver_id: str) -> Batch | None:
@@ -84,7 +88,7 @@ def next_batch(tx: Tx, receiver_id: str) -> Batch | None:
 def _parcel(tx: Tx, receiver: Receiver, delivery: Delivery) -> Parcel | None:
     """None if it is to call people to something that no longer waits for them."""
     if delivery.event_id is None:
-        return Parcel(delivery.id)
+        return Parcel(delivery.id, _lasting_id("test", delivery))
     event = tx.get(Event, delivery.event_id)
     item = None
     if receiver.kind != "webhook":
@@ -93,7 +97,12 @@ def _parcel(tx: Tx, receiver: Receiver, delivery: Delivery) -> Parcel | None:
             return None
     task = tx.find(Task, event.task_id)
     key, title = (tasks.key(task), task.title) if task else (None, None)
-    return Parcel(delivery.id, events.view(tx, event), key, title, item)
+    return Parcel(delivery.id, _lasting_id("evt", event), events.view(tx, event), key, title, item)
+
+
+def _lasting_id(prefix: str, row: Event | Delivery) -> str:
+    """After a restore, new rows take the numbers of those that were lost, but never their times too."""
+    return f"{prefix}_{row.id}_{round(row.created_at * 1e6)}"
 
 
 def record(tx: Tx, receiver_id: str, needless: list[int], attempts: list[Attempt]) -> None:
@@ -107,7 +116,7 @@ def record(tx: Tx, receiver_id: str, needless: list[int], attempts: list[Attempt
     )
     for attempt in attempts:
         if attempt.receiver_is_gone:
-            queueing.remove(tx, receiver)
+            _remove_as_gone(tx, receiver, attempt)
             return
         for delivery in tx.all("SELECT * FROM deliveries WHERE id IN :ids", ids=attempt.delivery_ids):
             _record_on_delivery(tx, delivery, attempt)
@@ -118,6 +127,16 @@ def record(tx: Tx, receiver_id: str, needless: list[int], attempts: list[Attempt
     first = tx.value(f"SELECT due_at {PENDING} ORDER BY due_at LIMIT 1", receiver=receiver_id)
     due_at = None if first is None else max(first, receiver.paused_until or tx.now)
     queueing.reschedule(tx, receiver, due_at, "attempted")
+
+
+def _remove_as_gone(tx: Tx, receiver: Receiver, attempt: Attempt) -> None:
+    receivers.remove(tx, receiver)
+    if receiver.member_id is None:
+        inbox.notice(
+            tx,
+            f"{receiver.label} says that it is gone for good, so it was removed. "
+            f"{attempt.outcome} The owner can add it again in Settings.",
+        )
 
 
 def _record_on_delivery(tx: Tx, delivery: Delivery, attempt: Attempt) -> None:
@@ -148,8 +167,11 @@ def _record_on_receiver(tx: Tx, receiver: Receiver, attempt: Attempt) -> None:
         last_failure_at=tx.now,
         last_failure=attempt.outcome,
     )
+    pause = min(attempt.retry_after or 0, LONGEST_RETRY_AFTER_SECONDS)
     if (excess := receiver.failures - FAILURES_BEFORE_PAUSE) >= 0:
-        tx.update(Receiver, receiver, paused_until=tx.now + min(2**excess, LONGEST_PAUSE_SECONDS))
+        pause = max(pause, min(2**excess, LONGEST_PAUSE_SECONDS))
+    if pause:
+        tx.update(Receiver, receiver, paused_until=tx.now + pause)
 
 
 def _give_up_on_the_old(tx: Tx, receiver: Receiver) -> None:

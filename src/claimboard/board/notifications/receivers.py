@@ -81,10 +81,14 @@ def remove_receiver(tx: Tx, args: OnReceiver) -> Removed:
     """Stop sending to one of your devices or, as the owner, to a webhook or an Apprise target."""
     receiver = _managed(tx, args.receiver_id)
     rights.require_to_remove_receiver(receiver)
+    remove(tx, receiver)
+    return Removed(removed=True)
+
+
+def remove(tx: Tx, receiver: Receiver) -> None:
     queueing.remove(tx, receiver)
     if receiver.member_id is None:
         events.log(tx, "receiver.removed", receiver_id=receiver.id, kind=receiver.kind)
-    return Removed(removed=True)
 
 
 class TestReceiver(Write):
