@@ -33,6 +33,7 @@ class ThreadState(State):
         "request": "The sender asked.",
         "pickup": "The recipient read the request.",
         "working": "The recipient is still at work.",
+        "given back": "The recipient's runner left the request for a later turn.",
         "deferral": "The recipient began to wait for the threads that it delegated.",
         "gathered": "Their results have all come.",
         "reply": "The recipient replied.",
@@ -48,7 +49,7 @@ class ThreadState(State):
     tree_id: str
     depth: int
     task_key: str | None = None
-    term: int = 0  # Rises after each deferral, when the turn is a new activity.
+    term: int = 0  # Rises with each pickup and after each deferral, when the turn is a new activity.
     expires_at: Deadline = None
 
     def deadline_while(self, state: str) -> Deadline:

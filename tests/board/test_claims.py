@@ -146,8 +146,8 @@ def test_a_task_id_beside_the_run_id_must_agree(person, agent):
 def test_five_failed_runs_in_a_row_make_a_task_stuck(workspace, person, agent, clock):
     key = person.add()
     for _ in range(4):
-        assert agent.release_task(**agent.claim())["status"] == "todo"
-    lease = agent.claim()
+        assert agent.release_task(**agent.claim(key))["status"] == "todo"
+    lease = agent.claim(key)
     clock.advance(minutes=20)
     workspace.apply(claim_timers.settle, lease["runId"])
     assert person.status(key) == "review"

@@ -49,6 +49,7 @@ def test_nothing_stretches_the_hold_and_the_question_outlives_it(workspace, pers
         claim = rival.start_task()
         assert answers_in(claim) == ["Not yet"]
         rival.release_task(**lease_of(claim))
+        clock.advance(minutes=5)
 
 
 def test_an_answer_does_not_revive_a_hold_that_ran_out(person, agent, clock):
@@ -83,7 +84,7 @@ def test_an_agent_cannot_answer_and_a_relayed_answer_means_review_even_for_a_lat
     [question] = person.get_task(id=key)["questions"]
     assert (question["relayed"], question["answeredBy"], person.get_inbox()["items"]) == (True, agent.id, [])
     agent.release_task(**lease)
-    assert agent.complete_task(**agent.claim(), outcome="Published")["status"] == "review"
+    assert agent.complete_task(**agent.claim(key), outcome="Published")["status"] == "review"
 
 
 def test_a_relayed_answer_does_not_replace_a_persons(person, agent):

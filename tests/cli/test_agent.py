@@ -106,14 +106,14 @@ def test_with_tasks_it_returns_for_the_answer_and_the_approval(shell, live):
     assert live.person.get_task(id=other)["runs"] == []
 
 
-def test_three_failures_stop_the_claims_but_not_the_mail(shell, live):
-    key = live.person.add()
-    runner = shell.runner(live.agent, f"{IS_REQUEST} && cat", "--tasks", "--concurrency", "2")
-    eventually(lambda: runner.log.read_text().count("released") == 3)
-    for _ in range(2):  # The second would wait for a claim that the first one's success had allowed.
-        assert closed(live.person, send(live, live.agent))["state"] == "answered"
-    assert [run["state"] for run in live.person.get_task(id=key)["runs"]] == ["released"] * 3
-    assert "No more tasks are claimed" in runner.log.read_text()
+def test_a_runner_at_a_usage_limit_keeps_its_mail_and_recovers_by_itself(shell, live):
+    id, key = send(live, live.agent), live.person.add()
+    runner = shell.runner(live.agent, "[ -e go ] || exit 75; echo Done", "--tasks")
+    eventually(lambda: "Backing off for 1 s" in runner.log.read_text())
+    assert "asked to be tried later" in shell(live.person, "agents").stderr
+    shell.open_gate("go")
+    assert closed(live.person, id)["state"] == "answered"
+    eventually(lambda: live.person.status(key) == "done")
 
 
 def test_a_reply_that_crashes_its_turn_is_tried_three_times(shell, live):

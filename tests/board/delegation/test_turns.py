@@ -142,7 +142,7 @@ def test_gathered_results_wait_for_a_busy_runner(agent, rival, third, runner, cl
 
 
 @pytest.mark.parametrize("deferred", [False, True])
-def test_a_replys_turn_is_tried_three_times(person, agent, rival, third, runner, deferred):
+def test_a_replys_turn_is_tried_three_times(person, agent, rival, third, runner, clock, deferred):
     root = trigger(agent, rival)
     turn = runner.next()
     child = trigger(turn.command, third, deferReply=deferred)
@@ -152,6 +152,7 @@ def test_a_replys_turn_is_tried_three_times(person, agent, rival, third, runner,
     while turn := runner.next():
         assert notices(person) == []
         tries.append((turn["attempt"], turn.end("Exit 1", "crashed")))
+        clock.advance(4)
     assert tries == [(1, "retry"), (2, "retry"), (3, "gave_up")]
     assert [child in notice["text"] for notice in notices(person)] == [True]
     assert outcomes(agent) == [(root, "crashed" if deferred else "answered")]

@@ -18,6 +18,10 @@ HALF_DONE = "step_half_done"
 UNFINISHED_DEPENDENCIES = """dependencies d CROSS JOIN tasks b
     WHERE d.task_id = t.id AND b.id = d.depends_on_id AND b.status <> 'done'"""
 OPEN_SUBTASKS = f"tasks b WHERE b.parent_id = t.id AND b.{IS_OPEN}"
+# The runs `g` whose tasks the caller gave back lately. A person who moves a task clears its failures.
+GIVEN_BACK = """runs g CROSS JOIN tasks f
+    WHERE g.agent_id = :me AND g.retry_at > :now AND f.id = g.task_id AND f.failures > 0"""
+WAS_GIVEN_BACK = f"IN (SELECT g.task_id FROM {GIVEN_BACK})"
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Taker:
 
     load: Attention
     is_runner: bool = False  # A runner's claim is paid for from the budget of the task's tree, if it has one.
+    takes_any: bool = False  # It leaves the choice of task to the board.
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,11 @@ def _has_a_begun_step(tx: Tx, task: Task) -> Refusal:
     return Refusal(HALF_DONE, message, f"A person decides, in the Inbox. {TAKE_ANOTHER}")
 
 
+def _was_given_back(tx: Tx, task: Task) -> Refusal:
+    message = f"You gave {tasks.key(task)} back lately, so it is not offered to you yet."
+    return Refusal("nothing_ready", message, "To take it all the same, pass its id.")
+
+
 # A caller is told of the first that applies.
 OBSTACLES = (
     Obstacle("t.status <> 'todo'", _has_another_status, stops_everybody=True),
@@ -86,6 +96,7 @@ OBSTACLES = (
         lambda tx, _: attention.refusal(attention.measure(tx)),
         stops_everybody=False,
     ),
+    Obstacle(f":takes_any AND t.id {WAS_GIVEN_BACK}", _was_given_back, stops_everybody=False),
     Obstacle(
         ":is_runner AND " + _there_is("approvals WHERE task_id = t.id AND state = 'open' AND begun"),
         _has_a_begun_step,
@@ -113,7 +124,14 @@ _FIRST_OBSTACLE = " ".join(
 
 def why_not(tx: Tx, task: Task, taker: Taker) -> Refusal | None:
     """None if the caller may take the task now. It only reads."""
-    at = _of_task(tx, task, _FIRST_OBSTACLE, people_are_behind=taker.load.full, is_runner=taker.is_runner)
+    at = _of_task(
+        tx,
+        task,
+        _FIRST_OBSTACLE,
+        people_are_behind=taker.load.full,
+        is_runner=taker.is_runner,
+        takes_any=taker.takes_any,
+    )
     return None if at is None else OBSTACLES[at].explain(tx, task)
 
 

@@ -8,7 +8,7 @@ import json
 from itertools import product
 from typing import Any
 
-from claimboard.board.core.readiness import IS_READY
+from claimboard.board.core.readiness import GIVEN_BACK, IS_READY, WAS_GIVEN_BACK
 from claimboard.board.storage.tables.tasks import ReadyTask, Task
 from claimboard.board.storage.transaction import Tx
 
@@ -39,11 +39,12 @@ def best(
     *,
     for_runner: bool = False,
 ) -> list[Task]:
-    """The best ready tasks that are not reserved for another: by priority, then due date, then position."""
+    """The best ready tasks that are offered to the caller: by priority, then due date, then position."""
     queues = [
         f"""SELECT * FROM (
             SELECT task_id, priority, due_order, position FROM ready_tasks
             WHERE workspace_id = :workspace AND lane = :lane AND reserved_for = {whom} AND set_aside = {aside}
+              AND task_id NOT {WAS_GIVEN_BACK}
             ORDER BY priority, due_order, position LIMIT :limit) AS queue"""
         for whom in ("''", ":me")
         for aside in (["FALSE"] if for_runner else ["FALSE", "TRUE"])
@@ -54,6 +55,18 @@ def best(
         lane=_lane(project, label),
         limit=limit,
     )
+
+
+def next_offer_at(tx: Tx, project: str | None, label: str | None) -> float | None:
+    """When the first ready task that the caller gave back is offered to it again."""
+    soonest: float | None = tx.value(
+        f"""SELECT min(retry_at) FROM (
+            SELECT max(g.retry_at) AS retry_at FROM {GIVEN_BACK}
+              AND (SELECT 1 FROM ready_tasks WHERE task_id = g.task_id AND lane = :lane) IS NOT NULL
+            GROUP BY g.task_id) AS waits""",
+        lane=_lane(project, label),
+    )
+    return soonest
 
 
 def is_within(task: Task, project: str | None, label: str | None) -> bool:

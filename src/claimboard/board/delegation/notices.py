@@ -13,10 +13,15 @@ def excerpt(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: length - 1]}…"
 
 
-def post(tx: Tx, thread: Thread, headline: str, quote: str) -> None:
+def with_quote(tx: Tx, headline: str, quote: str, task: Task | None = None) -> InboxItem:
     """The quote is added afterwards, to keep it out of the event log, which every agent can read."""
-    notice = inbox.notice(tx, headline, tx.get(Task, thread.task_id) if thread.task_id else None)
+    notice = inbox.notice(tx, headline, task)
     tx.update(InboxItem, notice, text=f"{headline}\n\n{excerpt(quote, QUOTED_CHARACTERS)}".strip())
+    return notice
+
+
+def post(tx: Tx, thread: Thread, headline: str, quote: str) -> None:
+    notice = with_quote(tx, headline, quote, tx.get(Task, thread.task_id) if thread.task_id else None)
     tx.update(Thread, thread, notice_id=notice.id)
 
 

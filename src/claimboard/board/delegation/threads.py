@@ -52,10 +52,16 @@ def take(tx: Tx, thread: Thread, holder: str) -> None:
     """Picks a thread up, or restarts the timer of its turn. A deferred thread stays paused."""
     timer = {"holder": holder, "expires_at": tx.now + tx.settings.turn_seconds}
     if thread.state == "queued":
-        _change(tx, thread, "pickup", state="working", picked_up_at=tx.now, term=1, **timer)
+        _change(tx, thread, "pickup", state="working", picked_up_at=tx.now, term=thread.term + 1, **timer)
         _log(tx, "thread.started", thread)
     elif thread.expires_at:
         _change(tx, thread, "working", **timer)
+
+
+def put_back(tx: Tx, thread: Thread) -> None:
+    """Its turn was given back, so it waits to be picked up again, and no longer for a sign of life."""
+    wait = tx.settings.pickup_seconds
+    _change(tx, thread, "given back", state="queued", holder=None, expires_at=tx.now + wait if wait else None)
 
 
 def renew_all(tx: Tx, holder: str, unless_within: float = 0) -> int:
@@ -106,7 +112,7 @@ def close(
 ) -> None:
     """Closes the thread and delivers its reply. Every outcome comes through here, once."""
     assert thread.closed_at is None, "a thread closes once"
-    was_picked_up = thread.state == "working"
+    was_picked_up = thread.picked_up_at is not None
     step = "reply" if outcome in ("answered", "failed", "empty") else outcome
     _change(tx, thread, step, state=outcome, result=result, closed_at=tx.now, expires_at=None, holder=None)
     _log(tx, "thread.closed", thread, outcome=outcome, timed=timed)

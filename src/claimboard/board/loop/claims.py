@@ -112,7 +112,7 @@ def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
     )
     for run in overdue:
         leases.expire_if_due(tx, run)
-    taker = Taker(attention.measure(tx), by_runner)
+    taker = Taker(attention.measure(tx), by_runner, takes_any=True)
     if taker.load.full:
         for task, _ in approvals.unexpired(tx, MOST_APPROVED_TRIED):
             if ready_queue.is_within(task, args.project, args.label) and not _why_not(tx, task, taker):
@@ -125,12 +125,19 @@ def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
             return task
         assert task.id not in passed_over, "the queue offers a task that the rule refuses"
         passed_over.add(task.id)
-    raise Refusal(
+    raise _nothing_ready(tx, args)
+
+
+def _nothing_ready(tx: Tx, args: StartTask) -> Refusal:
+    refusal = Refusal(
         "nothing_ready",
         "No task is ready for you"
         + (" within that project or label." if args.project or args.label else "."),
         "Stop, or call get_my_work later. get_board_state shows what is blocked or taken.",
     )
+    if offered_at := ready_queue.next_offer_at(tx, args.project, args.label):
+        refusal.details["retry_after_seconds"] = math.ceil(offered_at - tx.now)
+    return refusal
 
 
 def _why_not(tx: Tx, task: Task, taker: Taker) -> Refusal | None:
@@ -233,5 +240,5 @@ def release_task(tx: Tx, args: ReleaseTask) -> Released:
     """Give back a task that you will not finish. Say in reason what the next run should know."""
     run = leases.held_run(tx, args)
     task = tx.get(Task, run.task_id)
-    leases.give_back(tx, run, task, "released", args.reason)
+    leases.release(tx, run, task, args.reason)
     return Released(status=task.status, task=tasks.stub(task))

@@ -26,6 +26,7 @@ STEP_OF_ENDING = {
     "cancelled": "cancellation",
 }
 FAILURES_UNTIL_STUCK = 5
+FIRST_RETRY_IN_LEASES = 1 / 40
 
 
 class AsHolder(Write):
@@ -82,10 +83,26 @@ def end(tx: Tx, run: Run, ending: Ending, reason: str | None = None, **changes: 
     outbox.tell_claim(tx, run.id, STEP_OF_ENDING[ending])
 
 
-def give_back(tx: Tx, run: Run, task: Task, ending: Literal["released", "stale"], reason: str | None) -> None:
+def release(tx: Tx, run: Run, task: Task, reason: str | None) -> None:
+    """The agent could not do the task, and is not offered it again for a time that doubles with each failure."""
+    give_back(tx, run, task, "released", reason)
+    if task.status == "todo":
+        wait = tx.settings.lease_seconds * FIRST_RETRY_IN_LEASES * 2 ** (task.failures - 1)
+        tx.update(Run, run, retry_at=tx.now + wait)
+
+
+def give_back(
+    tx: Tx,
+    run: Run,
+    task: Task,
+    ending: Literal["released", "stale"],
+    reason: str | None,
+    *,
+    counts: bool = True,
+) -> None:
     """Ends a run that did not finish. A task on which that keeps happening goes to people."""
     end(tx, run, ending, reason)
-    failures = task.failures + 1
+    failures = task.failures + counts
     stuck = failures >= FAILURES_UNTIL_STUCK
     cause = Cause.GET_STUCK if stuck else Cause.GIVE_BACK
     lifecycle.move(tx, task, cause, timed=ending == "stale", failures=failures, assignee_id=None)

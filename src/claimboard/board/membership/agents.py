@@ -18,10 +18,18 @@ from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
-AGENTS = """
+State = Literal["backing_off", "working", "listening", "no_runner"]
+
+IS_THERE = "agent_id = m.id AND listening_until > :now"
+# `r` is the one of an agent's runners that waits longest.
+AGENTS = f"""
     SELECT m.id, m.name, m.name_key, p.description, p.attended, p.last_seen_at,
-           EXISTS (SELECT 1 FROM runners WHERE agent_id = m.id AND listening_until > :now) AS listening
+           r.resumes_at, r.trouble,
+           EXISTS (SELECT 1 FROM runners WHERE {IS_THERE} AND resumes_at <= :now) AS listening,
+           EXISTS (SELECT 1 FROM turns WHERE agent_id = m.id AND ended_at IS NULL AND lapses_at > :now) AS working
     FROM members m LEFT JOIN agent_profiles p ON p.id = m.id
+    LEFT JOIN runners r ON r.agent_id = m.id
+      AND r.id = (SELECT id FROM runners WHERE {IS_THERE} ORDER BY resumes_at DESC LIMIT 1)
     WHERE m.workspace_id = :workspace AND m.kind = 'agent' AND m.removed_at IS NULL"""
 
 
@@ -31,16 +39,29 @@ class AgentView(Output):
     description: str
     last_seen: Time | None = Field(description="To within a minute")
     listening: bool = Field(description="A runner will start it for a message")
+    state: State
+    why: str | None = Field(description="What went wrong with its runner's last turns")
+    resumes_at: Time | None = Field(description="When a runner that is backing off tries again")
     attended: bool
 
 
+def _state(tx: Tx, row: Any) -> State:
+    if row.resumes_at and row.resumes_at > tx.now:
+        return "backing_off"
+    return "working" if row.working else "listening" if row.listening else "no_runner"
+
+
 def _view(tx: Tx, row: Any) -> AgentView:
+    state = _state(tx, row)
     return AgentView(
         id=row.id,
         name=row.name,
         description=row.description or "",
         last_seen=tx.now if row.id == tx.caller.id else row.last_seen_at,
         listening=row.listening,
+        state=state,
+        why=row.trouble,
+        resumes_at=row.resumes_at if state == "backing_off" else None,
         attended=bool(row.attended),
     )
 

@@ -8,7 +8,7 @@ LISTENING_SECONDS = LONGEST_WAIT + 15
 
 def mark(tx: Tx, runner_id: str) -> None:
     """Writes only if the last mark would not outlast a wait."""
-    tx.run("DELETE FROM runners WHERE agent_id = :me AND listening_until <= :now")
+    tx.run("DELETE FROM runners WHERE agent_id = :me AND listening_until <= :now AND id <> :id", id=runner_id)
     tx.run(
         """INSERT INTO runners (workspace_id, agent_id, id, listening_until) VALUES (:workspace, :me, :id, :until)
            ON CONFLICT (agent_id, id) DO UPDATE SET listening_until = excluded.listening_until

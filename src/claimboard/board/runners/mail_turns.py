@@ -61,8 +61,10 @@ def end(tx: Tx, turn: Turn, ending: str, output: str) -> str:
     if own and own.closed_at is not None:
         turns.end(tx, turn)
         return "closed"
-    if ending == "stopped":
+    if ending in turn_leases.BLAMELESS:
         turns.end(tx, turn, again=True)
+        if own:
+            threads.put_back(tx, own)
         return "given_back"
     if ending != "finished":
         if turn.kind == "reply" and turn.attempt < turn_leases.MOST_TRIES:

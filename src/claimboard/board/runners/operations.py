@@ -1,7 +1,6 @@
 """What a runner calls. The server decides what each turn is and what its end means, so a runner can be thin."""
 
 import time
-from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PrivateAttr
@@ -16,7 +15,7 @@ from claimboard.board.delegation.mailboxes import MessageView
 from claimboard.board.delegation.viewing import ThreadView
 from claimboard.board.loop.briefing import Claim
 from claimboard.board.policy.roles import Who
-from claimboard.board.runners import listening, mail_turns, task_turns, turn_leases
+from claimboard.board.runners import backing_off, listening, mail_turns, task_turns, turn_leases
 from claimboard.board.storage.tables.delegation import Thread, Turn
 from claimboard.board.storage.transaction import Caller, Tx
 
@@ -71,16 +70,20 @@ class Next(Output):
 @operation(Who.RUNNERS)
 def next_turn(tx: Tx, args: NextTurn) -> Next:
     """For a runner: wait for the next turn. That is mail or, with tasks, an answer, an approval or a ready task.
-    Turns that a dead runner left are handed out again."""
+    Turns that a dead runner left are handed out again. A runner whose turns keep failing is made to wait."""
     threads.expire_overdue(tx)
     listening.mark(tx, args.runner_id)
     look_again = _take_up_abandoned(tx, args)
-    if mail := mail_turns.begin_next(tx, args.runner_id):
+    if pause := backing_off.sit_out(tx, args.runner_id):
+        look_again = min(look_again, pause)
+    elif mail := mail_turns.begin_next(tx, args.runner_id):
         return Next(turn=_view(tx, *mail))
-    if args.tasks:
-        with suppress(Refusal):  # Nothing is ready, people are behind, or the budget is spent.
+    elif args.tasks:
+        try:
             claim = task_turns.claim_next(tx, args.project, args.label)
             return Next(turn=_begin_on_task(tx, claim, args.runner_id))
+        except Refusal as refusal:  # Nothing is ready, people are behind, or the budget is spent.
+            look_again = min(look_again, refusal.details.get("retry_after_seconds", look_again))
     args.wait(tx, look_again)
     return Next(turn=None)
 
@@ -167,13 +170,16 @@ def _storable(given: Any) -> Any:
 
 class EndTurn(Write):
     turn_id: Id
-    ending: Literal["finished", "crashed", "overran", "stopped"]
+    ending: Literal["finished", "crashed", "overran", "stopped", "postponed"]
     output: Annotated[Text, BeforeValidator(_storable)] = ""
     artifacts: list[Any] = Field([], max_length=100, description="For a task's receipt, as in complete_task")
 
 
 class Ended(Output):
     outcome: str
+    pause_seconds: float = Field(
+        description="How long this runner now waits, because the turn did not finish"
+    )
 
 
 @operation(Who.RUNNERS)
@@ -181,13 +187,15 @@ def end_turn(tx: Tx, args: EndTurn) -> Ended:
     """For a runner: report how a turn's command ended. This replies, acknowledges, completes or releases, as the
     turn needs. A repeat gives the first outcome again."""
     turn = _turn(tx, args.turn_id)
+    pause = 0.0
     if turn.outcome is None:
         if turn.kind == "task":
             outcome = task_turns.end(tx, turn, args.ending, args.output, args.artifacts)
         else:
             outcome = mail_turns.end(tx, turn, args.ending, args.output)
         tx.update(Turn, turn, outcome=outcome)
-    return Ended(outcome=str(turn.outcome))
+        pause = backing_off.record(tx, turn, args.ending, args.output)
+    return Ended(outcome=str(turn.outcome), pause_seconds=pause)
 
 
 def _turn(tx: Tx, id: str) -> Turn:
@@ -203,6 +211,6 @@ class StopListening(Write):
 
 @operation(Who.RUNNERS)
 def stop_listening(tx: Tx, args: StopListening) -> Output:
-    """For a runner that is about to exit, so that agent_list says so at once."""
+    """For a runner that is about to exit, so that agent_list says so at once. Its failures are forgotten."""
     listening.stop(tx, args.runner_id)
     return Output()

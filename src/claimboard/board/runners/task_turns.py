@@ -20,11 +20,6 @@ from claimboard.board.storage.transaction import Tx
 MOST_TRIED = 50
 RENEWALS_PER_LEASE = 20
 NO_OUTPUT = "The command finished, and printed nothing."
-REASONS = {
-    "crashed": "The command ended in error.",
-    "overran": "The command ran past its time limit.",
-    "stopped": "The runner was stopped.",
-}
 
 
 def claim_next(tx: Tx, project: str | None, label: str | None) -> Claim:
@@ -131,7 +126,11 @@ def end(tx: Tx, turn: Turn, ending: str, output: str, artifacts: list[Any]) -> s
         return "lease_lost"
     task = tx.get(Task, run.task_id)
     if ending != "finished":
-        leases.give_back(tx, run, task, "released", output.strip() or REASONS[ending])
+        reason = output.strip() or turn_leases.ENDINGS[ending]
+        if ending in turn_leases.BLAMELESS:
+            leases.give_back(tx, run, task, "released", reason, counts=False)
+        else:
+            leases.release(tx, run, task, reason)
         return "released"
     if tx.value("SELECT 1 FROM questions WHERE task_id = :id AND NOT collected LIMIT 1", id=run.task_id):
         if approvals.standing(tx, task):  # The turn on the answer would repeat the step.

@@ -11,6 +11,15 @@ from claimboard.board.storage.transaction import Tx
 
 MOST_TRIES = 3
 LONGEST_PATIENCE_SECONDS = 6
+# How a turn can end without finishing.
+ENDINGS = {
+    "crashed": "The command ended in error.",
+    "overran": "The command ran past its time limit.",
+    "stopped": "The runner was stopped.",
+    "postponed": "The command asked to be tried later.",
+}
+# These say nothing about the work, so it goes back and no attempt is counted.
+BLAMELESS = ("stopped", "postponed")
 
 
 def patience(tx: Tx) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from claimboard.cli import lookups, options, session
-from claimboard.cli.output import note, print_json, report, table, when
+from claimboard.cli.output import note, one_line, print_json, report, table, when
 
 commands = click.Group()
 
@@ -25,14 +25,21 @@ def agents(context: click.Context, limit: int, as_json: bool) -> None:
         (
             each["id"],
             each["name"],
-            "listening" if each["listening"] else when(each["lastSeen"]),
+            each["state"].replace("_", " "),
+            when(each["lastSeen"]),
             each["description"],
         )
         for each in listed["agents"]
     )
-    return table(
-        ("id", "name", "seen", "description"), rows, "There are none. `claimboard agents add NAME` adds one."
+    table(
+        ("id", "name", "state", "seen", "description"),
+        rows,
+        "There are none. `claimboard agents add NAME` adds one.",
     )
+    for each in listed["agents"]:
+        if each["why"]:
+            note(one_line(f"{each['name']}: {each['why']}"))
+    return None
 
 
 @agents.command()

@@ -17,8 +17,7 @@ from claimboard.cli.runner.turn import Program, Turn
 
 IDLE_WAIT_SECONDS = 45
 BUSY_WAIT_SECONDS = 1
-FAILURES_UNTIL_NO_CLAIMS = 3
-LONGEST_BACKOFF_SECONDS = 30
+PAUSE_AFTER_REFUSAL_SECONDS = 5
 
 
 class Runner:
@@ -29,8 +28,7 @@ class Runner:
         self._running: dict[Turn, threading.Thread] = {}
         self._stopping = threading.Event()
         self._patient = Patient(client, self._stopping)
-        self._asking = threading.Lock()
-        self._failures, self._failed_tasks, self._resume_at = 0, 0, 0.0
+        self._resume_at = 0.0
 
     def serve(self) -> None:
         """Returns after a signal, with its turns given back."""
@@ -38,6 +36,7 @@ class Runner:
             self._program = replace(self._program, locks=[lock])
             try:
                 on_signal(_interrupt)
+                self._patient.call("stop_listening", runnerId=id)  # Ends a killed runner's back-off.
                 self._spool.deliver_leftovers(self._patient.call)
                 while True:
                     if len(self._running) >= self._concurrency:
@@ -62,20 +61,18 @@ class Runner:
             time.sleep(min(pause, 1))
         running = [turn.id for turn in self._running.copy()]
         try:
-            with self._asking:
-                answer = self._patient.call(
-                    "next_turn",
-                    runnerId=id,
-                    running=running,
-                    waitSeconds=BUSY_WAIT_SECONDS if running else IDLE_WAIT_SECONDS,
-                    tasks=self._tasks is not None,
-                    **(self._tasks or {}),
-                )
+            answer = self._patient.call(
+                "next_turn",
+                runnerId=id,
+                running=running,
+                waitSeconds=BUSY_WAIT_SECONDS if running else IDLE_WAIT_SECONDS,
+                tasks=self._tasks is not None,
+                **(self._tasks or {}),
+            )
         except Refused as refused:
             if refused.code != "internal_error":
                 raise
-            show_refusal(refused)
-            self._resume_at = time.monotonic() + LONGEST_BACKOFF_SECONDS
+            self._pause_after(refused)
             return None
         turn: Json | None = answer["turn"]
         return turn
@@ -89,31 +86,25 @@ class Runner:
         note(f"{turn}: started.")
         try:
             result = turn.take()
-            if result["ending"] == "finished":
-                self._failures = 0
-                if turn.is_task:
-                    self._failed_tasks = 0
-            elif self._stopping.is_set():
+            if result["ending"] != "finished" and self._stopping.is_set():
                 result["ending"] = "stopped"  # A supervisor may signal CMD too, and that is no crash.
-            elif result["ending"] != "stopped":
-                self._back_off(turn)
-            note(f"{turn}: {self._spool.deliver(result, self._patient.call)}.")
+            note(f"{turn}: {self._spool.deliver(result, self._report)}.")
         except Refused as refused:
-            show_refusal(refused)
-            self._back_off(turn)
+            self._pause_after(refused)
         finally:
             del self._running[turn]
             self._turn_ended.set()
 
-    def _back_off(self, turn: Turn) -> None:
-        self._failures += 1
-        self._resume_at = time.monotonic() + min(2 ** (self._failures - 1), LONGEST_BACKOFF_SECONDS)
-        self._failed_tasks += turn.is_task
-        if self._tasks is not None and self._failed_tasks >= FAILURES_UNTIL_NO_CLAIMS:
-            self._tasks = None
-            note("Three tasks in a row failed. No more tasks are claimed until this runner is restarted.")
-        with self._asking:  # A wait that began before this failure would take the same work straight back.
-            pass
+    def _report(self, operation: str, /, **result: object) -> Json:
+        """The server keeps the pause, by handing out no turn."""
+        ended: Json = self._patient.call(operation, **result)
+        if ended["pauseSeconds"]:
+            note(f"Backing off for {ended['pauseSeconds']:g} s.")
+        return ended
+
+    def _pause_after(self, refused: Refused) -> None:
+        show_refusal(refused)
+        self._resume_at = time.monotonic() + PAUSE_AFTER_REFUSAL_SECONDS
 
 
 def _interrupt(_: int) -> None:

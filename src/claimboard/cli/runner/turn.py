@@ -1,5 +1,6 @@
 """One turn: run CMD, renew the turn meanwhile, and put how it ended into the server's words."""
 
+import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -82,7 +83,8 @@ class Turn:
     def _failure(self) -> tuple[str, str]:
         if reason := self.process.stopped_for:
             return STOPS.get(reason, ("stopped", f"The command was ended, since the server said: {reason}."))
-        return "crashed", f"The command exited with code {self.exit_code}."
+        ending = "postponed" if self.exit_code == os.EX_TEMPFAIL else "crashed"
+        return ending, f"The command exited with code {self.exit_code}."
 
     def _renew(self) -> None:
         """Each answer lets CMD work for a while. With none, the keeper suspends it, however long that lasts."""

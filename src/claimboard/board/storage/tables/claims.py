@@ -19,6 +19,7 @@ class Run(Owned, table=True):
         index("live_runs_by_agent", "agent_id", "id", where=IS_LIVE),
         index("live_runs_by_deadline", "workspace_id", "lease_expires_at", where=IS_LIVE),
         index("live_runs_by_token", "token_hash", where=IS_LIVE),
+        index("runs_by_retry", "agent_id", "retry_at", where="retry_at IS NOT NULL"),
         index("runs_being_verified", "id", where="verifying"),
     )
 
@@ -37,6 +38,7 @@ class Run(Owned, table=True):
     revision: int = 0  # Rises with everything that its workflow is told.
     created_at: float
     ended_at: float | None = None
+    retry_at: float | None = None  # Its agent gave the task back, and is not offered it until then.
     last_note: str | None = None
     end_reason: str | None = None
 

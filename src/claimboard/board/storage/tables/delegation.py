@@ -159,3 +159,7 @@ class Runner(Owned, table=True):
     agent_id: str = Field(primary_key=True, foreign_key="members.id")
     id: str = Field(primary_key=True)
     listening_until: float
+    failures: int = 0  # Turns in a row that did not finish.
+    resumes_at: float = 0  # It is given no turn until then.
+    reported: bool = False  # People have been told of these failures.
+    trouble: str | None = None
