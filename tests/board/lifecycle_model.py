@@ -22,13 +22,16 @@ class Model:
         key = self._key[created["id"]] = created["key"]
         self.status[key], self.parent[key], self.depends_on[key] = status, parent, depends_on
 
-    def is_ready(self, key):
+    def has_open_subtasks(self, key):
         subtasks = [other for other, parent in self.parent.items() if parent == key]
+        return any(self.status[other] not in ("done", "dropped") for other in subtasks)
+
+    def is_ready(self, key):
         return (
             self.status[key] == "todo"
             and key not in self.asking
             and all(self.status[other] == "done" for other in self.depends_on[key])
-            and all(self.status[other] in ("done", "dropped") for other in subtasks)
+            and not self.has_open_subtasks(key)
         )
 
     @contextmanager
@@ -69,5 +72,7 @@ class Model:
         assert before in cause.sources, f"{cause.name} moved a task that was {before}"
         if cause in (Cause.CLAIM, Cause.LAPSE):
             assert self.is_ready(key), f"{cause.name} moved a task that was not ready"
+        if cause in (Cause.FINISH, Cause.AWAIT_SUBTASKS):
+            assert self.has_open_subtasks(key) == (cause is Cause.AWAIT_SUBTASKS), f"{cause.name} was wrong"
         self.status[key] = cause.target
         self.walked.add((before, cause))

@@ -23,6 +23,7 @@ STEPS = 120
 FIXED_SEEDS = range(24)
 TEXT_CHECK = [{"kind": "text", "contains": "good"}]
 RARE_EVENTS = {"run.stale", "receipt.late", "question.answered", "question.relayed", "approval.used"}
+ROUTES = (Cause.FINISH, Cause.AWAIT_SUBTASKS, Cause.NEED_REVIEW)
 EVERY_MOVE = {(source, cause) for cause in Cause for source in cause.sources}
 
 
@@ -75,6 +76,7 @@ class Walk:
         leads += [[new, self.start, self.ask], [*submit[:-1], self.run_checks, self.review], approve]
         leads += [[*approve, *fail, self.meet_a_runner], [*approve, self.start, self.complete]]
         leads += [[new, self.start, self.ask, self.progress]]
+        leads += [[new, self.start, self.add_subtask, self.complete, self.run_checks]]
         anything = [self.create, self.relink, self.wait, self.run_timers, self.run_checks, self.start_best]
         anything += [
             self.start,
@@ -150,7 +152,7 @@ class Walk:
 
     def run_checks(self, key):
         if key in self.leases:
-            causes = [Cause.FINISH, Cause.NEED_REVIEW] if self.model.status[key] == "verifying" else []
+            causes = ROUTES if self.model.status[key] == "verifying" else []
             with self.model.expecting(key, *causes):
                 self.workspace.apply(receipts.finish_checks, self.leases[key][-1][1]["runId"], {})
 
@@ -215,7 +217,7 @@ class Walk:
 
     def complete(self, key, step=None):
         outcome = f"{self.random.choice(['good', 'good', 'bad'])} {self.random.random()}"
-        causes = (Cause.START_CHECKS, Cause.FINISH, Cause.NEED_REVIEW)
+        causes = (Cause.START_CHECKS, *ROUTES)
         try:
             lease, done = self.as_holder(key, "complete_task", *causes, outcome=outcome, nextStep=step)
         except Refused as refusal:

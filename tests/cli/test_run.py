@@ -203,3 +203,14 @@ def test_a_command_waits_while_its_lease_cannot_be_proved(shell, live, stop, cod
         answer("end_turn", {"outcome": stop or "completed"})
         assert wrapper.wait(60) == code
     assert (sent["ending"], "Done" in sent["output"]) == (("stopped", False) if stop else ("finished", True))
+
+
+@pytest.mark.parametrize(
+    ("script", "status"), [("echo I could not do this", "review"), ("claimboard complete Done", "done")]
+)
+def test_a_presets_task_is_done_only_if_its_model_says_so(shell, live, script, status):
+    key, model = live.person.add(), shell.home / "claude"
+    model.write_text(f"#!/bin/sh\n{script}\n")
+    model.chmod(0o755)
+    shell.run(live.agent, "run", "--preset", "claude", PATH=f"{shell.home}:{shell.env(None)['PATH']}")
+    assert live.person.status(key) == status

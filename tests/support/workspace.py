@@ -20,7 +20,8 @@ class Clock:
         return self.now
 
     def advance(self, seconds=0, *, minutes=0, hours=0):
-        self.now += seconds + minutes * 60 + hours * 3600
+        """In whole microseconds, which is all that an export keeps."""
+        self.now = round(self.now + seconds + minutes * 60 + hours * 3600, 6)
 
 
 class Member:

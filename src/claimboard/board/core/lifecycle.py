@@ -23,6 +23,7 @@ class Cause(Enum):
     GET_STUCK = "doing", "review", "The fifth run in a row ends without finishing."
     START_CHECKS = "doing", "verifying", "The run ends with a receipt that has checks."
     FINISH = "doing verifying", "done", "The receipt gives no reason for a review."
+    AWAIT_SUBTASKS = "doing verifying", "todo", "The receipt would finish a task that has open subtasks."
     NEED_REVIEW = "doing verifying", "review", "The receipt needs a person."
     ACCEPT = "review", "done", "A person accepts the work."
     APPROVE = "review done", "todo", "A person approves the next step, in a review or a proposal."

@@ -139,6 +139,10 @@ def is_ready(tx: Tx, task: Task) -> bool:
     return bool(_of_task(tx, task, IS_READY))
 
 
+def has_open_subtasks(tx: Tx, task: Task) -> bool:
+    return bool(_of_task(tx, task, _there_is(OPEN_SUBTASKS)))
+
+
 def blockers(tx: Tx, task: Task) -> list[Task]:
     """The unfinished dependencies and the open subtasks."""
     each = (

@@ -26,6 +26,8 @@ STRAY = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
 )
 MAX_NESTING = 10
+UNCONFIRMED = "The model ended its turn without saying that the task is complete."
+MOST_RUNS_THAT_LEAVE_SUBTASKS = 5  # Or a command that always adds one would run for ever.
 CHECKS = TypeAdapter(list[Check])
 VERDICTS = TypeAdapter(list[Verdict])
 # By the status in which a receipt leaves its task.
@@ -157,6 +159,8 @@ def complete_task(tx: Tx, args: CompleteTask) -> Completed:
 def _answer(task: Task, receipt: Receipt) -> Completed:
     failed = [v.label for v in _judged(receipt) if v.result == "failed" and KINDS[v.kind].judge]
     hints = [f"The task is now {task.status}."]
+    if task.status == "todo":
+        hints.append("It is offered again, to be finished, once its subtasks are closed.")
     if failed:
         hints.append(
             f"The receipt lacks what the task's checks ask for, so it goes to a person. Failed: {'; '.join(failed)}. "
@@ -212,11 +216,18 @@ def _save(tx: Tx, run: Run, body: str, verdicts: list[Verdict], *, late: bool = 
     return receipt
 
 
-def _complete(tx: Tx, run: Run, task: Task, args: CompleteTask, body: str) -> Receipt:
+def complete_turn(tx: Tx, run: Run, task: Task, args: CompleteTask, *, unconfirmed: bool) -> None:
+    """Completes a live run with what its command printed."""
+    _complete(tx, run, task, args, _body(args), UNCONFIRMED if unconfirmed else None)
+
+
+def _complete(
+    tx: Tx, run: Run, task: Task, args: CompleteTask, body: str, reason: str | None = None
+) -> Receipt:
     verdicts = checks.plan(CHECKS.validate_json(task.checks), args.artifacts)
     verifying = any(verdict.result == "pending" for verdict in verdicts)
     receipt = _save(tx, run, body, verdicts)
-    leases.end(tx, run, "completed", verifying=verifying)
+    leases.end(tx, run, "completed", reason, verifying=verifying)
     if run.attempt > 1:
         approvals.close(tx, task, "used", run.id)
     # No run is shown more than these. The receipt has them all.
@@ -245,14 +256,19 @@ def _why_review(tx: Tx, run: Run, task: Task, verdicts: list[Verdict]) -> str:
         "Its question is still open.": run.holds > 0 and readiness.open_question_id(tx, task) is not None,
         "An answer was only relayed by the agent.": task.relayed,
         "It is marked for review.": task.needs_review,
+        UNCONFIRMED: run.end_reason == UNCONFIRMED,
     }
     return " ".join(reason for reason, applies in reasons.items() if applies)
 
 
 def _route(tx: Tx, run: Run, task: Task, receipt: Receipt, verdicts: list[Verdict]) -> None:
-    """Sends the task to done, unless there is a reason for a person to look."""
-    why = _why_review(tx, run, task, verdicts)
-    lifecycle.move(tx, task, Cause.NEED_REVIEW if why else Cause.FINISH, receipt_id=receipt.id, failures=0)
+    """Sends the task to done, unless there is a reason for a person to look, or a subtask to wait for."""
+    why, cause = _why_review(tx, run, task, verdicts), Cause.FINISH
+    if readiness.has_open_subtasks(tx, task):
+        cause = Cause.AWAIT_SUBTASKS
+        if why or _proposes_a_step(receipt) or run.attempt >= MOST_RUNS_THAT_LEAVE_SUBTASKS:
+            why = f"{why} It has open subtasks.".strip()
+    lifecycle.move(tx, task, Cause.NEED_REVIEW if why else cause, receipt_id=receipt.id, failures=0)
     if why:
         inbox.add(tx, REVIEW, why, task, run.id, receipt_id=receipt.id)
         return

@@ -173,6 +173,9 @@ class EndTurn(Write):
     ending: Literal["finished", "crashed", "overran", "stopped", "postponed"]
     output: Annotated[Text, BeforeValidator(_storable)] = ""
     artifacts: list[Any] = Field([], max_length=100, description="For a task's receipt, as in complete_task")
+    unconfirmed: bool = Field(
+        False, description="The command exits with 0 even if it fails, so a person reviews"
+    )
 
 
 class Ended(Output):
@@ -190,7 +193,9 @@ def end_turn(tx: Tx, args: EndTurn) -> Ended:
     pause = 0.0
     if turn.outcome is None:
         if turn.kind == "task":
-            outcome = task_turns.end(tx, turn, args.ending, args.output, args.artifacts)
+            outcome = task_turns.end(
+                tx, turn, args.ending, args.output, args.artifacts, unconfirmed=args.unconfirmed
+            )
         else:
             outcome = mail_turns.end(tx, turn, args.ending, args.output)
         tx.update(Turn, turn, outcome=outcome)

@@ -5,13 +5,13 @@ from typing import Any
 
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import parse
-from claimboard.board.core import ready_queue, tasks, turns
+from claimboard.board.core import comments, ready_queue, tasks, turns
 from claimboard.board.loop import approvals, claims, leases, receipts
 from claimboard.board.loop.briefing import Claim
 from claimboard.board.loop.claims import StartTask
 from claimboard.board.loop.receipts import CompleteTask
 from claimboard.board.runners import turn_leases
-from claimboard.board.storage.ids import digest, new_secret
+from claimboard.board.storage.ids import new_secret
 from claimboard.board.storage.tables.claims import IS_LIVE, Run
 from claimboard.board.storage.tables.delegation import TreeTask, Turn
 from claimboard.board.storage.tables.tasks import Task
@@ -111,7 +111,7 @@ def abandon(tx: Tx, turn: Turn) -> None:
         leases.give_back(tx, run, task, "released", f"Its runner died {turn.attempt} times.")
 
 
-def end(tx: Tx, turn: Turn, ending: str, output: str, artifacts: list[Any]) -> str:
+def end(tx: Tx, turn: Turn, ending: str, output: str, artifacts: list[Any], *, unconfirmed: bool) -> str:
     """Returns the `outcome` that end_turn reports."""
     run = _run_of(tx, turn)
     was_live = turn.ended_at is None
@@ -122,7 +122,7 @@ def end(tx: Tx, turn: Turn, ending: str, output: str, artifacts: list[Any]) -> s
     if not (was_live and leases.is_live(run)):
         if ending == "finished" and output.strip():
             with suppress(Refusal):  # It says that the lease is lost, and keeps the receipt as a late one.
-                _complete(tx, run, new_secret("lease"), output, artifacts)
+                receipts.complete_task(tx, _receipt(run, output, artifacts))
         return "lease_lost"
     task = tx.get(Task, run.task_id)
     if ending != "finished":
@@ -133,20 +133,21 @@ def end(tx: Tx, turn: Turn, ending: str, output: str, artifacts: list[Any]) -> s
             leases.release(tx, run, task, reason)
         return "released"
     if tx.value("SELECT 1 FROM questions WHERE task_id = :id AND NOT collected LIMIT 1", id=run.task_id):
+        if output.strip():
+            comments.add(tx, task, output)
         if approvals.standing(tx, task):  # The turn on the answer would repeat the step.
             leases.give_back(tx, run, task, "released", "It asked a question during the approved step.")
         tx.wake(tx.workspace_id)  # The answer may be there already.
         return "asked"
-    # The command may have resumed its run, so the token that the runner was given proves nothing.
-    token = new_secret("lease")
-    tx.update(Run, run, token_hash=digest(token))
-    _complete(tx, run, token, output if output.strip() else NO_OUTPUT, artifacts)
+    receipt = _receipt(run, output if output.strip() else NO_OUTPUT, artifacts)
+    receipts.complete_turn(tx, run, task, receipt, unconfirmed=unconfirmed)
     return "completed"
 
 
-def _complete(tx: Tx, run: Run, token: str, outcome: str, artifacts: list[Any]) -> None:
-    receipt = {"runId": run.id, "leaseToken": token, "outcome": outcome, "artifacts": artifacts}
-    receipts.complete_task(tx, parse(CompleteTask, receipt))
+def _receipt(run: Run, outcome: str, artifacts: list[Any]) -> CompleteTask:
+    """Its token holds nothing: the turn is what proves that the run is the runner's."""
+    receipt = {"runId": run.id, "leaseToken": new_secret("lease"), "outcome": outcome, "artifacts": artifacts}
+    return parse(CompleteTask, receipt)
 
 
 def _run_of(tx: Tx, turn: Turn) -> Run:

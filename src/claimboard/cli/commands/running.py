@@ -92,7 +92,7 @@ def _program(
     if not shutil.which(command[0]):
         hint = "Check PATH, and that the file is executable. For a line of shell, write: -- sh -c '...'"
         raise refusal("no_such_command", f"There is no command {command[0]!r}.", hint)
-    return Program(command, timeout, prompt, **more)
+    return Program(command, timeout, prompt, is_model=bool(preset), **more)
 
 
 @contextmanager

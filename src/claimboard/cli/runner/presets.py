@@ -47,8 +47,8 @@ def prompt(turn: Json) -> str:
     if claim := turn["claim"]:
         what = (
             f"The task below is already claimed for you: runId {claim['runId']}, leaseToken {claim['leaseToken']}. "
-            "Your last message becomes its receipt. Call complete_task instead to add evidence or a nextStep, "
-            "release_task if you cannot do it, or request_input for a decision that is a person's."
+            "End by calling complete_task if it is done, release_task if you cannot do it, or request_input for "
+            "a decision that is a person's. If you call none of them, a person has to review your last message."
         )
     elif turn["kind"] == "request":
         what = f"{turn['messages'][0]['fromName']} sent the request below. Your last message is the reply."

@@ -32,6 +32,7 @@ class Program:
     timeout: float
     prompt: Callable[[Json], str] = prompts.as_text
     echo: bool = False
+    is_model: bool = False  # It exits with 0 whether or not it did the work.
     names_commit: bool = True
     locks: Sequence[int] = ()  # Open files that stay open while CMD lives, even if the runner does not.
 
@@ -65,7 +66,12 @@ class Turn:
                 section("Its last errors", [errors.rstrip()]),
             )
             return {"turnId": self.id, "ending": ending, "output": joined(why, *last_words)}
-        result: Json = {"turnId": self.id, "ending": "finished", "output": output}
+        result: Json = {
+            "turnId": self.id,
+            "ending": "finished",
+            "output": output,
+            "unconfirmed": self._program.is_model,
+        }
         if reflog is not None:
             result["artifacts"] = results.commit_since(reflog)
         return result
