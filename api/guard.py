@@ -21,8 +21,9 @@ PLAIN_HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?")
 class Guard:
     """A page on another site can point its own name at this machine, so only our own names are served."""
 
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, settings: Settings, setting: str = "CLAIMBOARD_PUBLIC_URL") -> None:
         self._app = app
+        self._setting = setting
         self._own_names = frozenset(
             {"localhost", settings.host.lower(), urlsplit(settings.base_url).hostname}
         )
@@ -47,7 +48,7 @@ class Guard:
         if not _is_own(host, self._own_names):
             raise forbidden(
                 "This server does not answer to that host name.",
-                "Set CLAIMBOARD_PUBLIC_URL to the address at which you reach it.",
+                f"Set {self._setting} to the address at which you reach it.",
             )
         if origin and origin.decode("latin-1").lower() not in (
             self._public_origin,

@@ -5,6 +5,7 @@ import subprocess
 import psutil
 import pytest
 
+from claimboard.runtime.temporal import binary
 from tests.support.ports import free_port
 from tests.support.server import CLAIMBOARD, Server, environment
 from tests.support.shell import has_ended
@@ -87,3 +88,20 @@ def test_it_restarts_a_dead_child_deals_with_orphans_and_stops_whole_on_ctrl_c(t
         assert len(children) >= 2
         assert all(has_ended(child.pid) for child in children)
         assert "Traceback" not in server.log
+
+
+@pytest.mark.parametrize(
+    ("says", "is_taken"),
+    [
+        ("temporal version 1.8.2 (Server 1.31.2, UI 2.50.1)", True),
+        ("temporal version 0.0.0-DEV (Server 1.31.0, UI 2.49.1)", True),
+        ("temporal version 1.1.2 (Server 1.25.2, UI 2.32.0)", False),
+        ("Another program of that name", False),
+    ],
+)
+def test_only_a_recent_temporal_on_the_path_is_taken(tmp_path, monkeypatch, says, is_taken):
+    program = tmp_path / "temporal"
+    program.write_text(f"#!/bin/sh\necho '{says}'\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert (binary.find_or_install() == program) == is_taken

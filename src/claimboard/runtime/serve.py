@@ -43,6 +43,9 @@ def serve(settings: Settings, *, with_worker: bool, announce: "Announce | None" 
             settings = settings.model_copy(
                 update={"temporal_ui_url": settings.temporal_ui_url or temporal.ui_url}
             )
+            from claimboard.runtime.temporal import ui
+
+            running.enter_context(ui.serving(temporal, settings))
 
         # Imported here so that Temporal starts up meanwhile, on another core.
         from claimboard.api.measuring import MeasuredBoard

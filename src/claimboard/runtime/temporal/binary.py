@@ -1,12 +1,14 @@
-"""Finds the `temporal` program, installing it once into the user's cache if it is not on PATH."""
+"""Finds the `temporal` program, installing it once into the user's cache unless a recent one is on PATH."""
 
 import asyncio
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock
@@ -15,10 +17,12 @@ from platformdirs import user_cache_path
 from claimboard.board.basics.refusals import CannotStart
 
 VERSION = "1.7.0"
+# The server in that release. An older one lacks options that are used, or silently ignores those that guard it.
+OLDEST_SERVER = (1, 31)
 
 
 def find_or_install() -> Path:
-    if on_path := shutil.which("temporal"):
+    if (on_path := shutil.which("temporal")) and _is_recent(on_path):
         return Path(on_path)
     program = user_cache_path("claimboard", ensure_exists=True) / f"temporal-{VERSION}"
     with FileLock(f"{program}.lock"):
@@ -28,10 +32,21 @@ def find_or_install() -> Path:
             subprocess.run([sys.executable, "-P", __file__, program], stdout=sys.stderr, check=False)
     if not program.exists():
         raise CannotStart(
-            "Temporal could not be downloaded. Put its `temporal` program on PATH "
+            f"Temporal could not be downloaded. Put its `temporal` program, {VERSION} or later, on PATH "
             "(https://docs.temporal.io/cli), or set CLAIMBOARD_TEMPORAL_ADDRESS to a running server."
         )
     return program
+
+
+def _is_recent(program: str) -> bool:
+    """By its server's version, since some builds give their own as 0.0.0."""
+    with suppress(OSError, subprocess.SubprocessError):
+        said = subprocess.check_output(
+            [program, "--version"], stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=30
+        )
+        if found := re.search(rb"Server (\d+)\.(\d+)", said, re.IGNORECASE):
+            return (int(found[1]), int(found[2])) >= OLDEST_SERVER
+    return False
 
 
 async def _from_conda_forge(scratch: Path) -> Path:

@@ -1,7 +1,6 @@
 """The Temporal server that `claimboard serve` runs for itself. It has no sign-in, so it stays on loopback."""
 
 import os
-import socket
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +10,8 @@ from pydantic import BaseModel
 
 from claimboard.board.basics.refusals import CannotStart
 from claimboard.board.basics.settings import Settings
-from claimboard.runtime.temporal import binary, dev_server
-from claimboard.runtime.temporal.dev_server import LOOPBACK
+from claimboard.runtime.temporal import binary, dev_server, ports
+from claimboard.runtime.temporal.ports import LOOPBACK
 
 USUAL_PORT = 7233
 UI_OFFSET = 1000
@@ -49,21 +48,23 @@ class EmbeddedTemporal:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._program = binary.find_or_install()
+        self.program = binary.find_or_install()
         last = Record.load(settings)
         if last:
             _end_orphan(last)
         self.port = _choose_port(settings.temporal_port, last.port if last else USUAL_PORT)
-        self.ui_url = f"http://{LOOPBACK}:{self.port + UI_OFFSET}"
+        self.ui_port = self.port + UI_OFFSET
+        self.ui_url = f"http://{LOOPBACK}:{self.ui_port}"
+        self.http_port = 0  # Chosen anew at each start.
         self.log_file = settings.data_dir / "temporal.log"
 
     def start(self) -> subprocess.Popen[bytes]:
         settings = self._settings
-        file = dev_server.database_file(self._program, settings.data_dir, self.port)
+        file = dev_server.database_file(self.program, settings.data_dir, self.port)
+        self.http_port = ports.any_free()
+        options = "--namespace", settings.temporal_namespace, "--http-port", str(self.http_port)
         with self.log_file.open("wb") as output:
-            process = dev_server.start(
-                self._program, file, self.port, output, "--namespace", settings.temporal_namespace
-            )
+            process = dev_server.start(self.program, self.port, output, *dev_server.on_file(file), *options)
         record = Record(port=self.port, pid=process.pid, started_at=psutil.Process(process.pid).create_time())
         with suppress(OSError):  # On a full disk the last record stays, and restarts must go on.
             draft = Record.path(settings).with_suffix(".new")
@@ -84,18 +85,10 @@ def _choose_port(required: int | None, preferred: int) -> int:
     """The last port is preferred, so that links and workers outlive a restart."""
     spare = [SPARE_PORTS[(os.getpid() * 7 + step) % len(SPARE_PORTS)] for step in range(100)]
     for port in [required] if required else [preferred, *spare]:
-        if _is_free(port) and _is_free(port + UI_OFFSET):
+        if ports.is_free(port) and ports.is_free(port + UI_OFFSET):
             return port
     port = required or preferred
     raise CannotStart(
         f"Port {port} or {port + UI_OFFSET}, for Temporal and its UI, is in use. "
         "Set CLAIMBOARD_TEMPORAL_PORT to another, or CLAIMBOARD_TEMPORAL_ADDRESS to use a running Temporal."
     )
-
-
-def _is_free(port: int) -> bool:
-    try:
-        socket.create_server((LOOPBACK, port)).close()
-    except OSError:
-        return False
-    return True
