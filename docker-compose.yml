@@ -20,13 +20,11 @@ x-claimboard: &claimboard
   volumes:
     - claimboard:/data
   env_file:
+    - path: deploy/compose.env
     - path: .env
       required: false
   environment:
     PGPASSWORD: *password
-    CLAIMBOARD_DATABASE_URL: postgresql://claimboard@postgres/claimboard
-    CLAIMBOARD_TEMPORAL_ADDRESS: temporal:7233
-    CLAIMBOARD_TEMPORAL_UI_URL: http://127.0.0.1:8233
   healthcheck:
     test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8700/readyz')"]
     interval: 10s

@@ -2,7 +2,12 @@
 
 import re
 
+import pytest
 import yaml
+from dotenv import dotenv_values
+from starlette.responses import PlainTextResponse
+from starlette.testclient import TestClient
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from claimboard.board.basics.settings import Settings
 from tests.support import ROOT
@@ -48,5 +53,22 @@ def test_the_compose_file_is_pinned_private_and_has_no_default_password():
         for variable, value in service["environment"].items():
             if re.search("PASSWORD|PWD", variable):
                 assert value.startswith("${POSTGRES_PASSWORD:?"), name
-            if variable.startswith("CLAIMBOARD_"):
-                assert variable.removeprefix("CLAIMBOARD_").lower() in Settings.model_fields
+
+
+def test_under_compose_a_users_env_file_overrides_every_setting():
+    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+    for service in services["api"], services["worker"]:
+        assert [file["path"] for file in service["env_file"]] == ["deploy/compose.env", ".env"]
+        assert list(service["environment"]) == ["PGPASSWORD"]  # These would override both files.
+    settings = {f"CLAIMBOARD_{name.upper()}" for name in Settings.model_fields}
+    assert dotenv_values(ROOT / "deploy/compose.env").keys() - settings == {"FORWARDED_ALLOW_IPS"}
+
+
+@pytest.mark.parametrize(("peer", "visitor"), [("172.18.0.1", "192.168.1.7"), ("192.0.2.9", "192.0.2.9")])
+def test_under_compose_only_a_proxy_on_the_host_says_who_the_visitor_is(peer, visitor):
+    async def app(scope, receive, send):
+        await PlainTextResponse(scope["client"][0])(scope, receive, send)
+
+    trusted = dotenv_values(ROOT / "deploy/compose.env")["FORWARDED_ALLOW_IPS"]
+    in_process = TestClient(ProxyHeadersMiddleware(app, trusted), client=(peer, 1))
+    assert in_process.get("/", headers={"X-Forwarded-For": "192.0.2.1, 192.168.1.7"}).text == visitor
