@@ -1,10 +1,14 @@
 """The embedded Temporal's UI works in a browser, and none of its ports serves a page of another site."""
 
+import re
+import signal
+
 import httpx2
 import pytest
 from playwright.sync_api import Error, expect
 
 from claimboard.runtime.temporal.embedded import UI_OFFSET
+from tests.support.server import Server
 
 
 @pytest.fixture
@@ -69,3 +73,16 @@ def test_every_port_of_temporal_itself_refuses_a_browser_or_is_refused_by_it(ser
         "guarded",
         "hidden",
     }
+
+
+def test_a_page_that_waits_for_events_does_not_spoil_the_servers_stop(page, tmp_path):
+    with Server(tmp_path) as server:
+        live = server.workspace()
+        lease = live.agent.claim(live.person.add())
+        server.caught_up()
+        ui = f"http://127.0.0.1:{server.settings.temporal_port + UI_OFFSET}"
+        with page.expect_request(re.compile("waitNewEvent=true")):
+            page.goto(f"{ui}/namespaces/default/workflows/claim-{lease['runId']}")
+        expect(page.get_by_text('"workspace_id"').first).to_be_visible()
+        assert server.stop(signal.SIGINT) == 0
+        assert "Traceback" not in server.log

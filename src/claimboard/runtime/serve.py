@@ -37,6 +37,8 @@ def serve(settings: Settings, *, with_worker: bool, announce: "Announce | None" 
         )
         if not settings.temporal_address:
             temporal = EmbeddedTemporal(settings)
+            # The UI stops after Temporal, whose end frees the pages that wait for its events.
+            outliving = running.enter_context(ExitStack())
             running.enter_context(
                 Child(f"Temporal (its log is {temporal.log_file})", temporal.start, stop_seconds=3)
             )
@@ -45,7 +47,7 @@ def serve(settings: Settings, *, with_worker: bool, announce: "Announce | None" 
             )
             from claimboard.runtime.temporal import ui
 
-            running.enter_context(ui.serving(temporal, settings))
+            outliving.enter_context(ui.serving(temporal, settings))
 
         # Imported here so that Temporal starts up meanwhile, on another core.
         from claimboard.api.measuring import MeasuredBoard

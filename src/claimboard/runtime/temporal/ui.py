@@ -48,6 +48,7 @@ def serving(temporal: EmbeddedTemporal, settings: Settings) -> Iterator[None]:
         server_header=False,
         lifespan="off",
         ws="none",
+        timeout_graceful_shutdown=3,
     )
     server = uvicorn.Server(config)
     listener = listen(LOOPBACK, temporal.ui_port, "Set another CLAIMBOARD_TEMPORAL_PORT.")
@@ -56,7 +57,7 @@ def serving(temporal: EmbeddedTemporal, settings: Settings) -> Iterator[None]:
     try:
         yield
     finally:
-        server.should_exit = server.force_exit = True  # An open page waits for events for a minute at a time.
+        server.should_exit = True
         thread.join()
 
 
@@ -85,7 +86,7 @@ class _Ui:
         try:
             answer = await self._client.request(request.method, url, content=await request.body())
         except httpx2.TransportError:
-            return JSONResponse({"message": "Temporal is not running yet."}, 503)
+            return JSONResponse({"message": "Temporal is not running."}, 503)
         return Response(answer.content, answer.status_code, media_type="application/json")
 
     async def _file(self, request: Request) -> Response:
