@@ -26,10 +26,17 @@ NO_STORE = {"Cache-Control": "no-store"}
 router = APIRouter(include_in_schema=False)
 
 
+def _offered_issuer(request: Request) -> str:
+    """Where nobody can sign in, that is not offered: Cursor would try it in place of the token that it was given."""
+    if not is_secure_transport(issuer := origin_of(request)):
+        raise Refusal("not_found", "Clients cannot sign in at this address.", NEEDS_HTTPS)
+    return issuer
+
+
 @router.get(RESOURCE_METADATA)
 @router.get(RESOURCE_METADATA + MCP_PATH)
 async def describe_resource(request: Request) -> Response:
-    issuer = origin_of(request)
+    issuer = _offered_issuer(request)
     return JSONResponse(
         {
             "resource": issuer + MCP_PATH,
@@ -43,7 +50,7 @@ async def describe_resource(request: Request) -> Response:
 
 @router.get("/.well-known/oauth-authorization-server")
 async def describe_server(request: Request) -> Response:
-    issuer = origin_of(request)
+    issuer = _offered_issuer(request)
     return JSONResponse(
         {
             "issuer": issuer,

@@ -269,6 +269,9 @@ def test_another_client_can_neither_refresh_nor_revoke(client, tokens, stranger)
 
 def test_plain_http_to_another_machine_is_refused_with_the_remedy(client, stranger, owners_browser):
     host = {"Host": "192.0.2.1:8700"}  # Only the header: the request still goes to the tests' own app.
+    for document in ("protected-resource", "protected-resource/api/mcp", "authorization-server"):
+        answer = stranger.get(f"/.well-known/oauth-{document}", headers=host | {"Accept": "application/json"})
+        assert (answer.status_code, "needs HTTPS" in answer.text) == (404, True)
     assert "needs HTTPS" in stranger.post("/oauth/register", json=client.metadata, headers=host).text
     assert "needs HTTPS" in stranger.post("/oauth/token", headers=host).text
     assert "needs HTTPS" in owners_browser.get(client.address(), headers=host).text

@@ -79,3 +79,9 @@ def test_the_api_starts_without_temporals_sdk():
 def test_a_mail_server_that_is_down():
     finding = asyncio.run(try_mail(Settings(smtp_url=f"smtp://me:secret@{dead_address()}")))
     assert (finding.state, "secret" in repr(finding)) == ("failed", False)
+
+
+def test_a_server_without_https_is_warned_of_and_has_not_failed(shell, tmp_path):
+    with Server(tmp_path / "server", "--no-worker", public_url="http://board.test") as server:
+        found = findings(shell, None, 1, CLAIMBOARD_URL=server.url)["oauth"]
+    assert (found["state"], "needs HTTPS" in found["mend"]) == ("warning", True)

@@ -42,6 +42,8 @@ def connect(editor: str, agent: str | None, hooks: bool, oauth: bool, remove: bo
         name, token = _agents_token(editor, agent, stored[1] if stored[0] == url else "")
         editors.set_server(editor, url, token)
         note(f"Added {url} to {file}. From its next start, {editor} acts as the agent {name}.")
+        if editor == "cursor":
+            note(f"Cursor may pass over the token and ask you to sign in. If it does, choose {name}.")
     if editor == "claude" and (hooks or oauth or remove):
         editors.set_hooks(wanted=hooks and not remove)
     if hooks and not remove:

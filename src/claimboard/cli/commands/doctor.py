@@ -82,6 +82,8 @@ def _oauth(client: Client) -> Json:
     try:
         issuer = client.get("/.well-known/oauth-authorization-server").get("issuer")
     except Refused as refused:
+        if refused.code == "not_found":  # The server's own answer, where it has no HTTPS.
+            return _finding("oauth", "warning", refused.body["message"], refused.body["hint"])
         return _failure("oauth", refused, "Have your proxy pass /.well-known/ and /oauth/ to the server.")
     if issuer != client.url:
         seen = f"The server calls itself {issuer}, so a client that is given {client.url} cannot sign in."
