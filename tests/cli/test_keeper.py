@@ -21,7 +21,7 @@ SCATTERED = f"{SLEEPER} & timeout 600 {SLEEPER} & setsid {SLEEPER} & (setsid {SL
 class Kept:
     def __init__(self, home, pool):
         self.shell, self._pool = Shell(home, None), pool
-        self.process = Process(home / "output", echo=False)
+        self.process = Process(echo=False)
 
     def start(self, script, timeout=600):
         command = ["sh", "-c", f"cd {self.shell.home}; {script}"]

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from claimboard.board.basics.settings import Settings
-from claimboard.cli.runner import process, prompts, results
+from claimboard.cli.runner import process, prompts
 from claimboard.cli.runner.echo import Echo
 from tests.support.receiver import Receiver
 from tests.support.shell import gate, has_ended, interrupt, is_suspended, kill
@@ -75,6 +75,33 @@ def test_the_receipt_names_a_commit_that_was_made_but_not_one_that_was_checked_o
     assert receipt["artifacts"] == [{"kind": "commit", "uri": receipt["outcome"]}]
     shell.run(live.agent, *run("git checkout -q HEAD~"))
     assert live.person.get_task(id=moved)["receipts"][0]["artifacts"] == []
+
+
+def test_of_two_runs_in_one_checkout_none_names_a_commit_that_may_be_the_others(shell, live):
+    first, second = live.person.add(), live.person.add()
+    shell.run(None, "-c", "git init -q", program="sh")
+    alone = f"{COMMIT} alone; git rev-parse HEAD | tee made"
+    maker = shell.start(live.agent, *run(f"{alone}; {gate('joined')}; {COMMIT} shared", "--task", first))
+    shell.lines("made")
+    idler = shell.start(live.rival, *run(f"touch joined; {gate()}", "--task", second))
+    assert maker.wait(60) == 0
+    shell.open_gate()
+    assert idler.wait(60) == 0
+    named = [live.person.get_task(id=key)["receipts"][0]["artifacts"] for key in (first, second)]
+    assert named == [[{"kind": "commit", "uri": shell.lines("made")[0]}], []]
+
+
+def test_a_new_repository_or_a_killed_run_does_not_keep_a_commit_from_its_receipt(shell, live):
+    first, killed, last = (live.person.add() for _ in range(3))
+    shell.run(live.agent, *run(f"git init -q; {COMMIT} first; git rev-parse HEAD", "--task", first))
+    wrapper = shell.start(live.rival, *run(f"echo > begun; {gate('never')}", "--task", killed))
+    shell.lines("begun")
+    wrapper.kill()
+    wrapper.wait()
+    shell.run(live.agent, *run(f"{COMMIT} last; git rev-parse HEAD", "--task", last))
+    for key in (first, last):
+        [receipt] = live.person.get_task(id=key)["receipts"]
+        assert receipt["artifacts"] == [{"kind": "commit", "uri": receipt["outcome"]}]
 
 
 def test_a_failure_releases_the_task_and_passes_its_code_on(shell, live):
@@ -153,13 +180,27 @@ def test_a_long_output_is_cut_and_kept_whole(shell, live):
     assert json.loads(shell.lines("given")[0])["claim"]["task"]["key"] == key
 
 
-@pytest.mark.parametrize(("length", "for_receipt"), [(100_000, False), (99_000, True)])
-def test_an_output_is_cut_only_past_the_limit(tmp_path, length, for_receipt):
-    output = tmp_path / "output"
-    output.write_text("é" * length + "\n")
-    assert results.text_of(output, for_receipt=for_receipt) == "é" * length
-    output.write_text("é" * (length + 1))
-    assert "was cut here" in results.text_of(output, for_receipt=for_receipt)
+def test_a_flood_is_not_left_on_disk(shell, live):
+    key = live.person.add()
+    shell.runner(live.agent, "echo First; head -c 50000000 /dev/zero | tr '\\0' x; echo Last", "--tasks")
+    [receipt] = eventually(lambda: live.person.get_task(id=key)["receipts"])
+    assert re.fullmatch(r"First\nx+\n\n\[.* 50,000,011 bytes.*\]\n\nx+Last\n", receipt["outcome"])
+    assert not list(shell.home.rglob("*.output"))
+
+
+def test_no_secret_reaches_the_board(shell, live):
+    key, secrets = (
+        live.person.add(),
+        {"SHOP_API_KEY": "k3y-of-the-shop", "DB": "postgres://me:pa55%2Fword@db/x"},
+    )
+    script = (
+        'set -x; echo "$SHOP_API_KEY $DB pa55/word $CLAIMBOARD_TOKEN $CLAIMBOARD_LEASE_TOKEN"; exit $CODE'
+    )
+    hidden = "[hidden] postgres://me:[hidden]@db/x [hidden] [hidden] [hidden]"
+    shell.run(live.agent, *run(script, "--task", key), code=1, CODE="1", **secrets)
+    shell.run(live.rival, *run(script, "--task", key), CODE="0", **secrets)
+    record = live.person.get_task(id=key)
+    assert (record["receipts"][0]["outcome"], record["runs"][0]["reason"].count(hidden)) == (hidden, 2)
 
 
 def test_the_command_gets_none_of_the_servers_secrets(monkeypatch):
@@ -171,9 +212,9 @@ def test_the_command_gets_none_of_the_servers_secrets(monkeypatch):
     assert "hush" not in prompts.environment(turn | {"messages": [{}]}, "http://here", "own").values()
 
 
-def test_an_endless_output_is_stopped(tmp_path, monkeypatch):
+def test_an_endless_output_is_stopped(monkeypatch):
     monkeypatch.setattr(process, "MOST_OUTPUT_BYTES", 1000)
-    endless = process.Process(tmp_path / "output", echo=False)
+    endless = process.Process(echo=False)
     endless.allow(math.inf)
     assert endless.run(["yes"], "", {"PATH": "/usr/bin:/bin"}, 600) == 128 + signal.SIGTERM
     assert endless.stopped_for == "too_much_output"

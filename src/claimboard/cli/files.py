@@ -21,14 +21,14 @@ def state_dir(*parts: str) -> Path:
     return folder
 
 
-def write_private(path: Path, text: str) -> None:
+def write_private(path: Path, content: str | bytes) -> None:
     """Replaces a file in one step with one that only this user can read. A link to it stays a link."""
     from tempfile import NamedTemporaryFile
 
     path = path.resolve()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, prefix=".", delete=False) as draft:
-        draft.write(text)
+    with NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as draft:
+        draft.write(content.encode() if isinstance(content, str) else content)
         draft.flush()
         os.fsync(draft.fileno())
     Path(draft.name).replace(path)

@@ -70,8 +70,7 @@ def agent(tasks: bool, project: str | None, label: str | None, concurrency: int,
     filters = session.given(project=project, label=label)
     if filters and not tasks:
         raise click.UsageError("--project and --label choose tasks, so they need --tasks.")
-    # Commands that share a working directory cannot be told apart by its commits.
-    program = _program(**how, names_commit=concurrency == 1)
+    program = _program(**how)
     with _as_agent(announce=True) as (client, spool):
         Runner(client, spool, program, concurrency, filters if tasks else None).serve()
 

@@ -11,15 +11,14 @@ import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from pathlib import Path
 from typing import IO, Any
 
 from claimboard.cli.output import note
 from claimboard.cli.runner import keeper
+from claimboard.cli.runner.capture import Capture
 from claimboard.cli.runner.echo import Echo
 from claimboard.cli.runner.family import Family
 
-LAST_ERROR_BYTES = 2000
 MOST_OUTPUT_BYTES = 2**30
 FULLEST_PIPE = 2**20
 SUSPENDED = "The turn was not renewed in time, so its command is suspended until the server answers."
@@ -29,15 +28,15 @@ RESUMED = "The turn still stands, so its command goes on."
 class Process:
     """`run` it in one thread. Any thread may `allow` or `stop` it, at any time."""
 
-    def __init__(self, output: Path, *, echo: bool, locks: Sequence[int] = ()) -> None:
+    def __init__(self, *, echo: bool, locks: Sequence[int] = ()) -> None:
         """The keeper holds the files in `locks` open until CMD has gone."""
-        self.output, self._locks = output, locks
+        self._locks = locks
+        self.output, self.errors = Capture(), Capture()
         self._shown_output, self._shown_errors = Echo(sys.stdout) if echo else None, Echo(sys.stderr)
         self.stopped_for: str | None = None
-        self.last_errors = b""
         self._to_keeper, self._keepers_end = socket.socketpair()
         self._telling, self._reason = threading.Lock(), ""
-        self._overflowed, self._ended = False, threading.Event()
+        self._ended = threading.Event()
 
     def allow(self, until: float) -> None:
         """CMD works until then, by `keeper.now`. It does not start before the first call."""
@@ -59,7 +58,6 @@ class Process:
                 ):  # Not a pipe: CMD may never read it.
                     given.write(text.encode())
                     given.seek(0)
-                    output = stack.enter_context(self.output.open("wb", buffering=0))
                     kept_by = stack.enter_context(self._start_keeper(given))
             except OSError as error:
                 self._pass_on(f"Cannot start {command[0]}: {error.strerror}.\n".encode())
@@ -67,7 +65,7 @@ class Process:
             readers = [
                 threading.Thread(target=self._read, args=pair, daemon=True)
                 for pair in (
-                    (kept_by.stdout, lambda chunk: self._keep(output, chunk)),
+                    (kept_by.stdout, self._keep),
                     (kept_by.stderr, self._pass_on),
                 )
             ]
@@ -79,7 +77,7 @@ class Process:
             self._ended.set()
             for reader in readers:
                 reader.join()
-        if self._overflowed:  # Also if CMD had ended: half a result is not its result.
+        if self.output.size > MOST_OUTPUT_BYTES:  # Also if CMD had ended: half a result is not its result.
             self.stopped_for = "too_much_output"
         return code
 
@@ -128,17 +126,13 @@ class Process:
                 take(chunk)
         take(b"")
 
-    def _keep(self, output: IO[bytes], chunk: bytes) -> None:
-        try:
-            kept = not chunk or (output.tell() < MOST_OUTPUT_BYTES and output.write(chunk) == len(chunk))
-        except OSError:
-            kept = False
-        if not kept and not self._overflowed:
-            self._overflowed = True
+    def _keep(self, chunk: bytes) -> None:
+        self.output.add(chunk)
+        if self.output.size > MOST_OUTPUT_BYTES >= self.output.size - len(chunk):
             self.stop("too_much_output")
         if self._shown_output:
             self._shown_output.write(chunk)
 
     def _pass_on(self, chunk: bytes) -> None:
-        self.last_errors = (self.last_errors + chunk)[-LAST_ERROR_BYTES:]
+        self.errors.add(chunk)
         self._shown_errors.write(chunk)

@@ -11,14 +11,16 @@ from claimboard.cli.output import note, one_line
 from claimboard.cli.patience import PASSING
 from claimboard.cli.prose import Json, joined, section
 from claimboard.cli.refusals import Refused
-from claimboard.cli.runner import keeper, prompts, results
+from claimboard.cli.runner import commits, keeper, prompts
+from claimboard.cli.runner.masking import Mask
 from claimboard.cli.runner.process import Process
 
 RETRY_SECONDS = 1
+LAST_WORDS = 2000
 # The runner's own reasons to stop CMD, each with its ending. The server's reasons all end a turn as `stopped`.
 STOPS = {
     "overran": ("overran", "The command ran past its time limit, and was ended."),
-    "too_much_output": ("crashed", "The command's output passed 1 GiB, or did not fit on the disk."),
+    "too_much_output": ("crashed", "The command's output passed 1 GiB."),
     "interrupted": ("stopped", "The command was interrupted."),
     "keeper_died": ("crashed", "The process that watched over the command was killed."),
 }
@@ -33,16 +35,15 @@ class Program:
     prompt: Callable[[Json], str] = prompts.as_text
     echo: bool = False
     is_model: bool = False  # It exits with 0 whether or not it did the work.
-    names_commit: bool = True
     locks: Sequence[int] = ()  # Open files that stay open while CMD lives, even if the runner does not.
 
 
 class Turn:
     def __init__(self, client: Client, program: Program, turn: Json, output: Path) -> None:
-        self._client, self._program, self._turn = client, program, turn
+        self._client, self._program, self._turn, self._output = client, program, turn, output
         self.id: str = turn["turnId"]
         self.is_task: bool = turn["kind"] == "task"
-        self.process = Process(output, echo=program.echo, locks=program.locks)
+        self.process = Process(echo=program.echo, locks=program.locks)
         self.exit_code = 0
         self._over = threading.Event()
 
@@ -54,30 +55,27 @@ class Turn:
 
     def take(self) -> Json:
         """Runs CMD, and gives the arguments of `end_turn`."""
-        reflog = results.reflog() if self.is_task and self._program.names_commit else None
-        self._run()
-        output = results.text_of(self.process.output, for_receipt=self.is_task)
+        environment = prompts.environment(self._turn, self._client.url, self._client.token)
+        with commits.last_made(self.id) as artifacts:
+            self._run(environment)
+        mask = Mask([*os.environ.items(), *environment.items()])
         if self.exit_code or self.process.stopped_for:
             ending, why = self._failure()
             note(f"claimboard: {why}")
-            errors = self.process.last_errors.decode(errors="replace")
             last_words = (
-                section("Its last output", [output[-2000:]]),
-                section("Its last errors", [errors.rstrip()]),
+                section("Its last output", [self.process.output.last(LAST_WORDS, mask).rstrip()]),
+                section("Its last errors", [self.process.errors.last(LAST_WORDS, mask).rstrip()]),
             )
             return {"turnId": self.id, "ending": ending, "output": joined(why, *last_words)}
-        result: Json = {
+        return {
             "turnId": self.id,
             "ending": "finished",
-            "output": output,
+            "output": self.process.output.text(mask, self._output, for_receipt=self.is_task),
+            "artifacts": artifacts,
             "unconfirmed": self._program.is_model,
         }
-        if reflog is not None:
-            result["artifacts"] = results.commit_since(reflog)
-        return result
 
-    def _run(self) -> None:
-        environment = prompts.environment(self._turn, self._client.url, self._client.token)
+    def _run(self, environment: dict[str, str]) -> None:
         threading.Thread(target=self._renew, daemon=True).start()
         try:
             self.exit_code = self.process.run(

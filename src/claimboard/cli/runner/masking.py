@@ -1,0 +1,84 @@
+"""Hiding secrets in what a runner sends, since the board keeps that for good and shows it to others."""
+
+import base64
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote, unquote
+
+HIDDEN = b"[hidden]"
+SHORTEST = 6  # Anything shorter is more likely an ordinary word or number.
+LONGEST = 2**17  # Linux passes no longer variable.
+
+SECRET_WORD = (
+    r"(?:(?<![A-Z])(?:KEYS?|PASS|PAT|AUTH|DSN)|_PWD|APIKEY|TOKEN|SECRETS?|PASS(?:WORD|WD|PHRASE)"
+    r"|CREDENTIALS?|COOKIE|WEBHOOK|AUTHORIZATION)"
+)
+SECRET_NAME = re.compile(rf"{SECRET_WORD}(?![A-Z])(?!.*_(?:FILE|PATH|DIR|NAME|USER|TYPE|METHOD|HOST)$)")
+# The password in a variable that holds an address or a connection string, where it may well be unescaped.
+PASSWORDS = (re.compile(r"://[^\s/:@]*:(\S+)@"), re.compile(r"(?i)(?:password|pwd)=([^\s;&]+)"))
+# Where a shape has a group, only that is hidden. None may backtrack far, for the text is anybody's.
+SHAPES = (
+    r"(?:cb[a-z]?|lease)_[0-9a-f]{40}",  # Claimboard
+    r"sk-(?<![A-Za-z0-9]sk-)(?=[\w-]{0,99}[A-Z0-9])[\w-]{20,}",  # Anthropic, OpenAI and their like
+    r"(?:gh[pousr]|npm|hf|gsk)_[A-Za-z0-9]{30,}",  # GitHub, npm, Hugging Face, Groq
+    r"(?:github_pat_|glpat-|pypi-AgE|whsec_)[\w+/=-]{20,}",  # GitHub, GitLab, PyPI, webhooks
+    r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",  # Stripe
+    r"x(?:ox[abeprs]|app)-[\w-]{10,}",  # Slack
+    r"hooks\.slack\.com/services/([\w/]{20,})",
+    r"A[KS]IA[A-Z0-9]{16}",  # AWS
+    r"(?:AIza|ya29\.)[\w-]{30,}",  # Google
+    r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",  # A JSON web token
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[^-]|-(?!----))++)-----END",
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s([A-Za-z0-9+/=\r\n]{40,})",  # The beginning of one
+    r"://[^\s/:@]*+:([^\s/]+)@",  # The password in an address
+    r"(?i:authorization: (?:bearer|basic|token) |api-key: )([\w+/=.~-]{8,})",
+    rf"""{SECRET_WORD}=(?:'([^'\n]++)'|"([^"$\n]++)"|([^\s'"$]{{{SHORTEST},}}))""",  # As `set -x` shows a variable
+)
+
+
+class Mask:
+    def __init__(self, variables: Iterable[tuple[str, str]]) -> None:
+        """Hides the secrets among these names and values, and whatever has the shape of a token."""
+        secrets = {secret for name, value in variables for secret in _secrets_in(name, value)}
+        spellings = {each for secret in secrets if len(secret) >= SHORTEST for each in _spellings(secret)}
+        self._values = [os.fsencode(each) for each in spellings]
+
+    def hide(self, text: bytes, start: int = 0, end: int | None = None) -> str:
+        """Gives `text[start:end]`. A secret that either end cuts through is hidden as well."""
+        end = len(text) if end is None else end
+        parts: list[bytes] = []
+        at = start
+        for first, last in sorted(self._spans(text)):
+            if last > at and first < end:
+                if first >= at or not parts:
+                    parts += [text[at:first], HIDDEN]
+                at = last
+        return b"".join([*parts, text[at:end]]).decode(errors="replace")
+
+    def _spans(self, text: bytes) -> Iterator[tuple[int, int]]:
+        """Each is looked for by itself, so that one that overlaps another is still found whole."""
+        for pattern in (*map(re.escape, self._values), *map(str.encode, SHAPES)):
+            for found in re.finditer(pattern, text):
+                yield found.span(found.lastindex or 0)
+
+
+def _secrets_in(name: str, value: str) -> Iterator[str]:
+    names_a_file = value.startswith("/") and os.access(value, os.F_OK)
+    if SECRET_NAME.search(name.upper()) and not names_a_file:
+        yield from (value, *map(str.strip, value.splitlines()))
+    for pattern in PASSWORDS:
+        for password in pattern.findall(value):
+            yield from (password, unquote(password))
+
+
+def _spellings(secret: str) -> set[str]:
+    """As it is, as shells quote it, and as it is put into JSON, an address or a header."""
+    return {
+        secret,
+        secret.replace("'", "'\\''"),
+        json.dumps(secret)[1:-1],
+        quote(os.fsencode(secret), safe=""),
+        base64.b64encode(os.fsencode(secret)).decode().rstrip("="),
+    }
