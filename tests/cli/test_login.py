@@ -1,8 +1,13 @@
 import json
+import shlex
 import stat
+import sys
 
 import pytest
 
+from claimboard.board.catalog import OPERATIONS
+from claimboard.board.policy.roles import Who
+from claimboard.cli import presence
 from tests.support.ports import dead_address
 from tests.support.receiver import Receiver
 
@@ -30,6 +35,82 @@ def test_a_stored_token_goes_to_no_other_address(shell, live):
 def test_an_empty_token_does_not_fall_back_on_a_persons_login(shell, live):
     shell(None, "login", shell.url, input=live.person.token)
     assert "is empty" in shell(None, "whoami", code=4, CLAIMBOARD_TOKEN="").stderr
+
+
+@pytest.fixture
+def in_review(shell, live):
+    """A task that waits for the person, whose login is stored."""
+    shell(None, "login", shell.url, input=live.person.token)
+    key = live.person.add(needsReview=True)
+    live.agent.complete_task(**live.agent.claim(key), outcome="Mine")
+    return key
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "review T-1 accept",
+        "edit T-1 --status done",
+        "edit T-1 --no-review",
+        "answer qst_1 Yes",
+        "agents add accomplice",
+        "connect cursor",
+        "call review-task id=T-1 decision=drop",
+        "call update_task id=T-1 needs_review:=false",
+        "call create_token",
+        "call set_attention_limit limit:=50",
+    ],
+)
+def test_a_stored_login_decides_nothing_without_a_terminal(shell, live, in_review, command):
+    before = live.person.list_events()
+    assert "needs a person at a terminal" in shell(None, *command.split(), code=4).stderr
+    assert live.person.list_events() == before
+
+
+def test_a_stored_login_reads_and_writes_tasks_without_a_terminal(shell, live, in_review):
+    for command in (
+        "inbox",
+        "show T-1",
+        "comment T-1 Seen",
+        "edit T-1 --priority high",
+        "add More",
+        "export",
+    ):
+        shell(None, *command.split())
+    task = live.person.get_task(id=in_review)["task"]
+    assert (task["status"], task["priority"], live.person.status("T-2")) == ("review", "high", "todo")
+
+
+def test_a_stored_login_decides_on_a_persons_terminal_but_not_on_an_agents(shell, live, in_review):
+    assert "needs a person" in shell.on_terminal(None, "review", in_review, "accept", CURSOR_AGENT="1")
+    assert live.person.status(in_review) == "review"
+    shell.on_terminal(None, "review", in_review, "accept")
+    assert live.person.status(in_review) == "done"
+
+
+def test_an_agents_stored_login_needs_no_terminal(shell, live):
+    key = live.person.add()
+    shell(None, "login", shell.url, input=live.agent.token)
+    shell.run(None, "run", "--", "echo", "Done")
+    assert live.person.status(key) == "done"
+
+
+def test_a_stored_login_is_never_used_inside_a_turn(shell, live, in_review):
+    live.person.add()
+    with_a_terminal = shlex.join([sys.executable, "-c", "import pty, sys; pty.spawn(sys.argv[1:])"])
+    bare = 'env -i HOME="$HOME" PATH="$PATH"'
+    script = f"""env -u CLAIMBOARD_TOKEN claimboard whoami 2>> refusals
+        ({bare} setsid {with_a_terminal} claimboard review {in_review} accept &) | cat >> refusals"""
+    shell.run(live.agent, "run", "--", "sh", "-c", script)
+    assert "\n".join(shell.lines("refusals")).count("never used inside a runner's turn") == 2
+    assert live.person.status(in_review) == "review"
+
+
+def test_of_what_only_people_may_call_a_stored_login_by_itself_only_reads_sends_and_imports():
+    assert OPERATIONS.keys() >= presence.ROUTINE
+    for_people = (name for name, each in OPERATIONS.items() if each.who in (Who.PEOPLE, Who.OWNER))
+    writing = {name for name in for_people if OPERATIONS[name].writes and presence.is_routine(name, {})}
+    assert writing == {"send_message", "import_tasks", "get_push_key"}  # The first read makes that key.
 
 
 @pytest.mark.parametrize("token", ["wrong", "", "two words", "caf\N{LATIN SMALL LETTER E WITH ACUTE}"])

@@ -70,3 +70,11 @@ def test_asking_an_agent(shell, sh, live):
     shell.runner(live.member("agent", "reviewer"), "grep '^+[a-z]'")
     sh(None, f"git init -q; echo old > file; git add file; {GIT} commit -qm First; echo new > file")
     assert sh(live.agent, blocks("sh")[1]) == "+new\n"
+
+
+def test_deciding_from_a_script(shell, sh, live):
+    key = live.person.add(needsReview=True)
+    live.agent.complete_task(**live.agent.claim(key), outcome="Built")
+    (shell.home / ".release-token").write_text(live.person.token)
+    sh(None, blocks("sh")[2], TASK=key, CLAIMBOARD_URL=shell.url)
+    assert live.person.status(key) == "done"

@@ -12,16 +12,18 @@ import psutil
 from click.testing import CliRunner
 
 from claimboard.cli.main import main
+from claimboard.cli.presence import SET_BY_AGENTS
 from tests.support.server import CLAIMBOARD, environment
 from tests.support.waiting import eventually
 
 ELSEWHERE = ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
+NOT_INHERITED = (*ELSEWHERE, *SET_BY_AGENTS)
 
 
 class Shell:
     def __init__(self, home, url, env=None):
         self.home, self.url, self._started = Path(home), url, []
-        self.base = env or {name: value for name, value in environment().items() if name not in ELSEWHERE}
+        self.base = env or {name: value for name, value in environment().items() if name not in NOT_INHERITED}
 
     def __enter__(self):
         return self
@@ -71,10 +73,10 @@ class Shell:
     def runner(self, member, script, *options, **env):
         return self.start(member, "agent", *options, "--", "sh", "-c", script, **env)
 
-    def on_terminal(self, member, *arguments, typed=""):
+    def on_terminal(self, member, *arguments, typed="", **env):
         ours, theirs = pty.openpty()
         os.write(ours, typed.encode())
-        env = self.env(member, COLUMNS="100", TERM="xterm")
+        env = self.env(member, COLUMNS="100", TERM="xterm", **env)
         streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
         with subprocess.Popen([CLAIMBOARD, *arguments], env=env, cwd=self.home, **streams):
             os.close(theirs)

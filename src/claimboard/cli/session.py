@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from claimboard.cli import presence
 from claimboard.cli.client import Client
 from claimboard.cli.files import config_dir, write_private
 from claimboard.cli.output import note
@@ -16,6 +17,7 @@ from claimboard.cli.refusals import refusal
 
 DEFAULT_URL = "http://127.0.0.1:8700"
 LARGEST_PAGE = 200
+HOW_TO_LOG_IN = "Run `claimboard login`, or set CLAIMBOARD_TOKEN."
 RUN_ID, LEASE_TOKEN = "CLAIMBOARD_RUN_ID", "CLAIMBOARD_LEASE_TOKEN"
 
 
@@ -72,13 +74,16 @@ def connect() -> Client:
     """`with connect() as client:`"""
     url = server_url()
     # A variable that is set but empty is a secret that went missing, not a wish to act as the stored login.
-    token = (
-        os.environ["CLAIMBOARD_TOKEN"] if "CLAIMBOARD_TOKEN" in os.environ else Logins.load().tokens.get(url)
-    )
-    if not token:
-        why = f"You are not logged in to {url}." if token is None else "CLAIMBOARD_TOKEN is empty."
-        raise refusal("not_logged_in", why, "Run `claimboard login`, or set CLAIMBOARD_TOKEN.")
-    return Client(url, checked_token(token))
+    if "CLAIMBOARD_TOKEN" in os.environ:
+        if not (token := os.environ["CLAIMBOARD_TOKEN"]):
+            raise refusal("not_logged_in", "CLAIMBOARD_TOKEN is empty.", HOW_TO_LOG_IN)
+        return Client(url, checked_token(token))
+    if presence.is_inside_a_turn():
+        hint = "Keep the CLAIMBOARD_TOKEN that the runner gave this command."
+        raise refusal("not_logged_in", "A stored login is never used inside a runner's turn.", hint)
+    if not (stored := Logins.load().tokens.get(url)):
+        raise refusal("not_logged_in", f"You are not logged in to {url}.", HOW_TO_LOG_IN)
+    return (Client if presence.is_at_a_terminal() else presence.Unattended)(url, checked_token(stored))
 
 
 def lease_environment(claim: Json) -> dict[str, str]:

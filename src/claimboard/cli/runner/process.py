@@ -14,6 +14,7 @@ from contextlib import ExitStack, suppress
 from typing import IO, Any
 
 from claimboard.cli.output import note
+from claimboard.cli.presence import KEEPER
 from claimboard.cli.runner import keeper
 from claimboard.cli.runner.capture import Capture
 from claimboard.cli.runner.echo import Echo
@@ -52,10 +53,8 @@ class Process:
         with ExitStack() as stack:
             stack.callback(self._hang_up)
             try:
-                with (
-                    self._keepers_end,
-                    tempfile.TemporaryFile() as given,
-                ):  # Not a pipe: CMD may never read it.
+                # Its input is not a pipe, since CMD may never read it.
+                with self._keepers_end, tempfile.TemporaryFile() as given:
                     given.write(text.encode())
                     given.seek(0)
                     kept_by = stack.enter_context(self._start_keeper(given))
@@ -64,10 +63,7 @@ class Process:
                 return keeper.CANNOT_START
             readers = [
                 threading.Thread(target=self._read, args=pair, daemon=True)
-                for pair in (
-                    (kept_by.stdout, self._keep),
-                    (kept_by.stderr, self._pass_on),
-                )
+                for pair in ((kept_by.stdout, self._keep), (kept_by.stderr, self._pass_on))
             ]
             for reader in readers:
                 reader.start()
@@ -85,7 +81,7 @@ class Process:
         """CMD inherits its streams. In a session of its own, no signal from the runner's terminal reaches it."""
         line = self._keepers_end.fileno()
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", keeper.__name__, str(line)],
+            [sys.executable, "-P", "-m", KEEPER, str(line)],
             stdin=given,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
