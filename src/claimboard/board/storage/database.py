@@ -49,6 +49,7 @@ class Database:
         self.dialect: Dialect = "sqlite" if url.get_backend_name() == "sqlite" else "postgresql"
         self.file = Path(url.database or "") if self.dialect == "sqlite" else None
         self.engine = _sqlite_engine(url, self.file) if self.file else _postgresql_engine(url)
+        self._wal = Path(f"{self.file}-wal")
         self._silent_until = 0.0
 
     @contextmanager
@@ -103,7 +104,7 @@ class Database:
     def _wal_is_full(self) -> bool:
         """The first write after a checkpoint cuts the file back to WAL_BYTES."""
         with suppress(FileNotFoundError):
-            return Path(f"{self.file}-wal").stat().st_size > WAL_BYTES
+            return self._wal.stat().st_size > WAL_BYTES
         return False
 
     def _checkpoint(self, sql: Sql) -> None:
