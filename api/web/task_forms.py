@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 from claimboard.api.web.forms import Posted, with_plain_newlines
 from claimboard.api.web.rendering import redirect
 from claimboard.api.web.visit import Visit, Visiting
-from claimboard.board.core import check_kinds, members
+from claimboard.board.core import check_kinds, members, tasks
 from claimboard.board.pages import task as task_page
 
 router = APIRouter()
@@ -68,7 +68,10 @@ class Edit(TaskForm):
 
 @router.get("/tasks/new")
 async def new_task(visit: Visiting, project: str = "", parent: str = "") -> Response:
-    return await _show_form(visit, TaskForm(project=project, parent=parent))
+    form = TaskForm(project=project, parent=parent)
+    if parent and (found := await visit.read(tasks.lookup, parent)):
+        form.priority = tasks.PRIORITIES[found.priority]
+    return await _show_form(visit, form)
 
 
 @router.post("/tasks/new")

@@ -32,6 +32,17 @@ class Model:
             and key not in self.asking
             and all(self.status[other] == "done" for other in self.depends_on[key])
             and not self.has_open_subtasks(key)
+            and not any(map(self._holds_back, self._ancestors(key)))
+        )
+
+    def _ancestors(self, key):
+        parent = self.parent[key]
+        return [parent, *self._ancestors(parent)] if parent else []
+
+    def _holds_back(self, key):
+        passed_down = [other for other in self.depends_on[key] if key not in self._ancestors(other)]
+        return self.status[key] in ("backlog", "dropped") or any(
+            self.status[o] != "done" for o in passed_down
         )
 
     @contextmanager

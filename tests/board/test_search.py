@@ -80,6 +80,13 @@ def test_a_query_is_only_ever_text(person, query):
     assert found(person, query=query) == []
 
 
+def test_the_longest_description_is_replaced_whole(person):
+    old, new = (" ".join(f"{stem}{number}" for number in range(9_000)) for stem in ("before", "after"))
+    key = person.add(description=old)
+    person.update_task(id=key, description=new)
+    assert (found(person, query="before"), found(person, query="after8999")) == ([], [key])
+
+
 def test_an_edit_is_searchable_and_another_workspace_is_not(board, person):
     key = person.add("Alpha")
     Workspace(board).person.add("Beta")

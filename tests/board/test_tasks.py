@@ -168,7 +168,7 @@ def test_what_an_agent_may_edit(person, agent):
         agent.update_task(id=theirs, status="todo")
     more_checks = [CHECK, {"kind": "human", "label": "Look"}]
     agent.update_task(id=theirs, comment="A thought", needsReview=True, checks=more_checks)
-    own = agent.add(parent=theirs, status="backlog")
+    own = agent.add(parent=person.add(), status="backlog")
     assert agent.update_task(id=own, title="Mine", status="todo")["task"]["status"] == "todo"
     lease = agent.claim(own)
     with refused("forbidden"):

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from sqlalchemy import MetaData, create_engine
 
 from claimboard.board.basics.settings import Settings
-from claimboard.board.planning import creating
+from claimboard.board.core import indexing
 from claimboard.board.service import Board
 from claimboard.board.storage.migrate import MIGRATIONS, exclusive, migrate
 from claimboard.board.storage.tables import is_declared
@@ -55,6 +55,8 @@ def load_unmigrated(file, board, scratch):
             for table in tables.sorted_tables:
                 if rows := old.execute(table.select()).mappings().all():
                     new.execute(table.insert(), rows)
+                if not board.database.file and table.autoincrement_column is not None:
+                    new.exec_driver_sql(f"SELECT setval('{table.name}_id_seq', max(id)) FROM {table.name}")
     engine.dispose()
 
 
@@ -70,7 +72,7 @@ def test_an_upgrade_leaves_the_summaries_as_this_release_would_write_them(file, 
             migrated = summaries()
             for task in tx.all("SELECT * FROM tasks"):
                 tx.enter(task.workspace_id, tx.now)
-                creating.index(tx, task)
+                indexing.index(tx, task)
             assert all(migrated)
             assert migrated == summaries()
 
@@ -99,6 +101,53 @@ def test_an_upgrade_folds_the_words_again(upgraded):
     assert [task["key"] for task in person.search(query="上海")["tasks"]] == ["T-1"]
     assert [task["key"] for task in person.search(query="محمد")["tasks"]] == ["T-1"]
     assert {note["reason"] for note in person.search(query="किताब")["decisions"]} == {"किताबें"}
+
+
+def test_an_upgrade_applies_what_subtasks_inherit_and_reports_each_cycle(upgraded):
+    links = {  # Each task's status, parent and dependencies.
+        101: ("backlog", None, []),
+        102: ("done", 101, []),
+        103: ("todo", 102, []),
+        104: ("todo", None, [105]),  # An epic that depends on its own subtask.
+        105: ("todo", 104, []),
+        106: ("todo", None, [107]),  # Its subtask now waits for 107, which waits for that subtask.
+        107: ("todo", None, [108]),
+        108: ("todo", 106, []),
+        109: ("todo", None, [110]),  # The same, but with nothing left to wait for.
+        110: ("todo", None, [111]),
+        111: ("done", 109, []),
+    }
+    statements = []
+    for number, (status, parent, awaited) in links.items():
+        statements += [
+            "CREATE TEMP TABLE copy AS SELECT * FROM tasks WHERE number = 1",
+            f"""UPDATE copy SET id = 'task-{number}', number = {number}, status = '{status}', project = NULL,
+                labels = '[]', assignee_id = NULL, reserved_for = NULL, parent_id = 'task-' || {parent or "NULL"}""",
+            "INSERT INTO tasks SELECT * FROM copy",
+            *(
+                f"INSERT INTO dependencies SELECT workspace_id, id, 'task-{other}' FROM copy"
+                for other in awaited
+            ),
+            """INSERT INTO ready_tasks
+                (workspace_id, task_id, lane, reserved_for, set_aside, priority, due_order, position)
+                SELECT workspace_id, id, 'board', '', FALSE, 0, 0, number FROM copy
+                WHERE number IN (103, 105, 108, 110)""",
+            "DROP TABLE copy",
+        ]
+    workspace = upgraded(";".join(statements))
+    ready = [task["key"] for task in workspace.agent.get_my_work()["ready"]]
+    assert [key for key in ready if int(key[2:]) in links] == ["T-105", "T-110"]
+    [notice] = [item for item in workspace.person.get_inbox(limit=200)["items"] if "cycle" in item["text"]]
+    assert notice["kind"] == "notice"
+    assert notice["text"].startswith("T-106, T-107, T-108 wait for one another")
+
+    workspace.person.update_task(
+        id="T-108", dependsOn=["T-110"]
+    )  # The cycle does not stand in the way of edits.
+    workspace.person.update_task(id="T-106", dependsOn=[])
+    workspace.person.update_task(id="T-110", status="done")
+    assert workspace.person.get_task(id="T-108")["blockedBy"] == []
+    workspace.person.dismiss_notice(noticeId=notice["noticeId"])
 
 
 def test_a_database_of_an_earlier_release_still_works(file, open_board, new_database_url):

@@ -113,3 +113,9 @@ def test_words_in_a_receipt_are_shown_as_the_agents_word_and_not_as_passed(http,
         True,
         False,
     )
+
+
+def test_the_pages_show_what_a_subtask_inherits(http, person):
+    epic = person.add(priority="urgent", dependsOn=[person.add("Sign the lease")])
+    assert "Sign the lease" in http.get(f"/tasks/{person.add(parent=epic)}").text
+    assert 'value="urgent" selected' in http.get(f"/tasks/new?parent={epic}").text

@@ -16,6 +16,7 @@ from temporalio.service import RPCError
 
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.settings import Settings
+from claimboard.board.core import indexing
 from claimboard.board.service import Board
 from claimboard.board.storage import pruning
 from claimboard.runtime import logs, sweeper
@@ -25,6 +26,7 @@ from claimboard.runtime.temporal import connection
 from claimboard.runtime.working import work
 
 RETRY_SECONDS = 1
+INDEXER_SECONDS = 2
 PRUNE_SECONDS = 60
 PAUSE_BETWEEN_BATCHES = 0.05
 # After each statement, a transaction waits for Python's lock behind workflow code, and on SQLite every agent's
@@ -42,6 +44,7 @@ async def _serve_behind(board: Board, *, with_worker: bool) -> None:
         if sweep_seconds:
             duties.create_task(_repeat("sweeper", lambda: sweeper.settle_overdue(board), sweep_seconds))
         duties.create_task(_repeat("pruner", lambda: _prune(board), PRUNE_SECONDS))
+        duties.create_task(_repeat("indexer", lambda: indexing.finish_stranded(board), INDEXER_SECONDS))
         temporal = await connection.connect(board.settings)
         duties.create_task(_repeat("relay", lambda: relay_once(board, temporal), RETRY_SECONDS))
         if sweep_seconds:

@@ -91,6 +91,25 @@ def test_a_new_subtask_cannot_close_a_circle_through_the_board(person):
     assert person.get_task(id="T-3")["task"]["parent"] is None
 
 
+def test_a_new_epic_cannot_inherit_a_circle_through_the_board(workspace, person, agent, files):
+    person.import_tasks(text="Issue key,Summary\nOP-1,Old\nOP-9,Later")
+    person.update_task(id="T-2", dependsOn=["T-1"])
+    text = "Issue key,Summary,Parent,Blocked by\nOP-2,Part,OP-4,\nOP-3,New,OP-1,OP-2\nOP-4,Epic,,OP-9"
+    assert [finding["items"] for finding in files.bring(workspace, text)["changed"]] == [["T-4: New"]]
+    for _ in range(5):
+        finish(agent)
+
+
+def test_no_subtask_is_offered_before_its_ancestors_have_arrived(workspace, person, agent, files):
+    rows = [f"OP-{number},Part,OP-1,," for number in range(2, 9)]
+    text = "\n".join(["Issue key,Summary,Parent,Status,Priority", "OP-1,Epic,,Backlog,Urgent", *rows])
+    offered = []
+    files.carry_out(workspace, files.plan(workspace, text), lambda: offered.extend(ready(agent)))
+    assert offered == []
+    person.update_task(id=person.search(query="epic")["tasks"][0]["key"], status="todo")
+    assert agent.start_task()["task"]["priority"] == "urgent"
+
+
 def test_no_agent_gets_a_task_master_subtask_before_its_task_may_start(workspace, agent, files):
     tasks = [
         {"id": 1, "title": "Build", "dependencies": [3], "subtasks": [{"id": 1, "title": "Part"}]},

@@ -282,7 +282,7 @@ def test_task_master_ids_are_scoped_to_their_tag_and_parent():
         "A1": {"parent": "A"},
         "B": {"after": ["A"]},
         "S1": {"parent": "B", "status": "done"},
-        "S2": {"parent": "B", "after": ["S1", "A1", "C", "A"]},
+        "S2": {"parent": "B", "after": ["S1", "A1", "C"]},
         "S2 again": {"parent": "B", "status": "dropped"},
         "C": {"status": "backlog", "priority": "high"},
     }
@@ -293,56 +293,45 @@ def test_task_master_ids_are_scoped_to_their_tag_and_parent():
     }
 
 
-@pytest.mark.parametrize("status", ["deferred", "blocked", "cancelled", "done", "mulling"])
-def test_task_master_offers_no_subtask_of_a_task_that_is_not_open(status):
+def test_task_master_offers_no_subtask_of_a_task_that_is_done():
     subtasks = [{"id": 1, "title": "Open"}, {"id": 2, "title": "Finished", "status": "done"}]
-    text = json.dumps({"tasks": [{"id": 1, "title": "A", "status": status, "subtasks": subtasks}]})
+    text = json.dumps({"tasks": [{"id": 1, "title": "A", "status": "done", "subtasks": subtasks}]})
     assert [tasks(text)[title]["status"] for title in ("Open", "Finished")] == ["backlog", "done"]
-    assert account(text)["Its parent holds it back, so it is in the backlog"] == 1
+    assert list(account(text).values()) == [1]
 
 
 def bead(id, status="open", parent=None, after=()):
     return {"id": id, "title": id, "status": status, "parent": parent, "dependencies": list(after)}
 
 
-def test_a_bead_waits_with_all_its_ancestors_unless_they_wait_for_it():
+def test_a_subtask_is_given_nothing_that_it_inherits():
+    text = jsonl(bead("child", parent="epic"), bead("epic", "deferred", after=["first"]), bead("first"))
+    assert (tasks(text)["child"], account(text)) == ({"parent": "epic"}, {})
+
+
+PARTS = [f"p{number}" for number in range(101)]
+
+
+def test_an_epic_may_depend_on_its_own_subtasks():
     text = jsonl(
-        bead("grandchild", parent="child"),
-        bead("child", parent="epic"),
-        bead("needed", parent="epic"),
-        bead("epic", after=["first", "finished", "child", "needed"]),
-        bead("first", after=["needed"]),
-        bead("finished", "closed"),
-        bead("follow-up", parent="finished"),
-    )
-    found = tasks(text)
-    assert found["grandchild"]["after"] == found["child"]["after"] == ["first"]
-    assert found["first"] == {"after": ["needed"]}
-    assert (found["needed"], found["follow-up"]) == ({"parent": "epic"}, {"parent": "finished"})
-    assert account(text) == {"It also depends on what its parent depends on": 2}
-    deferred = jsonl(bead("c", parent="b"), bead("b", parent="a"), bead("a", "deferred"))
-    assert [task["status"] for task in tasks(deferred).values()] == ["backlog"] * 3
-
-
-def test_an_epic_that_waits_for_its_own_work_holds_none_of_it_back():
-    parts = [f"p{number}" for number in range(101)]
-    own = jsonl(
-        bead("epic", after=parts),
+        bead("epic", after=PARTS),
         bead("feature", parent="epic"),
-        *(bead(id, parent="feature") for id in parts),
+        *(bead(id, parent="feature") for id in PARTS),
     )
-    checked = jsonl(
-        bead("epic", after=["qa"]), bead("qa", after=parts), *(bead(id, parent="epic") for id in parts)
-    )
-    for text in (own, checked):
-        found = tasks(text)
-        assert [id for id in parts if "after" in found[id] or "status" in found[id]] == []
+    assert (tasks(text)["epic"], account(text)) == ({"after": PARTS}, {})
 
 
-def test_a_subtask_with_too_much_to_wait_for_is_in_the_backlog():
-    ids = [f"b{number}" for number in range(201)]
-    text = jsonl(*map(bead, ids), bead("epic", after=ids), bead("child", parent="epic"))
-    assert tasks(text)["child"]["status"] == "backlog"
+def test_the_inherited_dependency_of_a_circle_gives_way():
+    text = jsonl(
+        bead("epic", after=["qa"]), bead("qa", after=PARTS), *(bead(id, parent="epic") for id in PARTS)
+    )
+    assert (tasks(text)["epic"], tasks(text)["qa"]) == ({}, {"after": PARTS})
+    assert account(text) == {"A dependency that closes a circle is left out": 1}
+
+
+def test_what_is_nested_too_deep_stays_at_the_last_level():
+    found = tasks(jsonl(*(bead(f"b{at}", parent=f"b{at - 1}" if at else None) for at in range(22))))
+    assert [found[f"b{at}"]["parent"] for at in range(18, 22)] == ["b17", "b18", "b18", "b18"]
 
 
 @pytest.mark.parametrize(

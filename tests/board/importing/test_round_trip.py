@@ -58,6 +58,7 @@ def full(workspace, person, agent, busy, clock):
     agent.agent_reply(threadId=thread, result="So")
     person.send_message(recipient=agent.id, text="And now?")
     agent.agent_inbox()
+    person.update_task(id=key, dependsOn=[person.add("Part of it", parent=key)])
     person.remove_agent(id=worker.id)
     person.update_account(name="Former owner")
     make_up_the_rest(workspace)

@@ -6,13 +6,14 @@ entry again.
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 MAX_WORD = 60
 MOST_WANTED = 30
 # These bound the time for which one entry holds the write lock. Prose of the greatest length stays well within both.
 MOST_WORDS = 10_000
-MAX_EXPANDED = 250_000  # One character can stand for eighteen.
+MAX_EXPANDED = 350_000  # Taken apart, a Korean syllable is three characters, and one ligature eighteen.
 
 # Marks that writers put in or leave out at will: accents, Hebrew and Syriac points, Arabic vowels and tatweel,
 # the nukta, and variation selectors. All other marks, such as Indic vowel signs, spell their word.
@@ -51,6 +52,7 @@ class Query(NamedTuple):
     phrases: list[str]  # Each must be somewhere in its runs.
 
 
+@lru_cache(maxsize=1)  # A long entry is compared before it is written.
 def entry(text: str) -> Entry:
     words, runs = _split(text)
     return Entry(" ".join(_distinct(words, runs)[:MOST_WORDS]), " ".join(runs))
@@ -68,7 +70,7 @@ def _distinct(words: list[str], runs: list[str]) -> list[str]:
 
 def _split(text: str) -> tuple[list[str], list[str]]:
     """The words, and the runs of text without spaces. They hold only letters, marks, numbers and emoji."""
-    apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text)[:MAX_EXPANDED]).casefold()
+    apart = unicodedata.normalize("NFKD", text)[:MAX_EXPANDED].casefold()
     plain = unicodedata.normalize("NFC", apart.translate({ord(each): _plain(each) for each in set(apart)}))
     parts = RUN.split(plain)
     return [word[:MAX_WORD] for word in " ".join(parts[::2]).split()], parts[1::2]

@@ -7,7 +7,8 @@ import json
 from enum import Enum
 from typing import Any
 
-from claimboard.board.core import events, ready_queue, tasks
+from claimboard.board.core import events, indexing, ready_queue, tasks
+from claimboard.board.core.readiness import HOLDING_BACK
 from claimboard.board.core.tasks import CLOSED
 from claimboard.board.storage.tables.tasks import STATUSES, Status, Task
 from claimboard.board.storage.transaction import Tx
@@ -67,5 +68,9 @@ def move(tx: Tx, task: Task, cause: Cause, *, timed: bool = False, **changes: An
     events.log(tx, "task.moved", task.id, timed=timed, **facts)
     if "todo" in (before, status):
         ready_queue.refresh(tx, task.id)
-    if before in CLOSED or status in CLOSED:
-        ready_queue.refresh_those_waiting_for(tx, task)
+    if task.parent_id and (before in CLOSED) != (status in CLOSED):
+        ready_queue.refresh(tx, task.parent_id)
+    if "done" in (before, status):
+        indexing.of_dependents(tx, task.id)
+    if (before in HOLDING_BACK) != (status in HOLDING_BACK):
+        indexing.of_subtasks(tx, task.id)

@@ -13,6 +13,9 @@ from claimboard.board.storage.transaction import Tx
 MOST_BLOCKERS_NAMED = 20
 TAKE_ANOTHER = "Call start_task without an id to take a ready task."
 HALF_DONE = "step_half_done"
+HOLDING_BACK = ("backlog", "dropped")  # No subtask of such a task is ready.
+ANCESTOR = "an ancestor"
+OWN_REASONS = DEPENDENCY, SUBTASK = "a dependency", "a subtask"
 
 # These select from around the row `t`.
 UNFINISHED_DEPENDENCIES = """dependencies d CROSS JOIN tasks b
@@ -22,6 +25,18 @@ OPEN_SUBTASKS = f"tasks b WHERE b.parent_id = t.id AND b.{IS_OPEN}"
 GIVEN_BACK = """runs g CROSS JOIN tasks f
     WHERE g.agent_id = :me AND g.retry_at > :now AND f.id = g.task_id AND f.failures > 0"""
 WAS_GIVEN_BACK = f"IN (SELECT g.task_id FROM {GIVEN_BACK})"
+# Other tables are read by a subquery for a value, since PostgreSQL would turn a join round.
+ANCESTORS = """(WITH RECURSIVE up(id) AS (
+        SELECT t.parent_id UNION SELECT (SELECT parent_id FROM tasks WHERE id = up.id) FROM up)
+    SELECT id FROM up) AS a"""
+# And these from around an ancestor, `a`.
+IS_HOLDING_BACK = f"(SELECT status FROM tasks WHERE id = a.id) IN {HOLDING_BACK}"
+PASSED_DOWN = """dependencies d WHERE d.task_id = a.id AND NOT d.on_own_subtask
+    AND (SELECT status FROM tasks WHERE id = d.depends_on_id) <> 'done'"""
+
+
+class Blocker(tasks.Stub):
+    reason: str  # What it is to the task that it holds up.
 
 
 @dataclass(frozen=True)
@@ -57,11 +72,15 @@ def _is_reserved(tx: Tx, task: Task) -> Refusal:
 
 def _waits_for_tasks(tx: Tx, task: Task) -> Refusal:
     others = blockers(tx, task)
+    named = ", ".join(f"{other.key} ({other.status}, {other.reason})" for other in others)
+    is_held_back = others[0].reason == ANCESTOR
     return Refusal(
         "blocked",
-        f"{tasks.key(task)} waits for {', '.join(f'{tasks.key(other)} ({other.status})' for other in others)}.",
-        f"Start one of those first. Or: {TAKE_ANOTHER}",
-        blockers=[tasks.stub(other) for other in others],
+        f"{tasks.key(task)} waits for {named}.",
+        f"Subtasks share their ancestors' backlog and drop. {TAKE_ANOTHER}"
+        if is_held_back
+        else f"Start one of those first. Or: {TAKE_ANOTHER}",
+        blockers=others,
     )
 
 
@@ -86,6 +105,12 @@ OBSTACLES = (
     Obstacle("t.reserved_for <> :me", _is_reserved, stops_everybody=False),
     Obstacle(_there_is(UNFINISHED_DEPENDENCIES), _waits_for_tasks, stops_everybody=True),
     Obstacle(_there_is(OPEN_SUBTASKS), _waits_for_tasks, stops_everybody=True),
+    Obstacle(
+        "t.parent_id IS NOT NULL AND "
+        + _there_is(f"{ANCESTORS} WHERE {IS_HOLDING_BACK} OR {_there_is(PASSED_DOWN)}"),
+        _waits_for_tasks,
+        stops_everybody=True,
+    ),
     Obstacle(
         _there_is("questions WHERE task_id = t.id AND state = 'open'"),
         _waits_for_an_answer,
@@ -143,13 +168,24 @@ def has_open_subtasks(tx: Tx, task: Task) -> bool:
     return bool(_of_task(tx, task, _there_is(OPEN_SUBTASKS)))
 
 
-def blockers(tx: Tx, task: Task) -> list[Task]:
-    """The unfinished dependencies and the open subtasks."""
-    each = (
-        f"SELECT b.id, b.number, b.title, b.status FROM tasks t CROSS JOIN {rows} AND t.id = :id"
-        for rows in (UNFINISHED_DEPENDENCIES, OPEN_SUBTASKS)
-    )
-    return tx.all(f"{' UNION ALL '.join(each)} LIMIT {MOST_BLOCKERS_NAMED}", id=task.id)
+def blockers(tx: Tx, task: Task) -> list[Blocker]:
+    """Ancestors that hold the task back, unfinished dependencies, open subtasks, and what it inherits."""
+    above = ANCESTORS.replace("t.parent_id", "(SELECT parent_id FROM tasks WHERE id = :id)")
+    sources = {
+        f"'{ANCESTOR}'": ("a.id", f"{above} WHERE {IS_HOLDING_BACK}"),
+        f"'{DEPENDENCY}'": ("b.id", f"tasks t CROSS JOIN {UNFINISHED_DEPENDENCIES} AND t.id = :id"),
+        f"'{SUBTASK}'": ("b.id", f"tasks t CROSS JOIN {OPEN_SUBTASKS} AND t.id = :id"),
+        "'a dependency of T-' || (SELECT number FROM tasks WHERE id = a.id)": (
+            "d.depends_on_id",
+            f"{above} CROSS JOIN {PASSED_DOWN}",
+        ),
+    }
+    each = (f"SELECT {id} AS id, {reason} AS reason FROM {rows}" for reason, (id, rows) in sources.items())
+    reasons: dict[str, str] = {}
+    for row in tx.all(f"{' UNION ALL '.join(each)} LIMIT {MOST_BLOCKERS_NAMED}", id=task.id):
+        reasons.setdefault(row.id, row.reason)
+    found = tasks.find_all(tx, dict.fromkeys(reasons, "id"))
+    return [Blocker(**tasks.stub_fields(found[id]), reason=reason) for id, reason in reasons.items()]
 
 
 def open_question_id(tx: Tx, task: Task) -> str | None:

@@ -1,7 +1,8 @@
 """The ready tasks, in the order in which they are offered. readiness.py says which those are.
 
 They are kept in a table of their own, so that finding the best costs the same however many tasks are blocked or
-finished. Whatever may change a task's readiness or its place calls `refresh`.
+finished. Whatever may change a task's readiness or its place calls `refresh`, through indexing.py if
+the tasks may be many.
 """
 
 import json
@@ -16,7 +17,7 @@ from claimboard.board.storage.transaction import Tx
 def refresh(tx: Tx, *task_ids: str) -> None:
     if not task_ids:
         return
-    tx.run("DELETE FROM ready_tasks WHERE task_id IN :ids", ids=list(task_ids))
+    withdraw(tx, *task_ids)
     ready: list[Task] = tx.all(
         f"""SELECT id, project, labels, reserved_for, priority, due_order, position FROM tasks t
             WHERE id IN :ids AND {IS_READY}""",
@@ -25,9 +26,10 @@ def refresh(tx: Tx, *task_ids: str) -> None:
     tx.insert_many(ReadyTask, [row for task in ready for row in _rows(task)])
 
 
-def refresh_those_waiting_for(tx: Tx, task: Task) -> None:
-    dependents = tx.column("SELECT task_id FROM dependencies WHERE depends_on_id = :id", id=task.id)
-    refresh(tx, *dependents, *filter(None, [task.parent_id]))
+def withdraw(tx: Tx, *task_ids: str) -> None:
+    """`refresh`, for tasks that are known not to be ready."""
+    if task_ids:
+        tx.run("DELETE FROM ready_tasks WHERE task_id IN :ids", ids=list(task_ids))
 
 
 def best(

@@ -2,9 +2,10 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
-from claimboard.board.basics.refusals import not_found
+from claimboard.board.basics.refusals import Refusal, not_found
 from claimboard.board.basics.shapes import Output, Time
 from claimboard.board.core.check_kinds import Check
 from claimboard.board.storage.tables.tasks import Task
@@ -36,12 +37,37 @@ def lookup(tx: Tx, reference: str) -> Task | None:
 def find(tx: Tx, reference: str, field: str = "id") -> Task:
     task = lookup(tx, reference)
     if task is None:
-        refusal = not_found(
-            "task", reference, f"Pass a task's id or key (like T-42) as {field}; search finds them."
-        )
-        refusal.details["field"] = field
-        raise refusal
+        raise _not_found(reference, field)
     return task
+
+
+def find_all(tx: Tx, fields: dict[str, str], unwritten: Sequence[Task] = ()) -> dict[str, Task]:
+    """The card of the task that each reference names. `fields` says where each reference was given."""
+    if not fields:
+        return {}
+    numbers = {each: int(match[1]) for each in fields if (match := KEY.fullmatch(each.lower()))}
+    rows = tx.all(
+        f"""SELECT {CARD_COLUMNS}, workspace_id FROM tasks t WHERE workspace_id = :workspace AND number IN :numbers
+            UNION ALL SELECT {CARD_COLUMNS}, workspace_id FROM tasks t WHERE id IN :ids""",
+        numbers=list(numbers.values()),
+        ids=[each.lower() for each in fields if each not in numbers],
+    )
+    ours = [*unwritten, *(row for row in rows if row.workspace_id == tx.workspace_id)]
+    named = {name: task for task in ours for name in (task.id, task.number)}
+    found = {}
+    for reference, field in fields.items():
+        if (name := numbers.get(reference, reference.lower())) not in named:
+            raise _not_found(reference, field)
+        found[reference] = named[name]
+    return found
+
+
+def _not_found(reference: str, field: str) -> Refusal:
+    refusal = not_found(
+        "task", reference, f"Pass a task's id or key (like T-42) as {field}; search finds them."
+    )
+    refusal.details["field"] = field
+    return refusal
 
 
 def count(tx: Tx, project: str | None, status: str, change: int) -> None:

@@ -6,6 +6,8 @@ from claimboard.board.basics import folding
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
+LONG = 20_000  # Characters.
+
 # The offset keeps PostgreSQL from walking all the entries in order, in the hope of an early match.
 MATCHING_ENTRIES = {
     "sqlite": "SELECT rowid AS id FROM search_index WHERE search_index MATCH :words",
@@ -26,6 +28,18 @@ def index(tx: Tx, subject_id: str, text: str) -> None:
         id=subject_id,
         **folding.entry(text)._asdict(),
     )
+
+
+def make_room(tx: Tx, task: Task) -> bool:
+    """Empties a long entry that is to be replaced by another, since taking words out is as slow as putting them in."""
+    if len(task.description) <= LONG:
+        return False
+    emptied = tx.run(
+        f"UPDATE search_entries SET words = '' WHERE subject_id = :id AND length(words) > {LONG} AND words <> :words",
+        id=task.id,
+        words=folding.entry(of_task(task)).words,
+    )
+    return emptied > 0
 
 
 def full_text_query(tx: Tx, words: list[str]) -> str:

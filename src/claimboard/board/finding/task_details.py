@@ -36,7 +36,7 @@ class GetTask(Page):
 
 class TaskRecord(Output):
     task: TaskView
-    blocked_by: list[Stub]
+    blocked_by: list[readiness.Blocker]
     rework_note: str | None
     runs: list[RunView]
     questions: list[QuestionView]
@@ -69,7 +69,7 @@ def get_task(tx: Tx, args: GetTask) -> TaskRecord:
             onward.append(f"{name}:{getattr(rows[name][0], order)}")
     return TaskRecord(
         task=tasks.view(tx, task),
-        blocked_by=[tasks.stub(blocker) for blocker in readiness.blockers(tx, task)],
+        blocked_by=readiness.blockers(tx, task),
         rework_note=task.rework_note,
         runs=[briefing.run_view(tx, run) for run in rows["runs"]],
         questions=[questions.view(tx, question) for question in rows["questions"]],

@@ -10,6 +10,7 @@ from claimboard.board.core import (
     budget,
     comments,
     events,
+    indexing,
     presence,
     readiness,
     ready_queue,
@@ -123,7 +124,9 @@ def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
         task = _settled(tx, best[0])
         if not _why_not(tx, task, taker):
             return task
-        assert task.id not in passed_over, "the queue offers a task that the rule refuses"
+        if task.id in passed_over:
+            indexing.require_caught_up(tx)
+            raise AssertionError("the queue offers a task that the rule refuses")
         passed_over.add(task.id)
     raise _nothing_ready(tx, args)
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from claimboard.board.basics.shapes import Page
-from claimboard.board.core import events, tasks
+from claimboard.board.core import events, readiness, tasks
 from claimboard.board.core.events import EventView
+from claimboard.board.core.readiness import Blocker
 from claimboard.board.core.tasks import CARD_COLUMNS, Stub, TaskView
 from claimboard.board.loop import approvals, receipts
 from claimboard.board.loop.approvals import ApprovalView
@@ -24,6 +25,7 @@ class TaskPage:
     parent: Stub | None
     subtasks: list[Stub]
     blocks: list[Stub]
+    inherited: list[Blocker]
     reserved_for: str | None
     approval: ApprovalView | None
     waiting: list[InboxItem]
@@ -55,6 +57,7 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
             task,
             "dependencies d JOIN tasks t ON t.id = d.task_id WHERE d.depends_on_id = :id ORDER BY d.task_id",
         ),
+        inherited=[each for each in readiness.blockers(tx, task) if each.reason not in readiness.OWN_REASONS],
         reserved_for=tx.name_of(task.reserved_for),
         approval=approvals.view(tx, task, approval) if approval else None,
         waiting=inbox.decisions_on(tx, task),

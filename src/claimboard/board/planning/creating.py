@@ -1,9 +1,12 @@
 """Creating tasks."""
 
 import json
+from collections import Counter
+from types import SimpleNamespace
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_core import to_json
 
 from claimboard.board.basics.refusals import invalid
 from claimboard.board.basics.shapes import (
@@ -19,15 +22,18 @@ from claimboard.board.basics.shapes import (
     as_list,
 )
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import events, members, ready_queue, tasks, words
+from claimboard.board.core import events, indexing, members, ready_queue, tasks
 from claimboard.board.core.check_kinds import Check
 from claimboard.board.core.tasks import NO_DUE_DATE, PRIORITIES, Priority
 from claimboard.board.delegation import placement
-from claimboard.board.planning import links
+from claimboard.board.planning import cycles, links
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import new_uuid
-from claimboard.board.storage.tables.tasks import Task, TaskLabel
+from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
+
+MOST_DEPENDENCIES = 1_000
+MOST_BYTES = 2 * 2**20
 
 Labels = Annotated[
     list[Name],
@@ -44,7 +50,7 @@ class NewTask(Input):
     title: Line
     description: Text = ""
     status: Annotated[Literal["todo", "backlog"], AnyCase] = "todo"
-    priority: Annotated[Priority, AnyCase] = "normal"
+    priority: Annotated[Priority | None, AnyCase] = None
     labels: Labels = []
     project: Name | None = None
     due_at: Moment | None = None
@@ -57,8 +63,18 @@ class NewTask(Input):
     depends_on: TaskIds = []
 
 
+def _within_one_write(new: list[NewTask]) -> list[NewTask]:
+    if sum(len(task.depends_on) for task in new) > MOST_DEPENDENCIES:
+        raise ValueError(
+            f"may have {MOST_DEPENDENCIES:,} dependencies in all; add the tasks in several calls"
+        )
+    if len(to_json(new)) > MOST_BYTES:
+        raise ValueError(f"may have {MOST_BYTES >> 20} MiB in all; add the tasks in several calls")
+    return new
+
+
 class CreateTasks(Write):
-    tasks: list[NewTask] = Field(min_length=1, max_length=200)
+    tasks: Annotated[list[NewTask], Field(min_length=1, max_length=200), AfterValidator(_within_one_write)]
 
 
 class CreatedTask(Output):
@@ -73,40 +89,35 @@ class Created(Output):
 @operation(Who.ANYONE, tool=True)
 def create_tasks(tx: Tx, args: CreateTasks) -> Created:
     """Add up to 200 tasks, all or none. dependsOn and parent take ids, keys, or the ref of a task in this call.
-    A task waits for its dependencies and its subtasks. Checks are run on the receipt."""
+    A task waits for its subtasks, its dependencies and its ancestors'. Checks are run on the receipt."""
     last = tx.value("SELECT max(number) FROM tasks WHERE workspace_id = :workspace") or 0
-    created = [_insert(tx, new, last + 1 + at, f"tasks[{at}]") for at, new in enumerate(args.tasks)]
-    by_ref: dict[str, Task] = {}
-    for at, (new, task) in enumerate(zip(args.tasks, created, strict=True)):
-        if new.ref and by_ref.setdefault(new.ref, task) is not task:
-            raise invalid(f"tasks[{at}].ref", f"{new.ref!r} is used twice in this call")
-
-    def resolve(reference: str, field: str) -> Task:
-        return by_ref.get(reference) or tasks.find(tx, reference, field)
-
-    for at, (new, task) in enumerate(zip(args.tasks, created, strict=True)):
-        if new.depends_on:
-            links.set_dependencies(tx, task, [resolve(id, f"tasks[{at}].dependsOn") for id in new.depends_on])
+    created = [_row(tx, new, last + 1 + at, f"tasks[{at}]") for at, new in enumerate(args.tasks)]
+    pairs = list(zip(args.tasks, created, strict=True))
+    named = _named(tx, pairs)
+    parents = {task.id: named[new.parent].id if new.parent else None for new, task in pairs}
+    lineage = links.parents_from(tx, {id for id in parents.values() if id}) | parents
+    depth = {id: len(links.require_room(lineage, id, f"tasks[{at}].parent")) for at, id in enumerate(parents)}
+    from_the_top = sorted(pairs, key=lambda pair: depth[pair[1].id])
+    for new, task in from_the_top:
         if new.parent:
-            parent = resolve(new.parent, f"tasks[{at}].parent")
-            links.set_parent(tx, task, parent)
-            if parent.project and not task.project:
-                tx.update(Task, task, project=parent.project)
+            _put_under(named[new.parent], task, new)
+    insert(tx, [vars(task) for _, task in from_the_top])
+    dependencies = {(task.id, named[id].id) for new, task in pairs for id in new.depends_on}
+    links.insert_dependencies(tx, dependencies, parents)
+    cycles.refuse(tx, dependencies)  # New subtasks alone close no cycle.
     for task in created:
-        tasks.count(tx, task.project, task.status, 1)
-        index(tx, task)
         events.log(tx, "task.created", task.id, key=tasks.key(task), title=task.title)
     placement.adopt(tx, created)
+    ready_queue.withdraw(tx, *filter(None, parents.values()))
+    indexing.of_fields(tx, *parents)
     return Created(tasks=[CreatedTask(id=task.id, key=tasks.key(task)) for task in created])
 
 
-def index(tx: Tx, task: Task) -> None:
-    """Brings the label, search and ready indexes into line with a task's fields."""
-    tx.run("DELETE FROM task_labels WHERE task_id = :id", id=task.id)
-    for label in json.loads(task.labels):
-        tx.insert(TaskLabel, task_id=task.id, label=label, number=task.number, status=task.status)
-    words.index(tx, task.id, words.of_task(task))
-    ready_queue.refresh(tx, task.id)
+def insert(tx: Tx, rows: list[dict[str, Any]]) -> None:
+    """Adds tasks, and counts them."""
+    tx.insert_many(Task, rows)
+    for (project, status), total in Counter((row["project"], row["status"]) for row in rows).items():
+        tasks.count(tx, project, status, total)
 
 
 def columns(tx: Tx, fields: dict[str, Any], within: str = "") -> dict[str, Any]:
@@ -125,16 +136,36 @@ def columns(tx: Tx, fields: dict[str, Any], within: str = "") -> dict[str, Any]:
     return stored
 
 
-def _insert(tx: Tx, new: NewTask, number: int, path: str) -> Task:
+def _row(tx: Tx, new: NewTask, number: int, path: str) -> Any:
     fields = {name: value for name, value in new if name not in ("ref", "parent", "depends_on")}
-    task: Task = tx.insert(
-        Task,
+    return SimpleNamespace(
         id=str(new_uuid()),
         number=number,
         position=number,
+        parent_id=None,
         created_by=tx.caller.id,
         made_by_person=tx.caller.is_person,
         moved_at=tx.now,
-        **columns(tx, fields, f"{path}."),
+        **columns(tx, fields | {"priority": new.priority or "normal"}, f"{path}."),
     )
-    return task
+
+
+def _named(tx: Tx, pairs: list[tuple[NewTask, Task]]) -> dict[str, Task]:
+    """The task that each parent and dependency names: a new one, by its ref or its key, or else an older one."""
+    by_ref: dict[str, Task] = {}
+    fields: dict[str, str] = {}
+    for at, (new, task) in enumerate(pairs):
+        if new.ref and by_ref.setdefault(new.ref, task) is not task:
+            raise invalid(f"tasks[{at}].ref", f"{new.ref!r} is used twice in this call")
+        fields |= dict.fromkeys(new.depends_on, f"tasks[{at}].dependsOn")
+        if new.parent:
+            fields[new.parent] = f"tasks[{at}].parent"
+    others = {reference: field for reference, field in fields.items() if reference not in by_ref}
+    return tasks.find_all(tx, others, unwritten=[task for _, task in pairs]) | by_ref
+
+
+def _put_under(parent: Task, task: Task, new: NewTask) -> None:
+    task.parent_id = parent.id
+    task.project = task.project or parent.project
+    if new.priority is None:
+        task.priority = parent.priority

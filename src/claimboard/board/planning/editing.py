@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 from claimboard.board.basics.refusals import invalid
 from claimboard.board.basics.shapes import AnyCase, Edit, Id, Line, Moment, Name, Output, Text, Words, as_list
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import comments, events, tasks
+from claimboard.board.core import comments, events, indexing, tasks
 from claimboard.board.core.lifecycle import BY_HAND
 from claimboard.board.core.tasks import Priority, TaskView
 from claimboard.board.delegation import mentions
@@ -65,7 +65,7 @@ def update_task(tx: Tx, args: UpdateTask) -> Updated:
 
     parent = tasks.find(tx, args.parent, "parent") if args.parent else None
     reparented = "parent" in given and (parent.id if parent else None) != task.parent_id
-    dependencies = [tasks.find(tx, id, "dependsOn") for id in args.depends_on or ()]
+    dependencies = tasks.find_all(tx, dict.fromkeys(args.depends_on or (), "dependsOn")).values()
     had = links.dependency_ids(tx, task)
     has = had if args.depends_on is None else {dependency.id for dependency in dependencies}
     status = args.status if args.status != task.status else None
@@ -81,15 +81,13 @@ def update_task(tx: Tx, args: UpdateTask) -> Updated:
     if "needs_review" in changes and task.status == "verifying":
         receipts.foresee_review(tx, task)
     if reparented:
-        links.set_parent(tx, task, None)
         edited.append("parent")
     if has != had:
-        links.set_dependencies(tx, task, dependencies)
         edited.append("dependsOn")
-    if reparented and parent:  # After the dependencies, so that only the final links are checked for a cycle.
-        links.set_parent(tx, task, parent)
+    if reparented or has != had:
+        links.change(tx, task, (parent.id if parent else None) if reparented else task.parent_id, has)
     if edited:
-        creating.index(tx, task)
+        indexing.of_fields(tx, task.id)
         events.log(tx, "task.edited", task.id, key=tasks.key(task), fields=edited)
     if status and status not in BY_HAND:
         raise invalid("status", f"a task gets to {status} only by complete_task", "Set needsReview instead.")

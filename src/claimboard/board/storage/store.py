@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TypeVar
 
 from claimboard.board.basics.refusals import Refusal
@@ -16,6 +16,8 @@ from claimboard.board.storage.wakeups import Wakeups
 ResultT = TypeVar("ResultT")
 # A caller; or a workspace's id, for what time causes; or None, for housekeeping across workspaces.
 Scope = Caller | str | None
+# Between a sequel's transactions. Other processes do not queue for SQLite's lock, and get it only by finding it free.
+REST_SECONDS = 0.01
 
 
 class Store:
@@ -33,7 +35,23 @@ class Store:
         return await asyncio.get_running_loop().run_in_executor(self._readers, self._run, scope, rule, False)
 
     async def write(self, scope: Scope, rule: Callable[[Tx], ResultT]) -> ResultT:
-        return await asyncio.get_running_loop().run_in_executor(self._writers, self._run, scope, rule, True)
+        def leaving_the_sequel(tx: Tx) -> tuple[ResultT, Callable[[Tx], bool] | None]:
+            """Which would otherwise keep this thread, and so on SQLite every other writer waiting."""
+            result = rule(tx)
+            sequel, tx.sequel = tx.sequel, None
+            return result, sequel
+
+        result, sequel = await asyncio.get_running_loop().run_in_executor(
+            self._writers, self._run, scope, leaving_the_sequel, True
+        )
+        if sequel:
+            with suppress(Refusal):  # The write itself stands, whatever outage follows it.
+                await self.write_until_done(scope, sequel)
+        return result
+
+    async def write_until_done(self, scope: Scope, step: Callable[[Tx], bool]) -> None:
+        while await self.write(scope, step):
+            await asyncio.sleep(REST_SECONDS)
 
     @contextmanager
     def transaction(self, scope: Scope, *, write: bool = True) -> Iterator[Tx]:
@@ -52,6 +70,8 @@ class Store:
                     self._commit(tx)
                 raise
             self._commit(tx)
+        while tx.sequel and self._run(scope, tx.sequel, True):
+            pass
 
     def close(self) -> None:
         self._writers.shutdown()

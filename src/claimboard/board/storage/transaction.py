@@ -1,5 +1,7 @@
 """What every rule is handed: one transaction, in one workspace, at one moment, for one caller."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, cached_property
@@ -61,12 +63,20 @@ class Tx(Sql):
         self.has_kept_work = False
         # Set by an activity, whose result tells this workflow all that a signal would.
         self.answering: str | None = None
+        # Work that is too long for one transaction. After the commit it is run in further ones, until it gives False.
+        self.sequel: Callable[[Tx], bool] | None = None
         self._caller = caller
         self._names: dict[str, str] = {}
 
     def enter(self, workspace_id: str | None, now: float) -> None:
         self.now = now
+        self._entered = time.monotonic()
         self._bound = {"workspace": workspace_id, "now": now, "me": self.actor_id}
+
+    @property
+    def age(self) -> float:
+        """In real seconds. For a write, that is how long it has held the lock."""
+        return time.monotonic() - self._entered
 
     @property
     def caller(self) -> Caller:

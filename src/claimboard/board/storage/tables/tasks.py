@@ -96,6 +96,7 @@ class Dependency(Owned, table=True):
 
     task_id: str = Field(primary_key=True, foreign_key="tasks.id")
     depends_on_id: str = Field(primary_key=True, foreign_key="tasks.id")
+    on_own_subtask: bool = False  # At any level. Subtasks inherit all other dependencies.
 
 
 class Comment(Owned, table=True):
@@ -172,6 +173,18 @@ class ReadyTask(Owned, table=True):
     priority: int
     due_order: float
     position: float
+
+
+class IndexJob(Owned, table=True):
+    """Work on the summaries for which a transaction had no time. See core/indexing.py."""
+
+    __tablename__ = "index_jobs"
+    __table_args__ = (index("index_jobs_in_order", "workspace_id", "id"),)
+
+    id: int = serial()
+    step: str
+    task_id: str
+    reached: str
 
 
 class SearchEntry(Owned, table=True):

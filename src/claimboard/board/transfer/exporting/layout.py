@@ -57,6 +57,7 @@ LEFT_OUT = {
         "idempotent_results",
         "import_batches",
         "imports",
+        "index_jobs",
         "long_answers",
         "outbox",
         "runners",
@@ -74,6 +75,8 @@ LOCAL = {
     "threads.holder",
     "messages.turn_id",
 }
+# A restore works these out again.
+DERIVED = {"dependencies.on_own_subtask"}
 # No runner's turn travels, so the mail that one was working on is left for the next runner.
 _EXPRESSIONS = {"messages.state": "CASE WHEN turn_id IS NULL THEN state ELSE 'retry' END"}
 
@@ -104,7 +107,7 @@ class Layout:
             column.name
             for column in self.table.columns
             if not (column.name == "workspace_id" or column.autoincrement is True or is_secret(column))
-            and str(column) not in LOCAL
+            and str(column) not in LOCAL | DERIVED
         ]
 
     @cached_property

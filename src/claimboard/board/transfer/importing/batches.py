@@ -1,7 +1,6 @@
 """Writes the batches of a plan to the board. Each leaves the board consistent."""
 
 import json
-from collections import Counter
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -9,12 +8,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.core import events, outbox, ready_queue, tasks, words
+from claimboard.board.core import events, indexing, outbox, ready_queue, tasks, words
 from claimboard.board.planning import creating, links
 from claimboard.board.storage.ids import new_uuid
 from claimboard.board.storage.tables.imports import TaskOrigin
 from claimboard.board.storage.tables.records import Event
-from claimboard.board.storage.tables.tasks import Dependency, Note, SearchEntry, Task, TaskLabel
+from claimboard.board.storage.tables.tasks import Note, SearchEntry, Task, TaskLabel
 from claimboard.board.storage.transaction import Tx
 from claimboard.board.transfer.exporting.layout import RECORD
 from claimboard.board.transfer.importing.plans import Finding, Report, already_here
@@ -32,6 +31,7 @@ class Outcome(BaseModel):
     first_number: int = 0
     last_number: int = 0
     orphans: list[str] = []
+    past_limits: list[str] = []
 
     def count(self, numbers: list[int]) -> None:
         self.created += len(numbers)
@@ -51,10 +51,11 @@ class Outcome(BaseModel):
         report.created = self.created
         if self.created:
             report.first_key, report.last_key = self._keys()
-        if self.orphans:
-            report.changed.append(
-                Finding(reason="A parent that closes a circle is left out", items=self.orphans)
-            )
+        findings = {
+            "A parent that closes a circle is left out": self.orphans,
+            "A parent that would pass a limit on subtasks is left out": self.past_limits,
+        }
+        report.changed += [Finding(reason=reason, items=items) for reason, items in findings.items() if items]
         return report
 
     def _keys(self) -> tuple[str, str]:
@@ -68,8 +69,8 @@ def apply(tx: Tx, outcome: Outcome, batch: str) -> None:
 
 def _add_tasks(tx: Tx, outcome: Outcome, items: list[dict[str, Any]]) -> None:
     """Looks for each task again, since another import of the same file may be running."""
-    named = (o for item in items for o in (item["origin"], item["earlier_parent"], *_awaited(item)))
-    ids = already_here(tx, set(filter(None, named)))
+    named = (o for item in items for o in (item["origin"], *_awaited(item)))
+    ids = already_here(tx, set(named))
     items = sorted((item for item in items if item["origin"] not in ids), key=lambda item: item["rank"])
     if not items:
         return
@@ -90,12 +91,18 @@ def _add_tasks(tx: Tx, outcome: Outcome, items: list[dict[str, Any]]) -> None:
     _insert_tasks(tx, outcome, rows)
     added = [(item, SimpleNamespace(**row, parent_id=None)) for item, row in zip(items, rows, strict=True)]
     tx.insert_many(TaskOrigin, [{"origin": item["origin"], "task_id": task.id} for item, task in added])
-    _link(tx, outcome, added, ids)
+    _link(tx, added, ids)
     _index(tx, added)
+    # A batch that an earlier release stored names these here.
+    _adopt(
+        tx,
+        outcome,
+        [(item["origin"], item["earlier_parent"]) for item in items if item.get("earlier_parent")],
+    )
 
 
 def _index(tx: Tx, added: Added) -> None:
-    """What `creating.index` does for one task, in a few statements for them all."""
+    """What `indexing.index` does for one task, in a few statements for them all."""
     tx.insert_many(
         SearchEntry,
         [
@@ -111,17 +118,18 @@ def _index(tx: Tx, added: Added) -> None:
             for label in item["fields"]["labels"]
         ],
     )
-    ready_queue.refresh(tx, *(task.id for _, task in added))
+    # A subtask is not offered before its whole tree is here, since any ancestor may hold it back.
+    roots = [(item, task) for item, task in added if not item.get("is_subtask")]
+    ready_queue.refresh(tx, *(task.id for _, task in roots))
+    indexing.of_subtasks(tx, *(task.id for item, task in roots if item["subtasks"]))
 
 
 def _awaited(item: dict[str, Any]) -> list[str]:
     return [*item["depends_on"], *item["subtasks"]]
 
 
-def _link(tx: Tx, outcome: Outcome, added: Added, ids: dict[str, str]) -> None:
-    """Nothing waits for a new task yet, so only a parent that was here before can close a circle."""
-    edges = [(task.id, ids[blocker]) for item, task in added for blocker in item["depends_on"]]
-    tx.insert_many(Dependency, [{"task_id": id, "depends_on_id": blocker} for id, blocker in set(edges)])
+def _link(tx: Tx, added: Added, ids: dict[str, str]) -> None:
+    """The file has no cycle, and nothing that was here before waits for a new task yet."""
     for item, task in added:
         if item["subtasks"]:
             subtasks = [ids[subtask] for subtask in item["subtasks"]]
@@ -130,18 +138,30 @@ def _link(tx: Tx, outcome: Outcome, added: Added, ids: dict[str, str]) -> None:
                 id=task.id,
                 ids=subtasks,
             )
-    for item, task in added:
-        if item["earlier_parent"]:
-            try:
-                links.set_parent(tx, task, tx.get(Task, ids[item["earlier_parent"]]))
-            except Refusal:
-                outcome.orphans.append(f"{tasks.key(task)}: {task.title}")
+    edges = {(task.id, ids[blocker]) for item, task in added for blocker in item["depends_on"]}
+    of_parents = {ids[blocker] for item, _ in added if item["subtasks"] for blocker in item["depends_on"]}
+    links.insert_dependencies(tx, edges, links.parents_from(tx, of_parents))
+
+
+def _adopt(tx: Tx, outcome: Outcome, items: list[tuple[str, str]]) -> None:
+    """Puts new tasks under parents that were here before. It comes last, when every cycle can be seen."""
+    ids = already_here(tx, {origin for item in items for origin in item})
+    for origin, parent in items:
+        task = tx.get(Task, ids[origin])
+        tx.run("SAVEPOINT adoption")
+        try:
+            links.change(tx, task, ids[parent], links.dependency_ids(tx, task))
+        except Refusal as refusal:
+            tx.run("ROLLBACK TO SAVEPOINT adoption")
+            left_out = outcome.orphans if refusal.code == "dependency_cycle" else outcome.past_limits
+            left_out.append(f"{tasks.key(task)}: {task.title}")
+            indexing.of_fields(tx, task.id)
+            indexing.of_subtasks(tx, task.id)
+        tx.run("RELEASE SAVEPOINT adoption")
 
 
 def _insert_tasks(tx: Tx, outcome: Outcome, rows: list[dict[str, Any]]) -> None:
-    tx.insert_many(Task, rows)
-    for (project, status), total in Counter((row["project"], row["status"]) for row in rows).items():
-        tasks.count(tx, project, status, total)
+    creating.insert(tx, rows)
     outcome.count([row["number"] for row in rows])
 
 
@@ -163,7 +183,7 @@ def _set_references(tx: Tx, _: Outcome, table: str, items: list[tuple[str, dict[
 
 def _index_tasks(tx: Tx, _: Outcome, items: list[str]) -> None:
     for task in tx.all("SELECT * FROM tasks WHERE id IN :ids ORDER BY number", ids=items):
-        creating.index(tx, task)
+        indexing.index(tx, task)
 
 
 def _index_decisions(tx: Tx, _: Outcome, items: list[str]) -> None:
@@ -206,6 +226,7 @@ def require_empty(tx: Tx) -> None:
 # These names are stored with each batch, which a later release may have to finish.
 STEPS: dict[str, Callable[..., None]] = {
     "tasks": _add_tasks,
+    "adoptions": _adopt,
     "require_empty": lambda tx, _: require_empty(tx),
     "rows": _add_rows,
     "references": _set_references,

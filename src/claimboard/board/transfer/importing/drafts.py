@@ -120,6 +120,9 @@ class Reading:
         return status
 
     def _priority(self, draft: Draft) -> str:
+        """None that is stated stays so, since a subtask then takes its parent's."""
+        if not draft.priority.strip():
+            return ""
         priority = vocabulary.priority(draft.priority)
         if priority is None:
             self.note("The priority is unknown, so it is normal", draft, draft.priority)

@@ -6,7 +6,9 @@ from collections.abc import Container
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from claimboard.board.transfer.importing import subtasks, vocabulary
+from claimboard.board.basics import task_graph
+from claimboard.board.basics.task_graph import END, MOST_LEVELS, Node
+from claimboard.board.transfer.importing import vocabulary
 from claimboard.board.transfer.importing.drafts import BadFile, Draft, Linked, Reading
 
 _MAX_CIRCLES = 100
@@ -44,6 +46,7 @@ def link(reading: Reading, earlier: Container[str] = ()) -> list[Linked]:
         task.depends_on.update(dict.fromkeys(filter(None, (find(ref, draft) for ref in draft.depends_on))))
         for waiter in filter(None, (find(ref, draft, inside=True) for ref in draft.blocks)):
             waiter.depends_on[task] = None
+    _make_trees(tasks, reading)
     _break_circles(list(tasks), reading)
     seen: Counter[str] = Counter()
     for task, draft in tasks.items():
@@ -51,7 +54,6 @@ def link(reading: Reading, earlier: Container[str] = ()) -> list[Linked]:
         task.origin = _origin(identity + (f"\0{seen[identity]}" if seen[identity] else ""))
         seen[identity] += 1
         _settle_blocked(task, draft, reading)
-    subtasks.wait_with_parents(tasks, reading)
     return list(tasks)
 
 
@@ -82,42 +84,70 @@ def _by_name(tasks: dict[Linked, Draft], reading: Reading) -> dict[str, Linked]:
     return named
 
 
+def _make_trees(tasks: dict[Linked, Draft], reading: Reading) -> None:
+    """Leaves no circle of parents, and no task too deep."""
+    level: dict[Linked | None, int] = {None: 0}
+    for first in tasks:
+        path: dict[Linked, None] = {}
+        upwards: Linked | None = first
+        while upwards and upwards not in level:
+            path[upwards] = None
+            if upwards.parent in path:
+                upwards.parent = None
+                reading.note(
+                    "A parent that closes a circle is left out", tasks[upwards], tasks[upwards].parent
+                )
+            upwards = upwards.parent
+        for task in reversed(path):
+            if task.parent and level[task.parent] == MOST_LEVELS:
+                task.parent = task.parent.parent
+                reading.note(
+                    f"Tasks nest at most {MOST_LEVELS} deep, so it is beside its parent", tasks[task]
+                )
+            level[task] = level[task.parent] + 1
+
+
 def _break_circles(tasks: list[Linked], reading: Reading) -> None:
-    """A task waits for its dependencies and for its subtasks, so a circle may run through both."""
+    """A circle may run through subtasks, and through what they inherit. It always has a dependency to give way."""
+    dependencies = ((task, awaited) for task in tasks for awaited in task.depends_on)
+    waits = task_graph.waits({task: task.parent for task in tasks}, dependencies)
     for _ in range(_MAX_CIRCLES + 1):
-        sorter = TopologicalSorter({task: task.depends_on for task in tasks})
-        for task in tasks:
-            if task.parent:
-                sorter.add(task.parent, task)
+        sorter: TopologicalSorter[Node[Linked]] = TopologicalSorter()
+        for waiter, awaited in waits:
+            sorter.add(waiter, awaited)
         try:
             sorter.prepare()
             return
         except CycleError as error:
-            _cut(error.args[1], reading)
+            cut = _cut(error.args[1], reading)
         # What is not behind a circle need not be looked at again.
-        clear: set[Linked] = set()
+        clear: set[Node[Linked]] = set()
         while ready := sorter.get_ready():
             sorter.done(*ready)
             clear.update(ready)
-        tasks = [task for task in tasks if task not in clear]
+        waits = [(a, b) for a, b in waits if b not in clear and (a[1], b) != cut]
     raise BadFile(
         f"The file's tasks wait for one another in more than {_MAX_CIRCLES} circles.",
         "Check that its columns of ids, parents and dependencies are the right way round.",
     )
 
 
-def _cut(circle: list[Linked], reading: Reading) -> None:
-    """Each task in it is awaited by the next. A dependency gives way before a parent does."""
-    for awaited, waiter in pairwise(circle):
-        if awaited in waiter.depends_on and waiter.draft:
-            del waiter.depends_on[awaited]
-            name = awaited.draft.title if awaited.draft else ""
-            reading.note("A dependency that closes a circle is left out", waiter.draft, name)
-            return
-    subtask = circle[0]
-    assert subtask.draft
-    subtask.parent = None
-    reading.note("A parent that closes a circle is left out", subtask.draft, subtask.draft.parent)
+def _cut(circle: list[Node[Linked]], reading: Reading) -> tuple[Linked, Node[Linked]]:
+    """Each node in it is awaited by the next. Gives the task that lost a dependency, and what it had awaited.
+
+    One that is inherited gives way first, since it may close a circle through each subtask.
+    """
+    dependencies = [
+        (side, waiter, awaited)
+        for (awaited_side, awaited), (side, waiter) in pairwise(circle)
+        if awaited_side == END and awaited.parent is not waiter
+    ]
+    _, waiter, awaited = min(dependencies, key=lambda each: each[0] == END)
+    assert waiter.draft
+    name = awaited.draft.title if awaited.draft else ""
+    del waiter.depends_on[awaited]
+    reading.note("A dependency that closes a circle is left out", waiter.draft, name)
+    return waiter, (END, awaited)
 
 
 def _identity(task: Linked, draft: Draft, reading: Reading) -> str:

@@ -95,7 +95,10 @@ def plan_tasks(text: str, options: Options, look_up: Callable[[set[str]], dict[s
     for task in linked:
         if task.draft and task not in new:
             reading.skip("It is on the board already, and stays as it is", task.draft.place, task.draft.title)
-    return Plan(_report(reading, new, options), list(batched("tasks", _items(new))))
+    adoptions = [(task.origin, task.parent.origin) for task in new if task.parent and task.parent not in new]
+    return Plan(
+        _report(reading, new, options), [*batched("tasks", _items(new)), *batched("adoptions", adoptions)]
+    )
 
 
 def _report(reading: Reading, new: dict[Linked, Draft], options: Options) -> Report:
@@ -133,6 +136,7 @@ def _items(new: dict[Linked, Draft]) -> Iterator[dict[str, Any]]:
     for task in reversed(ordered):
         if task.parent and task.parent.draft:
             new[task].project = new[task].project or task.parent.draft.project
+            new[task].priority = new[task].priority or task.parent.draft.priority
     for task in ordered:
         draft = new[task]
         yield {
@@ -142,7 +146,7 @@ def _items(new: dict[Linked, Draft]) -> Iterator[dict[str, Any]]:
                 "title": draft.title,
                 "description": draft.description,
                 "status": draft.status,
-                "priority": draft.priority,
+                "priority": draft.priority or "normal",
                 "labels": draft.labels,
                 "project": draft.project or None,
                 "due_at": draft.due_at and draft.due_at.timestamp(),
@@ -153,7 +157,7 @@ def _items(new: dict[Linked, Draft]) -> Iterator[dict[str, Any]]:
             )._asdict(),
             "depends_on": [blocker.origin for blocker in task.depends_on],
             "subtasks": [subtask.origin for subtask in subtasks.get(task, ())],
-            "earlier_parent": task.parent.origin if task.parent and task.parent not in new else None,
+            "is_subtask": task.parent is not None,
         }
 
 

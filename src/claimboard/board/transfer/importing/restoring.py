@@ -12,9 +12,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from claimboard.board.basics import task_graph
 from claimboard.board.basics.refusals import Refusal, invalid
 from claimboard.board.basics.shapes import parse
-from claimboard.board.core import members
+from claimboard.board.core import members, tasks
 from claimboard.board.policy import rights
 from claimboard.board.storage.migrate import migrate
 from claimboard.board.storage.store import Store
@@ -52,6 +53,7 @@ def plan_restore(store: Store, caller: Caller, text: str, options: Options) -> P
     if taken:
         reason = "The ids are in use on this server, so the copy has new ones"
         changed.insert(0, Finding(reason=reason, items=["every row"]))
+    changed += _settle_links(rows)
     report = Report(
         format="claimboard",
         dry_run=options.dry_run,
@@ -158,6 +160,23 @@ def _give_ids(rows: Rows, replaced: dict[str, str], *, renew: bool) -> None:
     for table, column in (("events", "data"), ("inbox_items", "text")):
         for row in rows[table]:
             row[column] = re.sub(r"[\w-]{36,}", lambda id: ids.get(id[0], id[0]), row[column])
+
+
+def _settle_links(rows: Rows) -> list[Finding]:
+    """Marks the dependencies that subtasks do not inherit, and reports the cycles that an earlier release allowed."""
+    parents = {task["id"]: task["parent_id"] for task in rows["tasks"]}
+    if task_graph.cycles((id, parent) for id, parent in parents.items() if parent):
+        raise BadFile("The export's rows do not fit together: a task is its own subtask.", _EXPORT_AGAIN)
+    links = [(row["task_id"], row["depends_on_id"]) for row in rows["dependencies"]]
+    for row, link in zip(rows["dependencies"], links, strict=True):
+        row["on_own_subtask"] = task_graph.is_on_own_subtask(parents, *link)
+    closed = {task["id"] for task in rows["tasks"] if task["status"] in tasks.CLOSED}
+    number = {task["id"]: task["number"] for task in rows["tasks"]}
+    items = [
+        task_graph.describe(number.get(id, 0) for id in group)
+        for group in task_graph.deadlocks(parents, links, closed)
+    ]
+    return [Finding(reason="Some tasks cannot start", items=items)] if items else []
 
 
 def _batches(rows: Rows) -> tuple[list[str], list[str]]:

@@ -56,4 +56,4 @@ def tick(word: str) -> str | None:
 
 def priority(word: str) -> str | None:
     """Bare numbers are unknown, as tools disagree on which end is highest; `1 - High` is high."""
-    return _PRIORITIES.get(re.sub(r"^p?\d(?=\D)", "", fold(word))) if word.strip() else "normal"
+    return _PRIORITIES.get(re.sub(r"^p?\d(?=\D)", "", fold(word)))

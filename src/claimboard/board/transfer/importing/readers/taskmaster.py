@@ -55,7 +55,7 @@ def _add(
         title=record.text("title"),
         description=describe(record.text("description"), sections),
         status=record.text("status"),
-        priority=record.text("priority") or (parent.priority if parent else ""),
+        priority=record.text("priority"),
         labels=record.names("tags", "name"),
         project="" if tag == _DEFAULT_TAG else tag,
         created=record.text("createdAt"),
@@ -65,4 +65,7 @@ def _add(
     # The nesting already says what these do.
     record.get("parentTaskId", "parentId", "parentTask", "isSubtask")
     record.add_to(reading, draft)
+    if parent and parent.status == "done" and draft.status == "todo":
+        draft.status = "backlog"
+        reading.note("Task Master offers no subtask of a task that is done, so it is in the backlog", draft)
     return draft
