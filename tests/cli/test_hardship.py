@@ -193,3 +193,18 @@ def test_a_restarted_runner_waits_for_the_command_that_it_left(shell, live):
     kill_runner(runner)
     shell.runner(live.agent, script, "--tasks")
     assert shell.lines("steps", 3) == ["begun", "ended", "begun"]
+
+
+def test_an_approved_step_is_not_repeated_after_its_runner_is_killed(shell, live):
+    key, script = live.person.add(needsReview=True), f"grep -c 'half done' >> paid; {gate()}"
+    done = live.agent.complete_task(**live.agent.claim(), outcome="Checked", nextStep="Pay invoice 42")
+    review = {"id": key, "receiptId": done["receiptId"], "decision": "accept"}
+    live.person.review_task(**review)
+    runner = shell.runner(live.agent, script, "--tasks")
+    shell.lines("paid")
+    kill_runner(runner)
+    shell.runner(live.agent, script, "--tasks")
+    eventually(lambda: live.person.status(key) == "review")
+    assert shell.lines("paid") == ["0"]
+    live.person.review_task(**review)
+    assert shell.lines("paid", 2) == ["0", "1"]

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.clients.stand_in import StandIn
+from tests.clients.stand_in import MESSAGES, RESPONSES, StandIn
 from tests.support.server import Server
 from tests.support.shell import Shell, closed, has_ended
 from tests.support.waiting import eventually
@@ -40,6 +40,26 @@ def test_a_preset_delegates_within_its_turn_and_may_do_nothing_else(desk, shell,
     assert (delegated["from"], delegated["parentThreadId"]) == (live.agent.id, id), runner.log.read_text()
     assert not (desk.home / "written").exists()
     assert preset == "claude" or '"mcp__claimboard"' not in model.heard()
+
+
+@pytest.mark.parametrize("preset", ["claude", "codex"])
+@pytest.mark.parametrize("on_a_plan", [False, True])
+def test_a_preset_at_its_limit_leaves_the_request_queued(desk, shell, live, preset, on_a_plan):
+    desk.run("git", "init", "-q")
+    id = live.person.send_message(recipient=live.agent.id, text="Hello")["threadId"]
+    error = {"type": "usage_limit_reached" if on_a_plan else "rate_limit_error", "message": "Too many"}
+    headers = {"Content_Type": "application/json", "x_should_retry": "false"}
+    with StandIn(desk) as model:
+        if on_a_plan:
+            desk.env["CLAUDE_CODE_OAUTH_TOKEN"] = desk.env.pop("ANTHROPIC_API_KEY")
+            headers["anthropic_ratelimit_unified_status"] = "rejected"
+            headers["anthropic_ratelimit_unified_representative_claim"] = "five_hour"
+        for path in (MESSAGES, RESPONSES):
+            model.serve(path, 429, body=json.dumps({"type": "error", "error": error}).encode(), **headers)
+        runner = shell.start(live.agent, "agent", "--preset", preset)
+        eventually(lambda: "Backing off" in runner.log.read_text())
+    assert "at its usage limit" in runner.log.read_text()
+    assert live.person.get_thread(threadId=id)["state"] in ("queued", "working")
 
 
 def test_a_user_grants_claude_more_after_the_dashes(desk, shell, live):

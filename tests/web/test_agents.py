@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.support.delegation import Runner
 from tests.support.pages import done, open_first_item
 from tests.support.scene import delegate
 from tests.support.workspace import refused
@@ -24,6 +25,15 @@ def test_a_message_its_tree_and_its_reply(visit, live):
     page.get_by_role("link", name="Inbox").click()
     open_first_item(page)
     expect(page.locator(".prose strong")).to_have_text("12")
+
+
+def test_the_pages_say_why_a_runner_is_in_trouble(visit, live):
+    live.person.add()
+    Runner(live, live.agent).next(tasks=True).end(ending="crashed")
+    page = visit("/agents")
+    expect(page.locator(f"#{live.agent.id}")).to_contain_text("The command ended in error")
+    page.get_by_role("link", name="agent", exact=True).click()
+    expect(page.locator("header .notice")).to_contain_text("Its last turn did not finish")
 
 
 def test_renaming_and_revoking(desktop, server, live):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 
 from claimboard.cli.editors import SERVER_NAME, servers_file
@@ -14,6 +15,12 @@ HOW_TURNS_WORK = (
     "heartbeats, replies and acknowledges for you. To delegate, call agent_trigger and end your turn: the result "
     "comes in a later one. Pass deferReply if you need it for your own answer."
 )
+# The last line that each program prints at a plan's limit, or a 429. Both then exit with 1, as for any error.
+AT_A_LIMIT = re.compile(r"(ERROR: )?You.ve hit your .*limit|(API Error|ERROR): .*(\(429\)|last status: 429)")
+
+
+def is_at_a_limit(*streams: str) -> bool:
+    return any(AT_A_LIMIT.match(text.rpartition("\n")[2]) for text in streams)
 
 
 def command(preset: str, url: str, extra: Sequence[str]) -> list[str]:

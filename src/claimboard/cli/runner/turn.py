@@ -11,7 +11,7 @@ from claimboard.cli.output import note, one_line
 from claimboard.cli.patience import PASSING
 from claimboard.cli.prose import Json, joined, section
 from claimboard.cli.refusals import Refused
-from claimboard.cli.runner import commits, keeper, prompts
+from claimboard.cli.runner import commits, keeper, presets, prompts
 from claimboard.cli.runner.masking import Mask
 from claimboard.cli.runner.process import Process
 
@@ -60,12 +60,11 @@ class Turn:
             self._run(environment)
         mask = Mask([*os.environ.items(), *environment.items()])
         if self.exit_code or self.process.stopped_for:
-            ending, why = self._failure()
+            output = self.process.output.last(LAST_WORDS, mask).rstrip()
+            errors = self.process.errors.last(LAST_WORDS, mask).rstrip()
+            ending, why = self._failure(output, errors)
             note(f"claimboard: {why}")
-            last_words = (
-                section("Its last output", [self.process.output.last(LAST_WORDS, mask).rstrip()]),
-                section("Its last errors", [self.process.errors.last(LAST_WORDS, mask).rstrip()]),
-            )
+            last_words = section("Its last output", [output]), section("Its last errors", [errors])
             return {"turnId": self.id, "ending": ending, "output": joined(why, *last_words)}
         return {
             "turnId": self.id,
@@ -84,9 +83,11 @@ class Turn:
         finally:
             self._over.set()
 
-    def _failure(self) -> tuple[str, str]:
+    def _failure(self, output: str, errors: str) -> tuple[str, str]:
         if reason := self.process.stopped_for:
             return STOPS.get(reason, ("stopped", f"The command was ended, since the server said: {reason}."))
+        if self._program.is_model and presets.is_at_a_limit(output, errors):
+            return "postponed", "The model is at its usage limit."
         ending = "postponed" if self.exit_code == os.EX_TEMPFAIL else "crashed"
         return ending, f"The command exited with code {self.exit_code}."
 
