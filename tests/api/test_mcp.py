@@ -3,11 +3,13 @@ import json
 import subprocess
 import sys
 
+import httpx2
 import pytest
+from mcp import MCPError
 
 from claimboard.api.reference import reference
 from tests.support import ROOT
-from tests.support.mcp_client import call, connected, rpc
+from tests.support.mcp_client import call, connected, post, rpc
 from tests.support.server import environment
 from tests.support.workspace import lease_of
 
@@ -59,7 +61,8 @@ def test_the_tools_and_instructions_fit_every_client(server, live):
     for tool in tools:
         check(tool.input_schema)
         hints = tool.annotations
-        assert hints.read_only_hint or (hints.destructive_hint, hints.open_world_hint) == (False, False)
+        assert hints.read_only_hint or hints.destructive_hint is False
+        assert hints.open_world_hint is (tool.name == "complete_task")
 
 
 @pytest.mark.parametrize(
@@ -67,7 +70,6 @@ def test_the_tools_and_instructions_fit_every_client(server, live):
     [
         ("start_task", {"lease_token": "x"}, "invalid_argument", "did you mean leaseToken"),
         ("get_task", {}, "invalid_argument", "id"),
-        ("start_tasks", {}, "not_found", "start_task"),
         ("get_inbox", {}, "forbidden", "MCP"),
     ],
 )
@@ -75,6 +77,28 @@ def test_a_refusal_is_json_text_with_a_hint(server, live, tool, arguments, code,
     refusal = over_mcp(server, live.person, lambda client: call(client, tool, **arguments))
     assert refusal["error"] == code
     assert said in refusal["message"] + refusal["hint"]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_an_unknown_tool_is_an_error_of_the_protocol(server, live, mode):
+    async def ask(client):
+        with pytest.raises(MCPError, match="Did you mean start_task") as raised:
+            await client.call_tool("start_tasks", {})
+        return raised.value.code
+
+    assert over_mcp(server, live.agent, ask, mode) == -32602
+
+
+@pytest.mark.parametrize(
+    ("client", "most_bytes"), [("claude-code/2", 45_000), ("codex-mcp-client/0", 11_000)]
+)
+def test_an_answer_fits_its_client_and_begins_with_the_lease(server, live, client, most_bytes):
+    live.person.add(description="語" * 40_000)
+    with httpx2.Client(base_url=server.url, headers={"User-Agent": client}) as http:
+        response = post(http, live.agent.token, "tools/call", name="start_task")
+    text = response.json()["result"]["content"][0]["text"]
+    assert most_bytes * 0.6 < len(text.encode()) <= most_bytes
+    assert [*json.loads(text)][:3] == ["runId", "leaseToken", "truncated"]
 
 
 def test_a_long_answer_is_cut_and_the_rest_can_be_read(server, live):

@@ -116,6 +116,21 @@ def test_resuming_waits_for_half_a_lease_of_silence_and_ends_the_old_token(perso
     assert agent.complete_task(**lease_of(new), outcome="Done")["status"] == "done"
 
 
+def test_an_agent_that_lost_its_token_is_told_to_work_on_and_when_to_resume(person, agent, clock):
+    key = person.add()
+    agent.claim()
+    clock.advance(100)
+    for resume in (False, True):
+        with refused("already_claimed") as refusal:
+            agent.start_task(id=key, resume=resume)
+        assert refusal["retryAfterSeconds"] == 500
+        assert "stands for 1100 s more, so work on. In 500 s and no sooner, call" in refusal["hint"]
+    clock.advance(500)
+    with refused("already_claimed") as refusal:
+        agent.start_task(id=key)
+    assert ("Now call start_task" in refusal["hint"], "retryAfterSeconds" in refusal) == (True, False)
+
+
 def test_the_other_refusals_say_why(person, agent, rival):
     with refused("nothing_ready"):
         agent.start_task()

@@ -81,6 +81,7 @@ def test_codex_settings_survive_however_they_are_laid_out(tmp_path, monkeypatch,
     for token in ("first", "second"):
         editors.set_server("codex", "http://here", token)
         own = {"url": "http://here/api/mcp", "http_headers": {"Authorization": f"Bearer {token}"}}
+        own["default_tools_approval_mode"] = "approve"
         assert load(file) == theirs | {"mcp_servers": theirs["mcp_servers"] | {"claimboard": own}}
     editors.remove_server("codex")
     assert (load(file), "# mine" in file.read_text()) == (theirs, True)
@@ -110,7 +111,7 @@ def test_hooks_are_added_once_and_others_stay(shell, live):
     (shell.home / ".claude/settings.json").symlink_to(real)
     for _ in range(2):
         shell(live.agent, "connect", "claude", "--hooks")
-    assert [len(groups) for groups in load(real)["hooks"].values()] == [2, 1, 1]
+    assert [len(groups) for groups in load(real)["hooks"].values()] == [2, 1, 1, 1]
     shell(None, "connect", "claude", "--remove")
     assert load(real) == theirs
 
@@ -145,9 +146,11 @@ class Conversation:
             )
 
     def used(self, tool, response="", **facts):
+        return self.told("PostToolUse", tool_name=tool, tool_input={}, tool_response=response, **facts)
+
+    def told(self, name, **facts):
         """What the hook has the model told."""
-        hook = self.hook("PostToolUse", tool_name=tool, tool_input={}, tool_response=response, **facts)
-        code, said = ended(hook)
+        code, said = ended(self.hook(name, **facts))
         assert code == 0, said
         return said and json.loads(said)["hookSpecificOutput"]["additionalContext"]
 
@@ -186,6 +189,20 @@ def test_any_tool_call_renews_the_conversations_own_lease(shell, live, conversat
 
     live.person.review_task(id=key, decision="drop")
     assert "no longer hold T-1" in conversation.used("Bash")
+
+
+def test_a_conversation_gets_its_token_back_after_a_compaction_or_a_refusal(shell, live, conversation):
+    key = live.person.add()
+    lease = conversation.claim(live.agent, key)
+    reminder = "Claimboard: you hold T-1, with runId {runId} and leaseToken {leaseToken}.".format(**lease)
+    assert conversation.told("SessionStart", source="compact") == reminder
+    assert Conversation(shell, "other").told("SessionStart", source="compact") == ""
+    refusal = {"tool_name": "mcp__claimboard__start_task"}
+    assert conversation.told("PostToolUseFailure", **refusal) == reminder
+    assert conversation.told("PostToolUseFailure", **refusal, agent_id="a subagent") == ""
+
+    live.person.review_task(id=key, decision="drop")
+    assert lease["leaseToken"] not in conversation.told("SessionStart", source="compact")
 
 
 def test_an_idle_conversation_is_woken_once_for_an_answer_and_for_mail(shell, live, conversation):

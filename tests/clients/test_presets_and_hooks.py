@@ -95,6 +95,49 @@ def test_the_hooks_do_not_keep_a_headless_claude_from_exiting(desk, shell, live,
     assert live.person.get_task(id="T-1")["runs"][0]["runId"] in memory.read_text()
 
 
+@pytest.mark.parametrize("started_by", ["preset", "user"])
+def test_headless_codex_sees_all_of_a_long_answer_and_may_complete(desk, shell, live, started_by):
+    key = live.person.add(description="語" * 40_000)
+    tools = "mcp__claimboard_turn__" if started_by == "preset" else "mcp__claimboard__"
+
+    def complete():
+        lease = {"runId": "run_[0-9a-f]{32}", "leaseToken": "lease_[0-9a-f]{40}"}
+        heard = {name: re.search(pattern, model.heard())[0] for name, pattern in lease.items()}
+        return f"{tools}complete_task", heard | {"outcome": "By the tool"}
+
+    first = "get_task" if started_by == "preset" else "start_task"
+    with StandIn(desk, (f"{tools}{first}", {"id": key}), complete, "Finished") as model:
+        if started_by == "preset":
+            shell.run(live.agent, "run", "--preset", "codex", "--", "--skip-git-repo-check")
+        else:
+            shell(live.agent, "connect", "codex")
+            desk.run("codex", "exec", "--skip-git-repo-check", "-", stdin="Work")
+    shown = next(item["output"] for item in model.requests[-1].json()["input"] if "output" in item)
+    assert "task.description" in str(shown)
+    assert not re.search(r"\d+ \w+ truncated", str(shown)), "Codex cut it"
+    assert live.person.get_task(id=key)["receipts"][0]["outcome"] == "By the tool"
+
+
+def test_claude_code_is_shown_its_token_and_gets_it_back_after_a_compaction(desk, shell, live):
+    live.person.add(description="A long story. " * 7000)
+    shell(live.agent, "connect", "claude", "--hooks")
+    streams = "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"
+    command, pipe = ["claude", "-p", *streams, "--allowedTools", "mcp__claimboard__*"], subprocess.PIPE
+    with (
+        StandIn(desk, ("mcp__claimboard__start_task", {}), "Claimed") as model,
+        subprocess.Popen(command, cwd=desk.home, env=desk.env, stdin=pipe, stdout=pipe, text=True) as claude,
+    ):
+        for text in ("Work", "/compact", "Go on"):
+            said = {"type": "user", "message": {"role": "user", "content": text}}
+            print(json.dumps(said), file=claude.stdin, flush=True)
+            next(line for line in map(json.loads, claude.stdout) if line["type"] == "result")
+        claude.kill()
+    assert max(request.body.count(b"A long story.") for request in model.requests) > 2000
+    token = re.search("lease_[0-9a-f]{40}", model.heard())[0]
+    last = model.requests[-1].body.decode()
+    assert ("A long story." in last, f"and leaseToken {token}" in last) == (False, True)
+
+
 def test_codex_reads_what_connect_wrote(desk, shell, live):
     shell(live.person, "connect", "codex")
     with desk.codex() as codex:

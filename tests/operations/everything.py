@@ -1,6 +1,7 @@
 """A workspace that holds something of every kind, and ways to see all that a database holds."""
 
 from claimboard.board.calls import long_answers
+from claimboard.board.catalog import TOOLS
 from claimboard.board.storage.tables import metadata
 from tests.support.notifications import Device
 from tests.support.ports import dead_address
@@ -41,8 +42,9 @@ def fill(workspace, word):
     thread = person.send_message(recipient=agent.id, text=word, taskId=child)
     message = agent.agent_inbox()["messages"][0]
     turn = agent.start_turn(id=add())
+    _, answer = long_answers.shorten(agent.id, TOOLS["start_task"], {}, {"text": word * 30_000}, 45_000)
     with workspace.board.transaction(agent.caller) as tx:
-        answer = long_answers.shorten(tx, {"text": word * 30_000})["truncated"]
+        answer.keep(tx)
     device = Device(f"{NOWHERE}/device/{workspace.name}").subscription
     person.subscribe_push(**device)
     person.invite_person(name=word)
@@ -58,7 +60,7 @@ def fill(workspace, word):
         "treeId": thread["treeId"],
         "ack": message["messageId"],
         "turnId": turn["turnId"],
-        "answerId": answer["answerId"],
+        "answerId": answer.id,
         "receiverId": hook["webhookId"],
         "deliveryId": person.list_deliveries(receiverId=hook["webhookId"])["deliveries"][0]["deliveryId"],
         "tokenId": helper.caller.credential_id,

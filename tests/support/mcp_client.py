@@ -39,7 +39,7 @@ async def call(client, tool, **arguments):
     result = await client.call_tool(tool, arguments)
     [content] = result.content
     answer = json.loads(content.text)
-    assert len(content.text) < 60_000
+    assert len(content.text.encode()) <= 45_000
     assert result.is_error == ("error" in answer)
     assert result.structured_content == (None if result.is_error else answer)
     return answer

@@ -20,6 +20,7 @@ OUR_HOOK = re.compile(r" -E -P -m [\w.]*cli\.hooks$")
 HOOK_OPTIONS: dict[str, dict[str, Any]] = {
     "PostToolUse": {"timeout": 15},
     "PostToolUseFailure": {"timeout": 15},
+    "SessionStart": {"timeout": 15},
     "Stop": {"asyncRewake": True, "timeout": 3 * 86_400},
 }
 # For each editor: the table of its servers, and a server's table of headers.
@@ -28,6 +29,8 @@ TABLES = {
     "cursor": ("mcpServers", "headers"),
     "codex": ("mcp_servers", "http_headers"),
 }
+# Otherwise Codex asks before complete_task, which reaches outside the board, and `codex exec` cancels that call.
+CODEX_APPROVAL = {"default_tools_approval_mode": "approve"}
 Table = MutableMapping[str, Any]
 # One of this server's TOML tables, up to the comments that lead the next table.
 OWN_TOML_TABLE = re.compile(
@@ -136,6 +139,8 @@ def set_server(editor: str, url: str, token: str | None) -> None:
         if entry.get("url") != f"{url}/api/mcp":
             entry.clear()  # Its secrets were for another server.
         entry.update({"type": "http"} if editor == "claude" else {}, url=f"{url}/api/mcp")
+        if editor == "codex":
+            entry.update(CODEX_APPROVAL | entry)
         entry.pop("bearer_token_env_var", None)
         entry.get(headers, {}).pop("Authorization", None)
         if token:

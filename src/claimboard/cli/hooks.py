@@ -1,4 +1,4 @@
-"""Claude Code's hooks: renew a conversation's leases while it uses tools, and wake it when something arrives.
+"""Claude Code's hooks: renew a conversation's leases, give their tokens back, and wake it when something arrives.
 
 Claude Code runs this after every tool call, so it imports little, and calls the server only when that is due.
 Users' settings name this module, so it cannot move.
@@ -56,7 +56,7 @@ def _client() -> Client:
     return Client(*editors.stored_server("claude"), timeout=ANSWER_SECONDS)
 
 
-def after_tool(event: Json, file: Path) -> None:
+def while_busy(event: Json, file: Path) -> None:
     caller = event.get("agent_id", "")
     with recalled(file) as memory:
         if not caller:
@@ -66,10 +66,27 @@ def after_tool(event: Json, file: Path) -> None:
         for run_id, lease in list(memory.leases.items()):
             if lease["due"] <= time.time() and (news := _renew(memory, run_id, lease)):
                 memory.news.setdefault(lease["caller"], []).append(news)
-        told = memory.news.pop(caller, None)
+        told = memory.news.pop(caller, [])
+        if _may_have_lost_its_tokens(event):
+            own = ((run_id, lease) for run_id, lease in memory.leases.items() if lease["caller"] == caller)
+            told += [_reminder(lease["key"], run_id, lease["token"]) for run_id, lease in own]
     if told:
-        context = {"hookEventName": event["hook_event_name"], "additionalContext": joined(*told)}
-        print(json.dumps({"hookSpecificOutput": context}))
+        _tell(event, joined(*told))
+
+
+def _may_have_lost_its_tokens(event: Json) -> bool:
+    """A session starts again after a compaction. And `resume` cannot help, as these hooks keep the run from silence."""
+    failed = event["hook_event_name"] == "PostToolUseFailure" and event["tool_name"].startswith(TOOL_PREFIX)
+    return bool(failed or event["hook_event_name"] == "SessionStart")
+
+
+def _reminder(key: str, run_id: str, token: str) -> str:
+    return f"Claimboard: you hold {key}, with runId {run_id} and leaseToken {token}."
+
+
+def _tell(event: Json, text: str) -> None:
+    context = {"hookEventName": event["hook_event_name"], "additionalContext": text}
+    print(json.dumps({"hookSpecificOutput": context}))
 
 
 def _learn(memory: Memory, tool: str, event: Json, caller: str) -> None:
@@ -161,7 +178,10 @@ def _unannounced(memory: Memory, work: Json) -> str:
 
 def main() -> int:
     event = json.load(sys.stdin.buffer)
-    if "CLAIMBOARD_MESSAGE_KIND" in os.environ:  # A runner's turn, in which the runner does all this.
+    if "CLAIMBOARD_MESSAGE_KIND" in os.environ:  # A runner's turn, in which the runner does the rest.
+        if "CLAIMBOARD_LEASE_TOKEN" in os.environ and _may_have_lost_its_tokens(event):
+            lease = (os.environ[f"CLAIMBOARD_{name}"] for name in ("TASK", "RUN_ID", "LEASE_TOKEN"))
+            _tell(event, _reminder(*lease))
         return 0
     file = state_dir("conversations") / Path(event["session_id"]).name
     if not file.exists():
@@ -172,7 +192,7 @@ def main() -> int:
                 if other.stat().st_mtime < time.time() - FORGET_SECONDS:
                     other.unlink()
     if event["hook_event_name"] != "Stop":
-        after_tool(event, file)
+        while_busy(event, file)
     elif _stays_open() and (news := wait_for_news(file)):
         print(news, file=sys.stderr)
         return WAKE

@@ -307,3 +307,11 @@ def test_a_single_run_that_was_killed_is_left_to_its_lease(person, rival, runner
     assert rival.start_turn(id=key)["claim"]["attempt"] == 2
     with refused("unauthorized"):
         killed.command.whoami()
+
+
+def test_a_turn_that_lost_its_token_is_told_where_it_is(person, runner):
+    key = person.add()
+    turn = runner.next(tasks=True)
+    with refused("already_claimed") as refusal:
+        turn.command.start_task(id=key, resume=True)
+    assert "CLAIMBOARD_LEASE_TOKEN" in refusal["hint"]

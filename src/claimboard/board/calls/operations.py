@@ -24,6 +24,7 @@ class Operation:
     is_tool: bool
     is_public: bool  # Otherwise only the web pages call it.
     writes: bool
+    reaches_outside: bool  # A tool that has the server fetch an address which the model may choose.
     takes: type[Input]
     gives: type[Output]
     rule: Rule
@@ -42,7 +43,9 @@ class Procedure:
 DECLARED: dict[str, Operation | Procedure] = {}
 
 
-def operation(who: Who, *, tool: bool = False, public: bool = True) -> Callable[[RuleT], RuleT]:
+def operation(
+    who: Who, *, tool: bool = False, public: bool = True, reaches_outside: bool = False
+) -> Callable[[RuleT], RuleT]:
     """Declares `rule(tx, args) -> result`. Its docstring is what callers read; it writes if `args` is a Write."""
 
     def declare(rule: RuleT) -> RuleT:
@@ -54,6 +57,7 @@ def operation(who: Who, *, tool: bool = False, public: bool = True) -> Callable[
             is_tool=tool,
             is_public=public,
             writes=issubclass(types["args"], Write),
+            reaches_outside=reaches_outside,
             takes=types["args"],
             gives=types["return"],
             rule=rule,

@@ -48,11 +48,13 @@ def run_view(tx: Tx, run: Run) -> RunView:
 
 
 class Claim(Output):
-    task: TaskView
+    # The lease comes first, as some clients show only the start of a long answer.
     run_id: str
     lease_token: str
     lease_expires_at: Time
     renew_every_seconds: int | float
+    hint: str
+    task: TaskView
     attempt: int
     answers: list[QuestionView]
     approval: ApprovalView | None
@@ -63,7 +65,6 @@ class Claim(Output):
     comments: list[CommentView]
     decisions: list[NoteView]
     learnings: list[NoteView]
-    hint: str
 
 
 def of(tx: Tx, task: Task, run: Run, token: str) -> Claim:

@@ -159,9 +159,8 @@ def _why_not(tx: Tx, task: Task, taker: Taker) -> Refusal | None:
 
 def _resume(tx: Tx, task: Task, run: Run) -> Claim:
     """Gives the run a new token, unless another window of the same agent seems to be at work on it."""
-    wait = run.last_heard_at + tx.settings.lease_seconds / 2 - tx.now
-    if wait > 0 and not run.silent_since_asking:
-        raise _already_claimed(tx, task, run, retry_after_seconds=math.ceil(wait))
+    if _seconds_until_resumable(tx, run):
+        raise _already_claimed(tx, task, run)
     turns.lose_run(tx, run.id)
     return reissue(tx, task, run)
 
@@ -174,15 +173,35 @@ def reissue(tx: Tx, task: Task, run: Run) -> Claim:
     return _hand_out_again(tx, task, run, token)
 
 
-def _already_claimed(tx: Tx, task: Task, run: Run | None, **details: object) -> Refusal:
+def _seconds_until_resumable(tx: Tx, run: Run) -> int:
+    wait = run.last_heard_at + tx.settings.lease_seconds / 2 - tx.now
+    return 0 if run.silent_since_asking else max(math.ceil(wait), 0)
+
+
+def _without_its_token(tx: Tx, run: Run, wait: int) -> str:
+    """What to do for an agent that holds a run. Nothing tells whether it is this conversation's."""
+    if tx.caller.is_turn and turns.of_caller(tx).run_id == run.id:
+        return (
+            f"Your runner renews your lease, so work on. Your runId is {run.id}, and your leaseToken is in the "
+            "environment variable CLAIMBOARD_LEASE_TOKEN."
+        )
+    when = f"In {wait} s and no sooner," if wait else "Now"
+    return (
+        f"If you began this task and lost your leaseToken, your lease stands for {run.lease_expires_at - tx.now:.0f} s "
+        f"more, so work on. {when} call start_task with its id and resume: true, for a new token. "
+        "If you did not begin it, another process of yours holds it: do not duplicate the work."
+    )
+
+
+def _already_claimed(tx: Tx, task: Task, run: Run | None) -> Refusal:
     mine = task.assignee_id == tx.caller.id
     holder = tx.name_of(task.assignee_id)
     hint = "Do not duplicate the work. Call start_task without an id to take another task."
+    details: dict[str, object] = {}
     if mine and run:
-        hint = (
-            "Another process of yours holds it: do not duplicate the work. If that was you, pass your leaseToken; "
-            "if you lost it, pass resume: true once the run has been silent for half a lease."
-        )
+        if wait := _seconds_until_resumable(tx, run):
+            details["retry_after_seconds"] = wait
+        hint = _without_its_token(tx, run, wait)
     if run:
         age = round(tx.now - run.last_heard_at, 1)
         details |= {"last_heartbeat_age_seconds": age, "lease_expires_at": as_time(run.lease_expires_at)}

@@ -130,7 +130,7 @@ def view(tx: Tx, receipt: Receipt) -> ReceiptView:
     )
 
 
-@operation(Who.ANYONE, tool=True)
+@operation(Who.ANYONE, tool=True, reaches_outside=True)
 def complete_task(tx: Tx, args: CompleteTask) -> Completed:
     """Finish with a receipt. Only outcome is required; add evidence as artifacts, and be frank in notDone and
     unknowns. nextStep proposes one exact action for a person to approve: do not take it until an approval

@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Sequence
 
-from claimboard.cli.editors import SERVER_NAME, servers_file
+from claimboard.cli.editors import CODEX_APPROVAL, SERVER_NAME, servers_file
 from claimboard.cli.files import write_private
 from claimboard.cli.prose import Json, joined
 from claimboard.cli.runner import prompts
@@ -41,7 +41,7 @@ def _codex_profile(address: str) -> str:
     import tomlkit
 
     name = f"{SERVER_NAME}-{hashlib.sha256(address.encode()).hexdigest()[:8]}"
-    turn = {"url": address, "bearer_token_env_var": "CLAIMBOARD_TOKEN", "required": True}
+    turn = {"url": address, "bearer_token_env_var": "CLAIMBOARD_TOKEN", "required": True} | CODEX_APPROVAL
     servers = {SERVER_NAME: {"url": address, "enabled": False}, f"{SERVER_NAME}_turn": turn}
     write_private(
         servers_file("codex").with_name(f"{name}.config.toml"), tomlkit.dumps({"mcp_servers": servers})

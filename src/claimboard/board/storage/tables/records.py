@@ -53,12 +53,17 @@ class LongAnswer(Owned, table=True):
     """An answer that was too long for an MCP client, kept so that the rest can be read."""
 
     __tablename__ = "long_answers"
-    __table_args__ = (index("long_answers_by_expiry", "expires_at"),)
+    __table_args__ = (
+        index("long_answers_by_expiry", "expires_at"),
+        index("long_answers_by_member", "member_id", "expires_at"),
+    )
 
     id: str = Field(primary_key=True)
     member_id: str = Field(foreign_key="members.id")
     expires_at: float
-    body: str
+    body: str  # With a `call`, only a fingerprint of each field.
+    call: str | None = None  # The read that gives the answer again.
+    most_bytes: int = 45_000  # That its client shows of one result.
 
 
 class Counter(SQLModel, table=True):
