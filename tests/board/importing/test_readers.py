@@ -407,9 +407,16 @@ graphs = st.lists(st.tuples(st.none() | ids, st.sets(ids, max_size=3)), min_size
 
 
 def waits(linked):
-    """What each task waits for. Fails if that has a circle."""
+    """What each task itself waits for. Fails if that, with what it inherits, has a circle."""
     awaited = {task: [*task.depends_on, *(sub for sub in linked if sub.parent is task)] for task in linked}
-    TopologicalSorter(awaited).prepare()
+
+    def above(task):
+        return [task.parent, *above(task.parent)] if task.parent else []
+
+    def inherited(task):
+        return [other for each in above(task) for other in each.depends_on if each not in above(other)]
+
+    TopologicalSorter({task: [*awaited[task], *inherited(task)] for task in linked}).prepare()
     return awaited
 
 
@@ -423,18 +430,7 @@ def test_no_circle_survives_and_every_lost_link_is_reported(links):
     assert kept + sum(map(len, reading.changed.values())) == stated
 
 
-@given(graphs)
-@settings(derandomize=True, max_examples=100, deadline=None, database=None)
-def test_inherited_dependencies_close_no_circle_and_displace_no_stated_link(links):
-    def edges(format):
-        reading = read(
-            jsonl(*(bead(n, parent=parent, after=after) for n, (parent, after) in enumerate(links)))
-        )
-        reading.format = format
-        return {
-            (task.draft.ref, other.draft.ref)
-            for task, others in waits(link(reading)).items()
-            for other in others
-        }
-
-    assert edges("beads") >= edges("jira")
+def test_a_file_whose_tasks_all_wait_for_one_another_is_refused():
+    ids = [f"b{number}" for number in range(20)]
+    with pytest.raises(BadFile, match="more than 100 circles"):
+        tasks(jsonl(*(bead(id, after=ids) for id in ids)))

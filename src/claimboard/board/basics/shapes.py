@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from difflib import get_close_matches
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar
 
@@ -71,15 +71,33 @@ def one_line(text: str) -> str:
     return " ".join(_has_words(text).split())
 
 
-def _read_moment(given: Any) -> float:
-    """An RFC 3339 time, as seconds since the epoch. No zone means UTC; a bare date means that day's end."""
+def _read_time(given: Any) -> datetime:
+    """An RFC 3339 time. No zone means UTC; a bare date means that day's end."""
     try:
         moment = datetime.fromisoformat(f"{given}T23:59:59" if len(given) == 10 else given.upper())
     except (AttributeError, TypeError, ValueError):
         raise ValueError("must be a time like 2030-01-31T17:00:00Z, or a date like 2030-01-31") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+def _read_moment(given: Any) -> float:
+    """As seconds since the epoch."""
+    moment = _read_time(given)
     if moment.year not in DUE_YEARS:
         raise ValueError(f"must be between the years {DUE_YEARS[0]} and {DUE_YEARS[-1]}")
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return moment.timestamp()
+
+
+def can_be_due(moment: datetime) -> bool:
+    """In some zone, and so whichever zone it is written in again."""
+    first, last = (datetime(year, 1, 1, tzinfo=UTC) for year in (DUE_YEARS.start, DUE_YEARS.stop))
+    return first - timedelta(days=1) < moment < last + timedelta(days=1)
+
+
+def _read_stored(given: Any) -> float:
+    if not can_be_due(moment := _read_time(given)):
+        raise ValueError("is a time that no board holds")
+    return moment.timestamp()
 
 
 def as_list(given: Any) -> Any:
@@ -100,6 +118,7 @@ Id = Annotated[
 Moment = Annotated[
     float, BeforeValidator(_read_moment), WithJsonSchema({"type": "string", "description": "RFC 3339"})
 ]
+StoredMoment = Annotated[float, BeforeValidator(_read_stored)]  # As an export has it, in UTC.
 
 if TYPE_CHECKING:
     Time = datetime | float  # Rows hold epoch seconds, which pydantic turns into a time in UTC.

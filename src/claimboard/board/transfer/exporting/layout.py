@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 from sqlalchemy import BigInteger, Table, literal_column, select
 from sqlmodel import SQLModel
 
-from claimboard.board.basics.shapes import Input, Moment, as_time
+from claimboard.board.basics.shapes import Input, StoredMoment, as_time
 from claimboard.board.core.tasks import PRIORITIES, Priority
 from claimboard.board.storage.tables import metadata
 from claimboard.board.storage.tables.columns import is_secret
@@ -91,6 +91,8 @@ _JSON_TYPES: dict[str, Any] = {
 _TYPES: dict[str, Any] = {
     "tasks.status": Status,
     "tasks.priority": Annotated[Priority, AfterValidator(PRIORITIES.index)],
+    # A setting can make it greater on SQLite than PostgreSQL could hold.
+    "trees.budget": Annotated[int, Field(ge=0), AfterValidator(lambda runs: min(runs, 2**31 - 1))],
 }
 _TIME = re.compile(r"\w+_(at|until)")
 
@@ -162,9 +164,9 @@ class Layout:
             return Annotated[str, Field(pattern=r"^[a-z0-9_-]{36,60}$")]
         kind = _TYPES.get(str(column), self.model.model_fields[name].annotation)
         if _TIME.fullmatch(name):
-            return Moment | None if column.nullable else Moment
+            return StoredMoment | None if column.nullable else StoredMoment
         if kind in (int, int | None):
-            most = 2**62 if isinstance(column.type, BigInteger) else 2**30
+            most = 2**63 if isinstance(column.type, BigInteger) else 2**31
             return Annotated[kind, Field(gt=-most, lt=most)]
         return kind
 

@@ -15,6 +15,7 @@ MAX_TITLE = 500
 MAX_NAME = 100
 MAX_LABELS = 50
 MAX_TASKS = 250_000
+MAX_LINES = 1_000_000  # Or rows of a table.
 
 _UNPRINTABLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
 
@@ -130,7 +131,8 @@ class Reading:
 
 
 def printable(text: str) -> str:
-    return _UNPRINTABLE.sub("", unicodedata.normalize("NFC", text))
+    """Composing makes a few letters longer, which must not take a text past its limit."""
+    return _UNPRINTABLE.sub("", min(unicodedata.normalize("NFC", text), text, key=len))
 
 
 def one_line(text: str) -> str:

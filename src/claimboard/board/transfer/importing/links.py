@@ -3,8 +3,6 @@
 import hashlib
 from collections import Counter
 from collections.abc import Container
-from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
 
 from claimboard.board.basics import task_graph
 from claimboard.board.basics.task_graph import END, MOST_LEVELS, Node
@@ -12,6 +10,8 @@ from claimboard.board.transfer.importing import vocabulary
 from claimboard.board.transfer.importing.drafts import BadFile, Draft, Linked, Reading
 
 _MAX_CIRCLES = 100
+
+Waits = list[tuple[Node[Linked], Node[Linked]]]
 
 
 def origins_named(reading: Reading) -> set[str]:
@@ -110,36 +110,38 @@ def _make_trees(tasks: dict[Linked, Draft], reading: Reading) -> None:
 def _break_circles(tasks: list[Linked], reading: Reading) -> None:
     """A circle may run through subtasks, and through what they inherit. It always has a dependency to give way."""
     dependencies = ((task, awaited) for task in tasks for awaited in task.depends_on)
-    waits = task_graph.waits({task: task.parent for task in tasks}, dependencies)
-    for _ in range(_MAX_CIRCLES + 1):
-        sorter: TopologicalSorter[Node[Linked]] = TopologicalSorter()
-        for waiter, awaited in waits:
-            sorter.add(waiter, awaited)
-        try:
-            sorter.prepare()
-            return
-        except CycleError as error:
-            cut = _cut(error.args[1], reading)
-        # What is not behind a circle need not be looked at again.
-        clear: set[Node[Linked]] = set()
-        while ready := sorter.get_ready():
-            sorter.done(*ready)
-            clear.update(ready)
-        waits = [(a, b) for a, b in waits if b not in clear and (a[1], b) != cut]
-    raise BadFile(
-        f"The file's tasks wait for one another in more than {_MAX_CIRCLES} circles.",
-        "Check that its columns of ids, parents and dependencies are the right way round.",
-    )
+    tangles = _tangles(task_graph.waits({task: task.parent for task in tasks}, dependencies))
+    for _ in range(_MAX_CIRCLES):
+        tangles = [rest for tangle in tangles for rest in _tangles(_without_one_circle(tangle, reading))]
+    if tangles:
+        raise BadFile(
+            f"Some of the file's tasks wait for one another in more than {_MAX_CIRCLES} circles.",
+            "Check that its columns of ids, parents and dependencies are the right way round.",
+        )
 
 
-def _cut(circle: list[Node[Linked]], reading: Reading) -> tuple[Linked, Node[Linked]]:
-    """Each node in it is awaited by the next. Gives the task that lost a dependency, and what it had awaited.
+def _tangles(waits: Waits) -> list[Waits]:
+    """The links within each group of tasks that wait for one another."""
+    groups = task_graph.cycles(waits)
+    group_of = {node: at for at, group in enumerate(groups) for node in group}
+    tangles: list[Waits] = [[] for _ in groups]
+    for waiter, awaited in waits:
+        if waiter in group_of and group_of[waiter] == group_of.get(awaited):
+            tangles[group_of[waiter]].append((waiter, awaited))
+    return tangles
 
-    One that is inherited gives way first, since it may close a circle through each subtask.
-    """
+
+def _without_one_circle(tangle: Waits, reading: Reading) -> Waits:
+    """A dependency that is inherited gives way first, since it may close a circle through each subtask."""
+    onward = dict(tangle)
+    path: dict[Node[Linked], Node[Linked]] = {}
+    node = tangle[0][0]
+    while node not in path:
+        path[node] = onward[node]
+        node = path[node]
     dependencies = [
         (side, waiter, awaited)
-        for (awaited_side, awaited), (side, waiter) in pairwise(circle)
+        for (side, waiter), (awaited_side, awaited) in list(path.items())[list(path).index(node) :]
         if awaited_side == END and awaited.parent is not waiter
     ]
     _, waiter, awaited = min(dependencies, key=lambda each: each[0] == END)
@@ -147,7 +149,7 @@ def _cut(circle: list[Node[Linked]], reading: Reading) -> tuple[Linked, Node[Lin
     name = awaited.draft.title if awaited.draft else ""
     del waiter.depends_on[awaited]
     reading.note("A dependency that closes a circle is left out", waiter.draft, name)
-    return waiter, (END, awaited)
+    return [(first, second) for first, second in tangle if (first[1], second) != (waiter, (END, awaited))]
 
 
 def _identity(task: Linked, draft: Draft, reading: Reading) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from dateutil import parser
 
-from claimboard.board.basics.shapes import DUE_YEARS
+from claimboard.board.basics.shapes import can_be_due
 from claimboard.board.transfer.importing.drafts import BadFile, Reading
 
 DateOrder = Literal["day-first", "month-first"]
@@ -68,9 +68,8 @@ def _parse(text: str, day_first: bool) -> datetime | None:
         return _SERIAL_ZERO + timedelta(seconds=round(float(text) * 86400))
     try:
         moment = _spelled(text, day_first)
-        return (
-            moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC) if moment.year in DUE_YEARS else None
-        )
+        moment = moment.replace(tzinfo=moment.tzinfo or UTC)
+        return moment.astimezone(UTC) if can_be_due(moment) else None
     except (ValueError, OverflowError):
         return None
 

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePath
 from typing import Literal
 
-from claimboard.board.transfer.importing.drafts import BadFile, Reading, too_large
+from claimboard.board.transfer.importing.drafts import MAX_LINES, BadFile, Reading, too_large
 from claimboard.board.transfer.importing.readers.beads import read_beads
 from claimboard.board.transfer.importing.readers.dates import DateOrder, read_dates
 from claimboard.board.transfer.importing.readers.github import read_github
@@ -15,7 +15,6 @@ from claimboard.board.transfer.importing.readers.taskmaster import read_taskmast
 
 Format = Literal["list", "csv", "json"]
 
-_MAX_LINES = 1_000_000
 _BY_SUFFIX: dict[str, Format] = {
     ".csv": "csv",
     ".tsv": "csv",
@@ -36,8 +35,8 @@ def read(
     if not text.strip():
         raise BadFile("There is nothing to import: the text is empty.", "Check the file, or what wrote it.")
     format = format or _guess(text, PurePath(filename).suffix.lower())
-    if format != "json" and text.count("\n") > _MAX_LINES:
-        raise too_large(f"{_MAX_LINES:,} lines of a list or a table")
+    if format == "list" and text.count("\n") > MAX_LINES:
+        raise too_large(f"{MAX_LINES:,} lines of a list")
     if format == "list" and "\0" in text:
         raise BadFile(
             "This is not text: it holds NUL characters.", "Check that it is the file that you meant."
@@ -57,7 +56,7 @@ def _without_fence(text: str) -> str:
 
 def _guess(text: str, suffix: str) -> Format:
     if suffix in (".md", ".markdown"):
-        is_table = _TABLE_RULE.search(text) and not any(map(starts_an_item, text.split("\n", _MAX_LINES)))
+        is_table = _TABLE_RULE.search(text) and not any(map(starts_an_item, text.split("\n", MAX_LINES)))
         return "csv" if is_table else "list"
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]

@@ -9,9 +9,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 
+from claimboard.board.basics.shapes import MAX_TEXT
 from claimboard.board.transfer.exporting import formulas
 from claimboard.board.transfer.importing import vocabulary
-from claimboard.board.transfer.importing.drafts import BadFile, Draft, Reading, describe, excerpt
+from claimboard.board.transfer.importing.drafts import (
+    MAX_LINES,
+    BadFile,
+    Draft,
+    Reading,
+    describe,
+    excerpt,
+    one_line,
+    too_large,
+)
 from claimboard.board.transfer.importing.readers.lists import starts_an_item
 
 _SEPARATORS = ",;\t|"
@@ -41,6 +51,8 @@ _RANK = {name: rank for rank, name in enumerate(_COLUMNS)}
 _ALSO_VALUES = {"task", "item", "note", "todo", "done", "complete", "completed", "finished", "no", "blocking"}
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _REPEATABLE = {"description", "id", "labels", "parent", "depends_on", "blocks"}
+
+csv.field_size_limit(10 * MAX_TEXT)  # The longest description, with its guards, passes the usual limit.
 
 
 @dataclass(frozen=True)
@@ -92,15 +104,17 @@ def read_table(text: str) -> Reading:
         for index in sorted(cells.keys() & roles.keys(), key=lambda index: (_RANK[names[index]], index)):
             row[roles[index]][index] = cells[index]
         draft = _draft(place, row, header)
+        draft.global_id = _global_id(draft, reading)
+        if draft.global_id and draft.title and not one_line(draft.title):
+            draft.title = draft.ref  # Or a task whose title is all control characters would be lost.
         title = vocabulary.fold(draft.title[:40])
         if _COLUMNS.get(title) == "title" and all(
             vocabulary.fold(cell) == names[i] for i, cell in cells.items()
         ):
             reading.skip("It repeats the header", place)
-        elif not following[0] and title in ("total", "totals", "grandtotal", "sum"):
+        elif not (following[0] or draft.global_id) and title in ("total", "totals", "grandtotal", "sum"):
             reading.skip("A totals row is not a task", place)
         else:
-            draft.global_id = _global_id(draft, reading)
             reading.add(draft)
             unmapped = (excerpt(header.names[i]) or f"column {i + 1}" for i in cells if i not in roles)
             reading.unmapped_fields.update(dict.fromkeys(unmapped, 1))
@@ -148,7 +162,9 @@ def _rows(text: str, header: Header) -> Iterator[tuple[str, dict[int, str]]]:
     width = len(header.names)
     place = f"line {header.line + 1}"
     try:
-        for raw in reader:
+        for count, raw in enumerate(reader):
+            if count == MAX_LINES:
+                raise too_large(f"{MAX_LINES:,} rows of a table")
             cells = [formulas.unguarded(cell).strip() for cell in raw]
             if any(cells[width:]):
                 raise csv.Error(f"it has {len(cells)} cells, and the header has {width}")
