@@ -54,3 +54,15 @@ def test_reworked_work_counts_while_it_is_verified(workspace, person, agent):
     person.review_task(id=key, receiptId=done["receiptId"], decision="rework", note="Build it")
     agent.complete_task(**agent.claim(key), outcome="Built")
     assert load(person) == (1, 4)
+
+
+@pytest.mark.parametrize("checks", [[], [SAYS_BUILT]])
+def test_only_a_persons_estimate_counts_for_more_than_the_default(person, agent, checks):
+    own = agent.add(needsReview=True, reviewMinutes=45, checks=checks)
+    theirs = person.add(needsReview=True, checks=checks)
+    agent.update_task(id=theirs, reviewMinutes=45)
+    for key in (own, theirs):
+        agent.complete_task(**agent.claim(key), outcome="Built")
+    assert load(person) == (2, 8)
+    person.update_task(id=own, reviewMinutes=45)
+    assert load(person) == (2, 49)

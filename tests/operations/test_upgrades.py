@@ -19,7 +19,7 @@ from claimboard.cli.main import main
 from claimboard.runtime import backups
 from claimboard.runtime.data_lock import lock_data_dir
 from tests.operations.everything import contents
-from tests.support.workspace import Clock, Workspace
+from tests.support.workspace import Clock, Workspace, refused
 
 RECORD = (
     *("members", "tasks", "comments", "notes", "runs"),
@@ -148,6 +148,26 @@ def test_an_upgrade_applies_what_subtasks_inherit_and_reports_each_cycle(upgrade
     workspace.person.update_task(id="T-110", status="done")
     assert workspace.person.get_task(id="T-108")["blockedBy"] == []
     workspace.person.dismiss_notice(noticeId=notice["noticeId"])
+
+
+def test_an_upgrade_learns_from_the_record_what_is_a_persons(upgraded):
+    """T-1 is in review, and T-2 is ready."""
+    workspace = upgraded(
+        """UPDATE notes SET project = NULL, task_id = NULL, author_id = (SELECT id FROM members WHERE is_owner);
+           UPDATE tasks SET made_by_person = FALSE, review_minutes = 30, priority = 0;
+           INSERT INTO events (workspace_id, type, actor_id, task_id, created_at, data)
+           SELECT t.workspace_id, 'task.edited', m.id, t.id, 0, '{"fields":["priority","reviewMinutes"]}'
+           FROM tasks t, members m WHERE t.number = 1 AND m.is_owner"""
+    )
+    person, agent = workspace.person, workspace.agent
+    attention = person.get_inbox()["attention"]
+    assert attention["minutes"] == 30 + 4 * (attention["queueSize"] - 1)
+    with refused("forbidden"):
+        agent.update_task(id="T-1", priority="low")
+    agent.update_task(id="T-2", priority="low")
+    for _ in range(10):
+        agent.record_decision(text="Newer")
+    assert agent.start_task(id="T-2")["decisions"][0]["text"] == "heirloom"
 
 
 def test_a_database_of_an_earlier_release_still_works(file, open_board, new_database_url):

@@ -48,7 +48,7 @@ def test_creating_editing_and_commenting(desktop, server, live):
     page.get_by_label("Description").fill("\nTwo\ncoats")
     page.get_by_label("Labels").fill("garden, , summer")
     page.get_by_label("Due").fill("2031-05-01T09:00")
-    page.get_by_text("Dependencies").click()
+    page.get_by_text("Dependencies", exact=True).click()
     page.get_by_label("Depends on").fill("t-99")
     page.get_by_text("Checks and review").click()
     page.get_by_label("For the reviewer to tick").fill("No drips\n\nRight colour")
@@ -68,14 +68,14 @@ def test_creating_editing_and_commenting(desktop, server, live):
 
     page.get_by_role("link", name="Edit").click()
     expect(page.get_by_label("Due")).to_have_value("2031-05-01T09:00")
-    live.agent.update_task(id="T-2", labels=["changed meanwhile"])
+    live.agent.update_task(id="T-2", labels=["garden", "summer", "added meanwhile"])
     page.get_by_label("Priority").select_option("urgent")
     page.get_by_label("No drips").uncheck()
     page.get_by_role("button", name="Save").click()
     done(page, "Saved")
 
     task = live.person.get_task(id="T-2")["task"]
-    assert (task["priority"], task["labels"]) == ("urgent", ["changed meanwhile"])
+    assert (task["priority"], task["labels"]) == ("urgent", ["garden", "summer", "added meanwhile"])
     assert (task["description"], task["dueAt"]) == ("\nTwo\ncoats", "2031-05-01T00:00:00Z")
     assert task["checks"] == [{"kind": "human", "label": "Right colour"}]
 

@@ -60,6 +60,17 @@ def test_a_proposal_is_allowed_or_declined(visit, live):
     expect(visit(f"/tasks/{declined}").get_by_text("declined the next step")).to_be_visible()
 
 
+def test_a_parked_tasks_notice_leads_to_its_page_and_its_replaced_description(visit, live):
+    key = live.agent.add(description="The old plan")
+    live.person.update_task(id=key, description="The new plan")
+    live.agent.update_task(id=key, status="backlog")
+    page = open_first_item(visit("/"))
+    expect(page.get_by_role("article").get_by_text(f"{key} is in the backlog")).to_be_visible()
+    page.get_by_role("link", name=key, exact=True).click()
+    page.get_by_text("The description before").click()
+    expect(page.get_by_text("The old plan")).to_be_visible()
+
+
 def test_each_action_by_key(desktop, server, live):
     person = live.person
     person.set_attention_limit(items=20)

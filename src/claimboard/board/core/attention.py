@@ -10,12 +10,15 @@ from claimboard.board.core.inbox import IS_SHOWN
 from claimboard.board.core.inbox_kinds import COUNTS
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.members import Workspace
-from claimboard.board.storage.tables.tasks import NEARS_REVIEW
+from claimboard.board.storage.tables.tasks import NEARS_REVIEW, REVIEW_MINUTES
 from claimboard.board.storage.transaction import Tx
 
 ITEMS_FOR_ONE_PERSON = 5
 ITEMS_FOR_A_TEAM = 10
 MINUTES = 45
+# Of the row `t`. An agent's estimate counts only up to the default, or one agent could stop all the others.
+COUNTED_MINUTES = f"""CASE WHEN coalesce(t.estimated_by_person, t.made_by_person) OR t.review_minutes < {REVIEW_MINUTES}
+    THEN t.review_minutes ELSE {REVIEW_MINUTES} END"""
 ALLOWED_CALLS = (
     *("report_progress", "request_input", "complete_task", "release_task"),
     *("get_my_work", "get_board_state", "get_task", "search"),
@@ -35,10 +38,10 @@ def measure(tx: Tx) -> Attention:
     """What is on its way to the Inbox counts already, or agents would overfill it while the checks run."""
     waiting = tx.first(
         f"""SELECT count(*) AS size, coalesce(sum(minutes), 0) AS minutes, min(since) AS oldest FROM (
-                SELECT t.review_minutes AS minutes, i.created_at AS since
+                SELECT {COUNTED_MINUTES} AS minutes, i.created_at AS since
                 FROM inbox_items i CROSS JOIN tasks t WHERE {IS_SHOWN} AND {COUNTS} AND t.id = i.task_id
                 UNION ALL
-                SELECT t.review_minutes, t.review_foreseen_at
+                SELECT {COUNTED_MINUTES}, t.review_foreseen_at
                 FROM tasks t WHERE workspace_id = :workspace AND {NEARS_REVIEW}
             ) AS waiting"""
     )

@@ -13,6 +13,9 @@ from claimboard.board.storage.transaction import Tx
 
 Kind = Literal["decision", "learning"]
 MOST_SHOWN = 10
+# People's decisions have room of their own, in each scope, and leave some for agents'.
+MOST_OF_PEOPLE = 50
+FEWEST_OF_AGENTS = 5
 
 
 class NoteView(Output):
@@ -51,25 +54,41 @@ def add(
         task_id=task.id if task else None,
         project=project,
         author_id=tx.caller.id,
+        by_person=kind == "decision" and tx.caller.is_person,
     )
     return note
 
 
 def related(tx: Tx, task: Task, dependency_ids: list[str], kind: Kind) -> list[NoteView]:
-    """The closest notes first: on the task, its parent or its dependencies; its project; the whole board."""
+    """People's decisions lead. The closest first: on the task, its parent or dependencies; its project; the board."""
     task_ids = [task.id, *filter(None, [task.parent_id]), *dependency_ids]
     scopes = ["task_id IN :task_ids"]
     if task.project:
         scopes.append("workspace_id = :workspace AND project = :project")
     if kind == "decision":
         scopes.append("workspace_id = :workspace AND project IS NULL AND task_id IS NULL")
-    found: dict[str, Note] = {}
-    for scope in scopes:
-        statement = f"SELECT * FROM notes WHERE {scope} AND kind = :kind ORDER BY id DESC LIMIT {MOST_SHOWN}"
-        found |= {
-            note.id: note for note in tx.all(statement, task_ids=task_ids, project=task.project, kind=kind)
-        }
-    return [view(tx, note) for note in list(found.values())[:MOST_SHOWN]]
+    peoples = _latest(tx, task, task_ids, scopes, kind, by_person=True) if kind == "decision" else []
+    others = _latest(tx, task, task_ids, scopes, kind, by_person=False)
+    return [view(tx, note) for note in peoples + others[: max(MOST_SHOWN - len(peoples), FEWEST_OF_AGENTS)]]
+
+
+def _latest(
+    tx: Tx, task: Task, task_ids: list[str], scopes: list[str], kind: Kind, *, by_person: bool
+) -> list[Note]:
+    each = (
+        f"""SELECT * FROM (SELECT *, {distance} AS distance FROM notes
+                WHERE {scope} AND kind = :kind AND by_person = :by_person ORDER BY id DESC LIMIT :most) AS scope"""
+        for distance, scope in enumerate(scopes)
+    )
+    found = tx.all(
+        f"{' UNION ALL '.join(each)} ORDER BY distance, id DESC",
+        task_ids=task_ids,
+        project=task.project,
+        kind=kind,
+        by_person=by_person,
+        most=MOST_OF_PEOPLE if by_person else MOST_SHOWN,
+    )
+    return list({note.id: note for note in found}.values())
 
 
 class RecordDecision(Write):

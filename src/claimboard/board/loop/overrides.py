@@ -7,6 +7,7 @@ from claimboard.board.core.inbox_kinds import settled_by
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.core.tasks import CLOSED
 from claimboard.board.loop import approvals, leases, questions
+from claimboard.board.policy import choices
 from claimboard.board.storage.tables.tasks import IS_OPEN, Task
 from claimboard.board.storage.transaction import Tx
 
@@ -21,6 +22,8 @@ def move(tx: Tx, task: Task, cause: Cause, reason: str | None = None) -> None:
     if status in CLOSED:
         questions.withdraw(tx, task)
         approvals.close(tx, task, "withdrawn")
+    if status in ("backlog", "todo"):  # From any other, only a person moves it by hand.
+        choices.record(tx, task, ["status"])
 
     changes: dict[str, Any] = {}
     if tx.caller.is_person:

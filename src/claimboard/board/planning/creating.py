@@ -26,10 +26,10 @@ from claimboard.board.core import events, indexing, members, ready_queue, tasks
 from claimboard.board.core.check_kinds import Check
 from claimboard.board.core.tasks import NO_DUE_DATE, PRIORITIES, Priority
 from claimboard.board.delegation import placement
-from claimboard.board.planning import cycles, links
+from claimboard.board.planning import cycles, links, parking
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import new_uuid
-from claimboard.board.storage.tables.tasks import Task
+from claimboard.board.storage.tables.tasks import REVIEW_MINUTES, Task
 from claimboard.board.storage.transaction import Tx
 
 MOST_DEPENDENCIES = 1_000
@@ -57,7 +57,7 @@ class NewTask(Input):
     parent: Id | None = None
     reserved_for: Id | None = None
     needs_review: bool = False
-    review_minutes: ReviewMinutes = 4
+    review_minutes: ReviewMinutes = REVIEW_MINUTES
     checks: Checks = []
     ref: Id | None = None
     depends_on: TaskIds = []
@@ -101,6 +101,8 @@ def create_tasks(tx: Tx, args: CreateTasks) -> Created:
     for new, task in from_the_top:
         if new.parent:
             _put_under(named[new.parent], task, new)
+    may_be_parked = any(new.status == "backlog" or new.depends_on for new in args.tasks)
+    watched = parking.watch_parents(tx, [*filter(None, parents.values())] if may_be_parked else [])
     insert(tx, [vars(task) for _, task in from_the_top])
     dependencies = {(task.id, named[id].id) for new, task in pairs for id in new.depends_on}
     links.insert_dependencies(tx, dependencies, parents)
@@ -110,6 +112,7 @@ def create_tasks(tx: Tx, args: CreateTasks) -> Created:
     placement.adopt(tx, created)
     ready_queue.withdraw(tx, *filter(None, parents.values()))
     indexing.of_fields(tx, *parents)
+    parking.report(tx, watched)
     return Created(tasks=[CreatedTask(id=task.id, key=tasks.key(task)) for task in created])
 
 

@@ -13,9 +13,10 @@ from claimboard.board.core.lifecycle import BY_HAND
 from claimboard.board.core.tasks import Priority, TaskView
 from claimboard.board.delegation import mentions
 from claimboard.board.loop import overrides, receipts
-from claimboard.board.planning import creating, links
+from claimboard.board.planning import creating, links, parking
 from claimboard.board.planning.creating import Checks, Labels, ReviewMinutes, TaskIds
-from claimboard.board.policy import edits
+from claimboard.board.policy import choices, edits
+from claimboard.board.policy.choices import Fields
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.tasks import Status, Task
 from claimboard.board.storage.transaction import Tx
@@ -23,7 +24,9 @@ from claimboard.board.storage.transaction import Tx
 # A form or a command line cannot send null, so an empty string clears these fields too.
 Clearable = BeforeValidator(lambda given: None if given == "" else given)
 CLEARABLE = ("project", "due_at", "parent", "reserved_for")
-NOT_COLUMNS = ("id", "idempotency_key", "clear", "comment", "status", "parent", "depends_on")
+NOT_FIELDS = ("id", "idempotency_key", "clear", "comment")
+LINKS = {"parent", "depends_on"}
+KEPT_IN_HISTORY = ("title", "description")
 Cleared = Literal["project", "dueAt", "parent", "reservedFor", "description", "labels", "checks", "dependsOn"]
 
 
@@ -58,42 +61,62 @@ def update_task(tx: Tx, args: UpdateTask) -> Updated:
     """Change a task's fields or add a comment. A list replaces the old one. To empty a field, name it in clear.
     To work on a task or finish it, use start_task and complete_task, not status."""
     task = tasks.find(tx, args.id)
-    given = {name: value for name, value in args if value is not None}
-    given |= {name: getattr(args, name) for name in CLEARABLE if name in args.model_fields_set}
-    wanted = creating.columns(tx, {name: value for name, value in given.items() if name not in NOT_COLUMNS})
-    changes = {name: value for name, value in wanted.items() if value != getattr(task, name)}
-
-    parent = tasks.find(tx, args.parent, "parent") if args.parent else None
-    reparented = "parent" in given and (parent.id if parent else None) != task.parent_id
-    dependencies = tasks.find_all(tx, dict.fromkeys(args.depends_on or (), "dependsOn")).values()
-    had = links.dependency_ids(tx, task)
-    has = had if args.depends_on is None else {dependency.id for dependency in dependencies}
-    status = args.status if args.status != task.status else None
-
-    edits.require_to_edit(tx, task, status, changes, unblocks=bool(had - has), reparented=reparented)
-
-    edited = [to_camel(name) for name in changes if name != "due_order"]
-    if "project" in changes:
-        tasks.count(tx, task.project, task.status, -1)
-        tasks.count(tx, changes["project"], task.status, 1)
-    if changes:
-        tx.update(Task, task, **changes)
-    if "needs_review" in changes and task.status == "verifying":
-        receipts.foresee_review(tx, task)
-    if reparented:
-        edited.append("parent")
-    if has != had:
-        edited.append("dependsOn")
-    if reparented or has != had:
-        links.change(tx, task, (parent.id if parent else None) if reparented else task.parent_id, has)
-    if edited:
-        indexing.of_fields(tx, task.id)
-        events.log(tx, "task.edited", task.id, key=tasks.key(task), fields=edited)
-    if status and status not in BY_HAND:
-        raise invalid("status", f"a task gets to {status} only by complete_task", "Set needsReview instead.")
-    if status:
-        overrides.move(tx, task, BY_HAND[status])
+    if wanted := _wanted(tx, args):
+        _edit(tx, task, wanted)
     if args.comment:
         comments.add(tx, task, args.comment)
         mentions.notify(tx, task, args.comment)
     return Updated(task=tasks.view(tx, task))
+
+
+def _wanted(tx: Tx, args: UpdateTask) -> Fields:
+    given = {name: value for name, value in args if value is not None and name not in NOT_FIELDS}
+    given |= {name: getattr(args, name) for name in CLEARABLE if name in args.model_fields_set}
+    wanted = creating.columns(tx, given)
+    if args.parent:
+        wanted["parent"] = tasks.find(tx, args.parent, "parent").id
+    if args.depends_on is not None:
+        found = tasks.find_all(tx, dict.fromkeys(args.depends_on, "dependsOn"))
+        wanted["depends_on"] = {dependency.id for dependency in found.values()}
+    return wanted
+
+
+def _edit(tx: Tx, task: Task, wanted: Fields) -> None:
+    before = choices.fields_of(tx, task)
+    changes = {name: value for name, value in wanted.items() if value != before[name]}
+    edits.require_to_edit(tx, task, before, changes)
+    choices.record(tx, task, choices.stated(wanted) | choices.changed(before, changes))
+    watched = parking.watch_edit(tx, task, changes)
+
+    status = changes.pop("status", None)
+    if status and status not in BY_HAND:
+        raise invalid("status", f"a task gets to {status} only by complete_task", "Set needsReview instead.")
+    if "review_minutes" in (wanted if tx.caller.is_person else changes):
+        tx.update(Task, task, estimated_by_person=tx.caller.is_person)
+    if changes:
+        _write(tx, task, before, changes)
+    if status:
+        overrides.move(tx, task, BY_HAND[status])
+    parking.report(tx, watched)
+
+
+def _write(tx: Tx, task: Task, before: Fields, changes: Fields) -> None:
+    if "project" in changes:
+        tasks.count(tx, task.project, task.status, -1)
+        tasks.count(tx, changes["project"], task.status, 1)
+    if columns := {name: value for name, value in changes.items() if name not in LINKS}:
+        tx.update(Task, task, **columns)
+    if "needs_review" in changes and task.status == "verifying":
+        receipts.foresee_review(tx, task)
+    if changes.keys() & LINKS:
+        after = before | changes
+        links.change(tx, task, after["parent"], after["depends_on"])
+    indexing.of_fields(tx, task.id)
+    events.log(
+        tx,
+        "task.edited",
+        task.id,
+        key=tasks.key(task),
+        fields=[to_camel(name) for name in changes if name != "due_order"],
+        replaced={name: before[name] for name in KEPT_IN_HISTORY if name in changes and before[name]} or None,
+    )

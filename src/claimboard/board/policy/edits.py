@@ -1,24 +1,24 @@
 """What an agent may not edit its way around. People may edit anything."""
 
 import json
-from typing import Any
 
 from pydantic.alias_generators import to_camel
 
 from claimboard.board.basics.refusals import Refusal, forbidden
+from claimboard.board.policy import choices
+from claimboard.board.policy.choices import Fields
 from claimboard.board.policy.roles import Who, is_among
 from claimboard.board.storage.tables.tasks import Status, Task
 from claimboard.board.storage.transaction import Tx
 
 
-def require_to_edit(
-    tx: Tx, task: Task, status: Status | None, changes: dict[str, Any], *, unblocks: bool, reparented: bool
-) -> None:
-    """`status` and `changes` hold only what would differ from the task as it is."""
-    if not is_among(tx.caller, Who.PEOPLE):
-        _guard_status(task, status)
+def require_to_edit(tx: Tx, task: Task, before: Fields, changes: Fields) -> None:
+    """`changes` holds only what would differ from the task as it is."""
+    if changes and not is_among(tx.caller, Who.PEOPLE):
+        _guard_status(task, changes.get("status"))
         _guard_review(task, changes)
-        _guard_persons_task(tx, task, changes, unblocks=unblocks, reparented=reparented)
+        _guard_choices(tx, task, before, changes)
+        _guard_links(tx, task, before, changes)
 
 
 def _only_a_person(what: str) -> Refusal:
@@ -39,11 +39,11 @@ def _guard_status(task: Task, status: Status | None) -> None:
         )
     if status == "dropped" and task.rework_note is not None:
         raise _only_a_person("drop a task that was sent back for rework")
-    if task.made_by_person and status != "backlog":
-        raise _only_a_person(f"{'drop' if status == 'dropped' else 'promote'} a task that a person made")
+    if task.made_by_person and status == "todo":
+        raise _only_a_person("promote a task that a person made")
 
 
-def _guard_review(task: Task, changes: dict[str, Any]) -> None:
+def _guard_review(task: Task, changes: Fields) -> None:
     if changes.get("needs_review") is False:
         raise _only_a_person("clear needsReview")
     if changes.get("review_minutes", task.review_minutes) < task.review_minutes:
@@ -53,14 +53,16 @@ def _guard_review(task: Task, changes: dict[str, Any]) -> None:
         raise _only_a_person("remove or change checks")
 
 
-def _guard_persons_task(
-    tx: Tx, task: Task, changes: dict[str, Any], *, unblocks: bool, reparented: bool
-) -> None:
-    if task.made_by_person:
-        for name in ("title", "description", "reserved_for"):
-            if name in changes:
-                raise _only_a_person(f"change the {to_camel(name)} of a task that a person made")
-        if unblocks:
-            raise _only_a_person("remove from dependsOn on a task that a person made")
-    if reparented and task.parent_id and (task.made_by_person or tx.get(Task, task.parent_id).made_by_person):
-        raise _only_a_person("take a subtask away from its parent, where a person made either")
+def _guard_choices(tx: Tx, task: Task, before: Fields, changes: Fields) -> None:
+    if undone := choices.changed(before, changes) & choices.of(tx, task):
+        raise _only_a_person(f"change what a person set in {to_camel(choices.field_of(min(undone)))}")
+    if changes.get("status") == "dropped" and choices.is_peoples(tx, task):
+        raise _only_a_person("drop a task that a person made or edited")
+
+
+def _guard_links(tx: Tx, task: Task, before: Fields, changes: Fields) -> None:
+    if task.made_by_person and not before["depends_on"] <= changes.get("depends_on", before["depends_on"]):
+        raise _only_a_person("remove from dependsOn on a task that a person made")
+    leaves_its_parent = "parent" in changes and task.parent_id
+    if leaves_its_parent and (task.made_by_person or choices.is_peoples(tx, tx.get(Task, task.parent_id))):
+        raise _only_a_person("detach a subtask that a person made, or whose parent a person made or edited")

@@ -10,6 +10,7 @@ from claimboard.board.storage.tables.columns import Owned, guarded_column, index
 Status = Literal["backlog", "todo", "doing", "verifying", "review", "done", "dropped"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 
+REVIEW_MINUTES = 4
 IS_OPEN = "status NOT IN ('done', 'dropped')"
 CAN_BE_DUE = "due_at IS NOT NULL AND status NOT IN ('backlog', 'done', 'dropped')"
 NEARS_REVIEW = "status = 'verifying' AND review_foreseen_at IS NOT NULL"
@@ -74,7 +75,8 @@ class Task(Owned, table=True):
     reserved_for: str | None = Field(None, foreign_key="members.id")
     assignee_id: str | None = Field(None, foreign_key="members.id")
     needs_review: bool = False
-    review_minutes: float = 4
+    review_minutes: float = REVIEW_MINUTES
+    estimated_by_person: bool | None = None  # Who set review_minutes last. None stands for the task's maker.
     attempts: int = 0
     failures: int = 0  # Stale or released runs in a row.
     relayed: bool = False  # An agent relayed an answer, and no person has reviewed the task since.
@@ -86,6 +88,7 @@ class Task(Owned, table=True):
     moved_at: float
     # Long text comes last, where SQLite need not read past it to reach another column.
     checks: str = "[]"
+    people_chose: str | None = None  # policy/choices.py keeps it, from the first edit on.
     rework_note: str | None = None
     description: str = ""
 
@@ -115,10 +118,22 @@ class Note(Owned, table=True):
 
     __tablename__ = "notes"
     __table_args__ = (
-        index("notes_by_task", "task_id", "kind", "id", where="task_id IS NOT NULL"),
-        index("notes_by_project", "workspace_id", "kind", "project", "id", where="project IS NOT NULL"),
+        index("notes_by_task", "task_id", "kind", "by_person", "id", where="task_id IS NOT NULL"),
+        index(
+            "notes_by_project",
+            "workspace_id",
+            "kind",
+            "project",
+            "by_person",
+            "id",
+            where="project IS NOT NULL",
+        ),
         index("decisions", "workspace_id", "id", where="kind = 'decision'"),
-        index("general_notes", "workspace_id", "kind", "id", where="project IS NULL AND task_id IS NULL"),
+        index(
+            "general_notes",
+            *("workspace_id", "kind", "by_person", "id"),
+            where="project IS NULL AND task_id IS NULL",
+        ),
     )
 
     id: str = Field(primary_key=True)
@@ -126,6 +141,7 @@ class Note(Owned, table=True):
     task_id: str | None = Field(None, foreign_key="tasks.id")
     project: str | None = None
     author_id: str = Field(foreign_key="members.id")
+    by_person: bool = False  # A decision that a person recorded.
     created_at: float
     text: str
     reason: str | None = None

@@ -76,7 +76,7 @@ LOCAL = {
     "messages.turn_id",
 }
 # A restore works these out again.
-DERIVED = {"dependencies.on_own_subtask"}
+DERIVED = {"dependencies.on_own_subtask", "notes.by_person"}
 # No runner's turn travels, so the mail that one was working on is left for the next runner.
 _EXPRESSIONS = {"messages.state": "CASE WHEN turn_id IS NULL THEN state ELSE 'retry' END"}
 

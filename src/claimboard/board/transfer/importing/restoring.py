@@ -48,6 +48,7 @@ def plan_restore(store: Store, caller: Caller, text: str, options: Options) -> P
         batches.require_empty(tx)
         present = tx.all("SELECT * FROM members WHERE workspace_id = :workspace AND removed_at IS NULL")
         taken = _any_id_is_taken(tx, _own_ids(rows))
+    _mark_peoples_decisions(rows)
     replaced, changed = _merge_members(rows, present)
     _give_ids(rows, replaced, renew=taken)
     if taken:
@@ -116,6 +117,12 @@ def _any_id_is_taken(tx: Tx, ids: list[str]) -> bool:
     )
 
 
+def _mark_peoples_decisions(rows: Rows) -> None:
+    people = {member["id"] for member in rows["members"] if member["kind"] == "person"}
+    for note in rows["notes"]:
+        note["by_person"] = note["kind"] == "decision" and note["author_id"] in people
+
+
 def _merge_members(rows: Rows, present: list[Member]) -> tuple[dict[str, str], list[Finding]]:
     """Leaves out the members who are here already, and gives for each the id that takes its place."""
     namesakes = {(member.kind, member.name_key): member for member in present}
@@ -157,9 +164,9 @@ def _give_ids(rows: Rows, replaced: dict[str, str], *, renew: bool) -> None:
             for row in rows[table]:
                 # An id that is not the file's own must not be left pointing into another workspace.
                 row[column] = row[column] and (ids.get(row[column]) or renewed(row[column]))
-    for table, column in (("events", "data"), ("inbox_items", "text")):
+    for table, column in (("events", "data"), ("inbox_items", "text"), ("tasks", "people_chose")):
         for row in rows[table]:
-            row[column] = re.sub(r"[\w-]{36,}", lambda id: ids.get(id[0], id[0]), row[column])
+            row[column] = row[column] and re.sub(r"[\w-]{36,}", lambda id: ids.get(id[0], id[0]), row[column])
 
 
 def _settle_links(rows: Rows) -> list[Finding]:
