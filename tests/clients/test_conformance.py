@@ -27,6 +27,8 @@ NOT_APPLICABLE = {
     "sep-2549-resources-templates-list-caching-hints",
     "sep-2575-server-rejects-undeclared-capability",
     "sep-2575-missing-capability-http-400",
+    "sep-2575-http-server-no-independent-requests-on-stream",
+    "sep-2575-server-no-log-without-loglevel",
 }
 
 
