@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# The tests start hundreds of processes, which must not each compile the source again.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -rs --numprocesses auto --dist loadfile --no-loadscope-reorder
 
-.PHONY: run test test-clients lint docs migration bench histories fixture faults
+.PHONY: run test test-quick test-clients lint docs migration bench histories fixture faults
 
 run: .venv/installed  ## Start the server. Options go in ARGS: make run ARGS="--port 9000"
 	@exec $(BIN)/claimboard serve $(ARGS)
@@ -10,7 +12,10 @@ run: .venv/installed  ## Start the server. Options go in ARGS: make run ARGS="--
 test: .venv/installed-dev  ## Run the tests
 	@command -v chromium >/dev/null || $(BIN)/playwright install chromium \
 		|| echo "WARNING: there is no browser, so the tests of the web pages will be SKIPPED."
-	$(BIN)/python -m pytest -rs --numprocesses 2 --dist loadfile $(ARGS)
+	$(PYTEST) $(ARGS)
+
+test-quick: .venv/installed-dev  ## Run the rules' tests on SQLite, with no server or browser
+	$(PYTEST) tests/board -k "not postgresql" $(ARGS)
 
 test-clients: .venv/installed-dev  ## Test with the real Codex, Claude Code, Inspector and conformance suite
 	$(BIN)/python -m tests.clients $(ARGS)

@@ -1,6 +1,5 @@
 import os
 import signal
-from contextlib import closing
 
 import pytest
 
@@ -19,6 +18,22 @@ for setting in [name for name in os.environ if name.startswith("CLAIMBOARD_")]:
     del os.environ[setting]
 
 
+# The long tests start first, so that the short ones fill every core to the end.
+LONGEST_FIRST = ["faults", "operations", "workflows", "runtime", "cli", "web"]
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More than there are cores, since a test spends a third of its time waiting for a process or a deadline."""
+    return os.cpu_count() * 3 // 2
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    rank = {folder: at for at, folder in enumerate(LONGEST_FIRST)}
+    items.sort(key=lambda item: (rank.get(item.path.parent.name, len(rank)), item.path))
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with Postgres() as running:
@@ -28,7 +43,11 @@ def postgres():
 @pytest.fixture(scope="session", params=["sqlite", "postgresql"])
 def new_database_url(request):
     """Runs a test on each database. Each call gives an empty one; None stands for SQLite in the data directory."""
-    return request.getfixturevalue("postgres").new_database if request.param == "postgresql" else lambda: None
+    return request.getfixturevalue("postgres").new_database if request.param == "postgresql" else no_url
+
+
+def no_url():
+    return None
 
 
 @pytest.fixture(scope="session")
@@ -37,14 +56,24 @@ def clock():
 
 
 @pytest.fixture(scope="session")
-def board(new_database_url, clock, tmp_path_factory):
+def boards():
+    """By kind of database. Pytest would otherwise make and migrate a new one each time that the kind changes."""
+    opened = {}
+    yield opened
+    for board in opened.values():
+        board.close()
+
+
+@pytest.fixture(scope="session")
+def board(boards, new_database_url, clock, tmp_path_factory):
     """The rules with their default durations, in this process, on each database."""
-    settings = Settings(
-        data_dir=tmp_path_factory.mktemp("data"), database_url=new_database_url(), rate_per_minute=0
-    )
-    with closing(Board(settings, clock)) as board:
-        migrate(board.database)
-        yield board
+    if new_database_url not in boards:
+        folder, url = tmp_path_factory.mktemp("data"), new_database_url()
+        boards[new_database_url] = Board(
+            Settings(data_dir=folder, database_url=url, rate_per_minute=0), clock
+        )
+        migrate(boards[new_database_url].database)
+    return boards[new_database_url]
 
 
 @pytest.fixture

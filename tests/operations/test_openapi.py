@@ -18,6 +18,8 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from claimboard.board.catalog import OPERATIONS
+from claimboard.board.policy.roles import ROLES
+from claimboard.board.storage.transaction import Role
 from tests.operations.everything import SETTINGS, fill
 from tests.support.ports import dead_address
 from tests.support.server import Server
@@ -49,7 +51,7 @@ class Target:
                     id = self.known[name]
                     arguments[name] = [id] if isinstance(arguments[name], list) else id
         operation = OPERATIONS.get(case.path.rpartition("/")[2])
-        as_agent = operation and "agents" in operation.who and self.chance.random() < 0.8
+        as_agent = operation and Role.AGENT in ROLES[operation.who] and self.chance.random() < 0.8
         member = self.workspace.agent if as_agent else self.workspace.person
         response = case.call_and_validate(
             base_url=self.server.url,

@@ -72,7 +72,8 @@ class Worker:
         """What /readyz says, with its `status`; nothing until the worker answers."""
         assert self.process.poll() is None, self.log_file.read_text()
         with suppress(httpx2.TransportError):
-            response = httpx2.get(f"http://127.0.0.1:{self.port}/readyz", timeout=30)
+            # There is no TLS here, and loading the certificates for each try would take most of a core.
+            response = httpx2.get(f"http://127.0.0.1:{self.port}/readyz", timeout=30, verify=False)
             return response.json() | {"status": response.status_code}
         return {}
 
