@@ -188,7 +188,7 @@ def test_what_is_too_much_for_one_write_is_refused(person, monkeypatch):
     with refused("invalid_argument"):
         add_all(person, [{"dependsOn": chain}] * 34)
     with refused("invalid_argument"):
-        add_all(person, [{"description": "é" * 100_000}] * 11)
+        add_all(person, [{"description": "é" * 100_000}] * 6)
     with refused("too_large"):
         person.update_task(id=nest(person, 4)[0], parent=chain[0])
 

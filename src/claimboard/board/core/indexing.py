@@ -93,7 +93,7 @@ def _store(tx: Tx, jobs: Iterable[Job]) -> None:
 
 
 def _fields(tx: Tx, job: Job) -> list[Job]:
-    task = tx.get(Task, job.task_id)
+    task = tx.first("SELECT * FROM tasks WHERE id = :id", id=job.task_id)
     if words.make_room(tx, task):
         return [job]
     index(tx, task)

@@ -33,7 +33,7 @@ from claimboard.board.storage.tables.tasks import REVIEW_MINUTES, Task
 from claimboard.board.storage.transaction import Tx
 
 MOST_DEPENDENCIES = 1_000
-MOST_BYTES = 2 * 2**20
+MOST_BYTES = 2**20
 
 Labels = Annotated[
     list[Name],
