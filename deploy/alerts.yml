@@ -15,7 +15,7 @@ groups:
         for: 3m
         labels: {severity: page}
         annotations:
-          summary: The database is unreachable or its disk is full. Calls are refused, and leases run out.
+          summary: The database is unreachable or its disk is full. Calls are refused.
 
       - alert: ClaimboardInternalErrors
         # The second half catches the first error, whose series has nothing to rise from.
@@ -47,7 +47,7 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: "Timers of {{ $labels.kind }}s do not fire. Check the workers, and which version is current."
+          summary: "Deadlines of the kind {{ $labels.kind }} pass unheeded. Check the workers, and which version is current."
 
       - alert: ClaimboardSweeperRescues
         expr: max(increase(claimboard_sweeper_rescues_total[30m])) > 0

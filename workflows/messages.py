@@ -48,6 +48,9 @@ class State(BaseModel):
     def deadlines(cls) -> list[str]:
         return [name for name, field in cls.model_fields.items() if field.annotation == Deadline]
 
+    def disagrees_with(self, other: "State") -> bool:
+        return self.model_dump(exclude={"steps"}) != other.model_dump(exclude={"steps"})
+
     @property
     def subject(self) -> Subject:
         return Subject(workspace_id=self.workspace_id, id=self.id)

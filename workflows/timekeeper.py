@@ -1,6 +1,7 @@
 """What the workflows that keep time for a row in the database have in common.
 
 Signals repeat and arrive out of order, so each carries the whole state, and the highest revision wins.
+But a restore takes revisions back, so where an older signal disagrees, the database is asked.
 A deadline never decides anything here: it calls an activity, which asks the database and returns the state.
 If that was too early, the same deadline is simply armed again.
 
@@ -27,6 +28,8 @@ SHORTEST_WAIT = 0.3  # Keeps a clock that runs ahead of the database's from spin
 UNTIL_IT_WORKS = RetryPolicy(maximum_interval=timedelta(seconds=30))
 # An attempt that a dead worker took is lost for this long.
 ATTEMPT_TIMEOUT = timedelta(seconds=20)
+# An activity on another queue may take longer than that, so its worker sends heartbeats.
+WORKER_SILENCE = timedelta(seconds=10)
 MAX_HISTORY_EVENTS = 1000
 
 
@@ -40,6 +43,7 @@ async def await_heartbeats(deadline: datetime | None) -> None:
 class Timekeeper(Generic[StateT]):
     def __init__(self, state: StateT) -> None:
         self.state = state
+        self._is_contradicted = False
 
     @workflow.query(name="state", description="What the workflow last heard from the database.")
     def known_state(self) -> StateT:
@@ -47,6 +51,7 @@ class Timekeeper(Generic[StateT]):
 
     async def begin(self, settle: Callable[[Subject], Awaitable[StateT]]) -> None:
         """A late signal can start a workflow again after its last one. With no deadline, it would wait for ever."""
+        self._settle = settle
         self._show()
         if self.state.is_open and not self.state.moves_on_by_itself:
             await self.ask(settle, "Is it still open?")
@@ -55,7 +60,7 @@ class Timekeeper(Generic[StateT]):
         """Does the duties side by side, each again and again, until nothing is open."""
         if not self.state.is_open:
             return
-        running = [asyncio.create_task(_repeat(duty)) for duty in duties]
+        running = [asyncio.create_task(_repeat(duty)) for duty in (*duties, self._ask_when_contradicted)]
         await workflow.wait_condition(
             lambda: not self.state.is_open or _history_is_long() or any(task.done() for task in running)
         )
@@ -103,6 +108,7 @@ class Timekeeper(Generic[StateT]):
             task_queue=task_queue,
             summary=summary,
             start_to_close_timeout=timeout,
+            heartbeat_timeout=WORKER_SILENCE if task_queue else None,
             retry_policy=UNTIL_IT_WORKS,
         )
         # With no signal in between, the database is right even if a restored backup took it back in time.
@@ -112,6 +118,13 @@ class Timekeeper(Generic[StateT]):
         if regardless or state.revision > self.state.revision:
             self.state = state
             self._show()
+        elif state.disagrees_with(self.state) and workflow.patched("ask-when-contradicted"):
+            self._is_contradicted = True
+
+    async def _ask_when_contradicted(self) -> None:
+        await workflow.wait_condition(lambda: self._is_contradicted)
+        self._is_contradicted = False
+        await self.ask(self._settle, "Which state is right?")
 
     def _show(self) -> None:
         workflow.set_current_details(self.state.details)

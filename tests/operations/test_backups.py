@@ -39,7 +39,8 @@ def test_every_table_moves_between_the_databases(open_board, postgres, tmp_path,
     told = {entry["subject_id"] for entry in after.pop("outbox") if entry["step"] == "restore"}
     assert {held["runId"], held["threadId"]} <= told
     del before["outbox"]
-    assert after == before
+    # The step may have been taken since the backup.
+    assert after == before | {"approvals": [approval | {"begun": True} for approval in before["approvals"]]}
     # Tokens, leases, the full-text index and the counters of ids all carry on.
     agent = workspace.agent.caller
     new.perform(agent, "report_progress", lease_of(held) | {"note": "Back"})

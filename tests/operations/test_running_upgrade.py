@@ -1,6 +1,6 @@
 """0.2.0, taken from git's history, leaves workflows running. This release ends each of them by its own timer.
 
-`pytest -s` shows how long after its deadline each ended.
+Leases, holds and turns get a full term from its start. `pytest -s` shows how long after its deadline each ended.
 """
 
 import subprocess
@@ -114,6 +114,8 @@ def test_what_0_2_0_left_running_ends_on_time(old_program, tmp_path):
     with Server(tmp_path, **DURATIONS) as new:
         new.caught_up()
         up = time.time()
+        [back] = rows(new, "SELECT began_at FROM uptimes WHERE id = 2")
+        deadlines |= dict.fromkeys(("lease", "hold", "turn"), back + SECONDS)
         eventually(lambda: all(times(new)[1].values()))
         for name, end in times(new)[1].items():
             print(

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
@@ -14,10 +15,13 @@ from sqlalchemy.exc import DBAPIError
 from claimboard.board.basics.refusals import CannotStart
 from claimboard.board.basics.settings import Settings
 from claimboard.board.core import outbox
+from claimboard.board.loop import approvals
+from claimboard.board.runners import turn_leases
 from claimboard.board.service import Board
 from claimboard.board.storage.copying import replace_rows, snapshot
 from claimboard.board.storage.database import Database
 from claimboard.board.storage.migrate import copy_sqlite, exclusive, migrate
+from claimboard.board.storage.transaction import Tx
 from claimboard.board.storage.wakeups import CHANNEL
 from claimboard.board.timers.timelines import TIMELINES
 from claimboard.runtime.data_lock import lock_data_dir
@@ -64,9 +68,33 @@ def restore(board: Board, file: Path, *, replace: bool) -> Path | None:
         if occupied and not replace:
             raise CannotStart("This database already holds a board. To replace it, pass --replace.")
         saved = _save_before_restoring(board) if occupied else None
+        with board.transaction(None, write=False) as tx:
+            replaced, commands_may_work_for = _open_workflows(tx), turn_leases.longest_safe_seconds(tx)
+        with backup.transaction(None) as tx:
+            _prepare(tx, replaced)
         with snapshot(backup.database) as source, exclusive(database) as target:
             replace_rows(source, target)
+        # The backup does not know the latest turns, and would hand their work out while their commands still run.
+        time.sleep(commands_may_work_for)
     return saved
+
+
+def _open_workflows(tx: Tx) -> dict[outbox.Addressee, str]:
+    """With the workspace of each."""
+    return {
+        outbox.Addressee(kind, subject.id): subject.workspace_id
+        for kind, timeline in TIMELINES.items()
+        for subject in tx.all(timeline.open_subjects)
+    }
+
+
+def _prepare(tx: Tx, replaced: dict[outbox.Addressee, str]) -> None:
+    """Allows for what has happened since the backup, in Temporal and in the world."""
+    approvals.mark_all_begun(tx)
+    any_workspace = tx.value("SELECT min(id) FROM workspaces")  # A replaced one may not be in the backup.
+    for (kind, id), workspace_id in (dict.fromkeys(replaced, any_workspace) | _open_workflows(tx)).items():
+        tx.enter(workspace_id, tx.now)
+        outbox.tell(tx, kind, id, "restore")
 
 
 def _save_before_restoring(board: Board) -> Path:
@@ -77,7 +105,7 @@ def _save_before_restoring(board: Board) -> Path:
 
 @contextmanager
 def _upgraded_copy(file: Path, copy: Path) -> Iterator[Board]:
-    """The backup at this release's schema, with word on its way to every workflow that it needs."""
+    """The backup at this release's schema."""
     copy_sqlite(file, copy)
     with closing(Board(_settings_for(copy))) as board:
         with snapshot(board.database) as source:
@@ -86,11 +114,6 @@ def _upgraded_copy(file: Path, copy: Path) -> Iterator[Board]:
             if (damage := source.exec_driver_sql("PRAGMA quick_check(1)").scalar()) != "ok":
                 raise CannotStart(f"{file} is damaged: {damage}")
         migrate(board.database)
-        with board.transaction(None) as tx:
-            for kind, timeline in TIMELINES.items():
-                for subject in tx.all(timeline.open_subjects):
-                    tx.enter(subject.workspace_id, tx.now)
-                    outbox.tell(tx, kind, subject.id, "restore")
         yield board
 
 

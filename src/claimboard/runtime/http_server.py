@@ -1,5 +1,6 @@
 """Runs the API, and says where it is once it listens."""
 
+import asyncio
 import socket
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -9,6 +10,7 @@ from fastapi import FastAPI
 
 from claimboard.board.service import Board
 from claimboard.runtime.greeting import greeting
+from claimboard.runtime.pulse import Pulse
 
 Announce = Callable[[FastAPI], Awaitable[str]]
 
@@ -30,9 +32,13 @@ class HttpServer(uvicorn.Server):
         self._announce = partial(announce, app) if announce else partial(greeting, self._board)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        pulse = Pulse(self._board)
+        await pulse.beat_if_due()
+        self._beating = asyncio.create_task(pulse.keep_beating())
         await super().startup(sockets)
         print(await self._announce(), flush=True)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._beating.cancel()
         self._board.wakeups.close()  # Calls that only wait should not hold up the stop.
         await super().shutdown(sockets)

@@ -109,6 +109,7 @@ def _merge(tx: Tx, entries: list[OutboxEntry]) -> Send:
 async def _deliver(temporal: Client, send: Send, *, eager: bool) -> None:
     state = send.state
     if state is None:
+        await _end_orphan(temporal, send.entries[0])
         return
     start = partial(
         temporal.start_workflow,
@@ -142,6 +143,16 @@ async def _deliver(temporal: Client, send: Send, *, eager: bool) -> None:
         # Only so that the Temporal UI does not show it as pending until it times out.
         with suppress(RPCError):
             await _activity(temporal, state, state.finished_heartbeat_id).complete(rpc_timeout=SEND_TIMEOUT)
+
+
+async def _end_orphan(temporal: Client, entry: OutboxEntry) -> None:
+    """A restore can take away a workflow's subject."""
+    try:
+        orphan = temporal.get_workflow_handle(f"{entry.kind}-{entry.subject_id}")
+        await orphan.terminate(reason="Its subject is not in the database.", rpc_timeout=SEND_TIMEOUT)
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
 
 
 def _activity(temporal: Client, state: State, id: str) -> AsyncActivityHandle:

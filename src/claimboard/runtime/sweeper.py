@@ -19,6 +19,7 @@ from claimboard.board.core import outbox
 from claimboard.board.service import Board
 from claimboard.board.storage import counters
 from claimboard.board.storage.transaction import Tx
+from claimboard.board.timers.backstops import BACKSTOPS, Backstop
 from claimboard.board.timers.timelines import SWEPT, TIMELINES
 from claimboard.board.timers.timer import Timeline
 from claimboard.runtime.outages import is_outage
@@ -32,10 +33,14 @@ log = structlog.get_logger()
 async def settle_overdue(board: Board) -> None:
     """Leaves each deadline to its workflow for one sweep's length first."""
     grace = max(board.settings.sweep_seconds, SHORTEST_GRACE_SECONDS)
-    for timeline in SWEPT:
-        for subject in await board.read(None, partial(_overdue, timeline, grace)):
+    duties = [(timeline.overdue_subjects, partial(_rescue, timeline)) for timeline in SWEPT]
+    duties += [
+        (backstop.overdue_subjects, partial(_step_in, backstop)) for backstop in BACKSTOPS if backstop.settle
+    ]
+    for overdue_subjects, settle in duties:
+        for subject in await board.read(None, partial(_overdue, overdue_subjects, grace)):
             with _holding_up_no_other(subject.id):
-                await board.write(subject.workspace_id, partial(_rescue, timeline, subject.id))
+                await board.write(subject.workspace_id, partial(settle, subject.id))
 
 
 @contextmanager
@@ -49,8 +54,8 @@ def _holding_up_no_other(id: str) -> Iterator[None]:
         log.exception("the sweeper passed over a row", subject=id)
 
 
-def _overdue(timeline: Timeline, grace: float, tx: Tx) -> list[Any]:
-    return tx.all(timeline.overdue_subjects, before=tx.now - grace)
+def _overdue(subjects: str, grace: float, tx: Tx) -> list[Any]:
+    return tx.all(subjects, before=tx.now - grace)
 
 
 def _rescue(timeline: Timeline, id: str, tx: Tx) -> None:
@@ -59,6 +64,13 @@ def _rescue(timeline: Timeline, id: str, tx: Tx) -> None:
     if timeline.state(tx, id) != before:
         counters.add(tx, counters.SWEEPER_RESCUES)
         log.warning("the sweeper settled what its workflow had not", subject=id)
+
+
+def _step_in(backstop: Backstop, id: str, tx: Tx) -> None:
+    if backstop.settle and backstop.is_overdue(tx, id):
+        backstop.settle(tx, id)
+        counters.add(tx, counters.SWEEPER_RESCUES, int(backstop.is_a_workflows_job))
+        log.warning("the sweeper found work that was left lying", kind=backstop.kind, subject=id)
 
 
 class WorkflowCensus:

@@ -2,11 +2,20 @@
 
 import asyncio
 from datetime import timedelta
+from typing import Any
 
 import structlog
+from temporalio import activity
 from temporalio.client import Client
 from temporalio.common import VersioningBehavior, WorkerDeploymentVersion
-from temporalio.worker import UnsandboxedWorkflowRunner, Worker, WorkerDeploymentConfig
+from temporalio.worker import (
+    ActivityInboundInterceptor,
+    ExecuteActivityInput,
+    Interceptor,
+    UnsandboxedWorkflowRunner,
+    Worker,
+    WorkerDeploymentConfig,
+)
 from temporalio.workflow import NondeterminismError
 
 from claimboard.activities.registry import WORKFLOWS, activities, outside_activities
@@ -15,6 +24,7 @@ from claimboard.workflows.messages import OUTSIDE_QUEUE, TASK_QUEUE
 
 DEPLOYMENT = "claimboard"
 DRAIN_TIMEOUT = timedelta(seconds=5)
+HEARTBEAT_INTERVAL = timedelta(seconds=2)
 
 log = structlog.get_logger()
 
@@ -45,6 +55,8 @@ async def work(board: Board, temporal: Client, working: asyncio.Event | None = N
         temporal,
         task_queue=OUTSIDE_QUEUE,
         activities=outside_activities(board),
+        interceptors=[Heartbeats()],
+        max_heartbeat_throttle_interval=HEARTBEAT_INTERVAL,
         deployment_config=deployment,
         graceful_shutdown_timeout=DRAIN_TIMEOUT,
     )
@@ -54,6 +66,28 @@ async def work(board: Board, temporal: Client, working: asyncio.Event | None = N
             await asyncio.Future()
         finally:
             working.clear()
+
+
+class Heartbeats(Interceptor):
+    """So that a slow address can be told from a dead worker, whose attempt another then makes."""
+
+    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
+        return _Heartbeating(next)
+
+
+class _Heartbeating(ActivityInboundInterceptor):
+    async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        beating = asyncio.create_task(_beat())
+        try:
+            return await super().execute_activity(input)
+        finally:
+            beating.cancel()
+
+
+async def _beat() -> None:
+    while True:
+        await asyncio.sleep(HEARTBEAT_INTERVAL.total_seconds())
+        activity.heartbeat()
 
 
 def _deployment(build_id: str | None) -> WorkerDeploymentConfig | None:

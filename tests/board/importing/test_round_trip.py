@@ -25,8 +25,9 @@ RESET = {
     "runs": {
         "token_hash": None,  # A secret. The agent resumes its run, and gets a new token.
         "seen_comment_id": 0,  # Resuming gives the latest comments, and sets this again.
+        "restarts": 0,  # Of its term, by the server that it has left.
     },
-    "threads": {"holder": None},  # A credential or a runner, and neither travels.
+    "threads": {"holder": None, "restarts": 0},  # A holder is a credential or a runner, and neither travels.
     "ready_tasks": {"set_aside": False},  # The first runner to meet the task sets it aside again.
 }
 

@@ -2,6 +2,7 @@
 
 from claimboard.board.basics.shapes import Input, Output
 from claimboard.board.calls.operations import operation
+from claimboard.board.core import uptime
 from claimboard.board.core.members import Kind
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import digest, new_id, new_secret
@@ -20,7 +21,9 @@ def identify(sql: Sql, token: str, now: float, kinds: tuple[str, ...] | None = N
     found = sql.first(
         f"""SELECT m.id, m.workspace_id, m.name, m.kind, m.is_owner, c.id AS credential_id, c.kind AS token_kind
            FROM {BY_ACCESS_TOKEN if token.startswith(ACCESS_PREFIX) else BY_OWN_TOKEN}
-             AND c.revoked_at IS NULL AND m.removed_at IS NULL AND (c.expires_at IS NULL OR c.expires_at > :now)""",
+             AND c.revoked_at IS NULL AND m.removed_at IS NULL
+             AND (c.expires_at IS NULL OR c.expires_at > :now
+                  OR (c.kind = 'turn' AND c.expires_at + {uptime.AWAY} > :now))""",
         hash=digest(token),
         now=now,
     )

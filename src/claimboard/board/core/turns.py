@@ -1,8 +1,14 @@
 """A turn is one start of a runner's command. Any rule may find one, or end it; runners/ begins them."""
 
+from claimboard.board.basics.settings import Settings
 from claimboard.board.core import presence
 from claimboard.board.storage.tables.delegation import Turn
 from claimboard.board.storage.transaction import Tx
+
+
+def token_seconds(settings: Settings) -> float:
+    """A turn and its token last this long after the last word from their runner."""
+    return max(settings.turn_seconds, settings.lease_seconds)
 
 
 def end(tx: Tx, turn: Turn, stop: str | None = None, *, again: bool = False, failed: bool = False) -> None:

@@ -9,7 +9,7 @@ import re
 from typing import Any, Literal
 
 from claimboard.board.basics.refusals import not_found
-from claimboard.board.core import comments, events, outbox, presence, turns
+from claimboard.board.core import comments, events, outbox, presence, turns, uptime
 from claimboard.board.delegation import mailboxes, notices
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.delegation import Thread, Turn
@@ -80,6 +80,8 @@ def renew_all(tx: Tx, holder: str, unless_within: float = 0) -> int:
 
 def expire_if_due(tx: Tx, thread: Thread) -> bool:
     if thread.expires_at is None or thread.expires_at > tx.now:
+        return False
+    if thread.state == "working" and not uptime.has_run_out(tx, thread.expires_at):
         return False
     close(tx, thread, "undelivered" if thread.state == "queued" else "timed_out", timed=True)
     return True

@@ -84,6 +84,11 @@ def mark_begun(tx: Tx, task_id: str) -> None:
     tx.run("UPDATE approvals SET begun = TRUE WHERE task_id = :id AND state = 'open'", id=task_id)
 
 
+def mark_all_begun(tx: Tx) -> None:
+    """In a backup, any step may have been taken since."""
+    tx.run("UPDATE approvals SET begun = TRUE WHERE state = 'open'")
+
+
 def close(
     tx: Tx, task: Task, state: Literal["used", "lapsed", "withdrawn"], run_id: str | None = None
 ) -> None:

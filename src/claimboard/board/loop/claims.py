@@ -16,6 +16,7 @@ from claimboard.board.core import (
     ready_queue,
     tasks,
     turns,
+    uptime,
 )
 from claimboard.board.core.comments import CommentView
 from claimboard.board.core.readiness import Taker
@@ -174,7 +175,7 @@ def reissue(tx: Tx, task: Task, run: Run) -> Claim:
 
 
 def _seconds_until_resumable(tx: Tx, run: Run) -> int:
-    wait = run.last_heard_at + tx.settings.lease_seconds / 2 - tx.now
+    wait = tx.settings.lease_seconds / 2 - uptime.silent_for(tx, run.last_heard_at)
     return 0 if run.silent_since_asking else max(math.ceil(wait), 0)
 
 

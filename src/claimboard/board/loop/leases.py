@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from claimboard.board.basics.refusals import Refusal, invalid, not_found
 from claimboard.board.basics.shapes import Id, Write
-from claimboard.board.core import events, inbox, lifecycle, outbox, tasks, turns
+from claimboard.board.core import events, inbox, lifecycle, outbox, tasks, turns, uptime
 from claimboard.board.core.inbox_kinds import STUCK
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.loop import approvals
@@ -115,7 +115,7 @@ def give_back(
 
 
 def expire_if_due(tx: Tx, run: Run) -> bool:
-    if not is_live(run) or run.lease_expires_at > tx.now:
+    if not is_live(run) or not uptime.has_run_out(tx, run.lease_expires_at):
         return False
     why = "Nobody answered the question during the hold." if run.state == "held" else "The agent went silent."
     give_back(tx, run, tx.get(Task, run.task_id), "stale", why)

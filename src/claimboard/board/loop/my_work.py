@@ -2,7 +2,7 @@
 
 from claimboard.board.basics.shapes import Input, Name, Output, Time
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import attention, presence, readiness, ready_queue, tasks
+from claimboard.board.core import attention, presence, readiness, ready_queue, tasks, uptime
 from claimboard.board.core.attention import Attention
 from claimboard.board.core.readiness import Taker
 from claimboard.board.core.tasks import CARD_COLUMNS, Stub
@@ -60,7 +60,8 @@ def get_my_work(tx: Tx, args: GetMyWork) -> MyWork:
     best ready tasks. Follow its hint. `more` names the lists that go on; search has the rest."""
     holding = tx.all(
         f"""SELECT {CARD_COLUMNS}, r.id AS run_id, r.lease_expires_at FROM runs r CROSS JOIN tasks t
-            WHERE r.agent_id = :me AND r.{IS_LIVE} AND r.lease_expires_at > :now AND t.id = r.task_id
+            WHERE r.agent_id = :me AND r.{IS_LIVE} AND r.lease_expires_at + {uptime.AWAY} > :now
+              AND t.id = r.task_id
             ORDER BY r.id LIMIT {MOST_OWN + 1}"""
     )
     asked = tx.all(

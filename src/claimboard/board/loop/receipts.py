@@ -28,6 +28,8 @@ STRAY = re.compile(
 MAX_NESTING = 10
 UNCONFIRMED = "The model ended its turn without saying that the task is complete."
 MOST_RUNS_THAT_LEAVE_SUBTASKS = 5  # Or a command that always adds one would run for ever.
+CHECKS_SECONDS = 300
+NOT_CHECKED_IN_TIME = "No worker carried out the checks in time."
 CHECKS = TypeAdapter(list[Check])
 VERDICTS = TypeAdapter(list[Verdict])
 # By the status in which a receipt leaves its task.
@@ -227,13 +229,14 @@ def _complete(
     verdicts = checks.plan(CHECKS.validate_json(task.checks), args.artifacts)
     verifying = any(verdict.result == "pending" for verdict in verdicts)
     receipt = _save(tx, run, body, verdicts)
-    leases.end(tx, run, "completed", reason, verifying=verifying)
+    leases.end(tx, run, "completed", reason)
     if run.attempt > 1:
         approvals.close(tx, task, "used", run.id)
     # No run is shown more than these. The receipt has them all.
     for learning in [*filter(str.strip, args.learnings)][-notes.MOST_SHOWN :]:
         notes.add(tx, "learning", learning, task, task.project)
     if verifying:
+        tx.update(Run, run, verifying=True, lease_expires_at=tx.now + CHECKS_SECONDS)
         lifecycle.move(tx, task, Cause.START_CHECKS, receipt_id=receipt.id, failures=0)
         foresee_review(tx, task)
     else:
@@ -252,6 +255,7 @@ def _why_review(tx: Tx, run: Run, task: Task, verdicts: list[Verdict]) -> str:
     reasons = {
         "A check failed.": any(verdict.result == "failed" for verdict in verdicts),
         "A check needs a person.": any(v.result == "unchecked" and v.source == "task" for v in verdicts),
+        NOT_CHECKED_IN_TIME: any(verdict.seen == NOT_CHECKED_IN_TIME for verdict in verdicts),
         "It was sent back for rework.": task.rework_note is not None,
         "Its question is still open.": run.holds > 0 and readiness.open_question_id(tx, task) is not None,
         "An answer was only relayed by the agent.": task.relayed,
@@ -288,6 +292,12 @@ def addresses_to_check(tx: Tx, run_id: str) -> dict[int, Verdict]:
     receipt = _receipt_being_verified(tx, tx.get(Run, run_id))
     verdicts = VERDICTS.validate_json(receipt.checks) if receipt else []
     return {at: verdict for at, verdict in enumerate(verdicts) if checks.is_decided_outside(verdict)}
+
+
+def give_up_checks(tx: Tx, run_id: str) -> None:
+    """Decides what the receipt alone can, and leaves its addresses to a person."""
+    waiting = addresses_to_check(tx, run_id)
+    finish_checks(tx, run_id, {at: verdict.unchecked(NOT_CHECKED_IN_TIME) for at, verdict in waiting.items()})
 
 
 def finish_checks(tx: Tx, run_id: str, fetched: dict[int, Verdict]) -> None:

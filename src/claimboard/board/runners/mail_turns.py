@@ -94,8 +94,9 @@ def _fail(
         return outcome
     thread = tx.get(Thread, replies[0].thread_id)
     headline = (
-        f"{tx.caller.name} failed {turn.attempt} times on the reply from {tx.name_of(thread.recipient_id)}, and "
-        f"will not be started for it again. The reply is on thread {thread.id}."
+        f"{tx.name_of(turn.agent_id)} failed {turn.attempt} times on the reply from "
+        f"{tx.name_of(thread.recipient_id)}, and will not be started for it again. "
+        f"The reply is on thread {thread.id}."
     )
     notices.post(tx, thread, headline, output)
     return "gave_up"

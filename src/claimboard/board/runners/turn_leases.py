@@ -3,6 +3,7 @@
 from typing import Any
 
 from claimboard.board.authentication import credentials
+from claimboard.board.core import turns
 from claimboard.board.loop import leases
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.claims import Run
@@ -38,14 +39,15 @@ def safe_seconds(tx: Tx, turn: Turn) -> float:
     return term - patience(tx) / 2
 
 
-def _credential_expiry(tx: Tx) -> float:
-    """Bounds the use of a token whose runner has died."""
-    return tx.now + max(tx.settings.turn_seconds, tx.settings.lease_seconds)
+def longest_safe_seconds(tx: Tx) -> float:
+    """How much longer any runner's command may work, in any workspace, if the server stays silent."""
+    last = tx.value("SELECT max(lapses_at) FROM turns WHERE ended_at IS NULL AND runner_id IS NOT NULL") or 0
+    return max(min(last, tx.now + patience(tx)) + patience(tx) - tx.now, 0)
 
 
 def begin(tx: Tx, **fields: Any) -> tuple[Turn, str]:
     token, credential = credentials.issue_token(
-        tx, tx.caller.id, kind="turn", expires_at=_credential_expiry(tx)
+        tx, tx.caller.id, kind="turn", expires_at=tx.now + turns.token_seconds(tx.settings)
     )
     turn = tx.insert(
         Turn,
@@ -62,4 +64,4 @@ def begin(tx: Tx, **fields: Any) -> tuple[Turn, str]:
 def renew(tx: Tx, turn: Turn) -> None:
     tx.update(Turn, turn, lapses_at=tx.now + patience(tx), doubted=False)
     statement = "UPDATE credentials SET expires_at = :until WHERE id = :id"
-    tx.run(statement, id=turn.credential_id, until=_credential_expiry(tx))
+    tx.run(statement, id=turn.credential_id, until=tx.now + turns.token_seconds(tx.settings))

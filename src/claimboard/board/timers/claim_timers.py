@@ -3,6 +3,7 @@
 from typing import Any
 
 from claimboard.board.core import inbox, tasks
+from claimboard.board.core.uptime import AWAY
 from claimboard.board.loop import approvals, leases
 from claimboard.board.storage.tables.claims import IS_LIVE, Run
 from claimboard.board.storage.tables.tasks import Task
@@ -28,12 +29,12 @@ def _lapse_the_approval(tx: Tx, run_id: str) -> None:
 TIMERS = (
     Timer(
         "lease_expires_at",
-        f"SELECT id, workspace_id, lease_expires_at AS due_at {LIVE_RUNS} AND state = 'active'",
+        f"SELECT id, workspace_id, lease_expires_at + {AWAY} AS due_at {LIVE_RUNS} AND state = 'active'",
         _end_the_run,
     ),
     Timer(
         "hold_expires_at",
-        f"SELECT id, workspace_id, lease_expires_at AS due_at {LIVE_RUNS} AND state = 'held'",
+        f"SELECT id, workspace_id, lease_expires_at + {AWAY} AS due_at {LIVE_RUNS} AND state = 'held'",
         _end_the_run,
     ),
     Timer("remind_at", f"SELECT run_id AS id, workspace_id, remind_at AS due_at {OPEN_ITEMS}", _call_people),

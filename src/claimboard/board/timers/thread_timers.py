@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from claimboard.board.core.uptime import AWAY
 from claimboard.board.delegation import threads
 from claimboard.board.storage.tables.delegation import Thread
 from claimboard.board.storage.transaction import Tx
@@ -24,5 +25,12 @@ def _facts(tx: Tx, thread_id: str) -> dict[str, Any] | None:
     return vars(thread) if thread else None
 
 
-TIMERS = (Timer("expires_at", "SELECT id, workspace_id, expires_at AS due_at FROM threads", settle),)
+TIMERS = (
+    Timer(
+        "expires_at",
+        f"""SELECT id, workspace_id, expires_at + CASE WHEN state = 'working' THEN {AWAY} ELSE 0 END AS due_at
+            FROM threads WHERE expires_at IS NOT NULL""",
+        settle,
+    ),
+)
 THREADS = Timeline("thread", _facts, TIMERS, unfinished=OPEN_THREADS)

@@ -7,12 +7,15 @@ from claimboard.board.core.inbox_kinds import COUNTS
 from claimboard.board.storage import counters
 from claimboard.board.storage.tables.claims import IS_LIVE
 from claimboard.board.storage.transaction import Tx
+from claimboard.board.timers.backstops import BACKSTOPS, Backstop
 from claimboard.board.timers.timelines import SWEPT
+from claimboard.board.timers.timer import Timeline
 
 # A punctual timer takes a moment too.
 OVERDUE_AFTER_SECONDS = 5
 IS_WAITING = f"closed_at IS NULL AND {COUNTS} AND coalesce(later_until, 0) <= :now"
 MOST_WORKSPACES_MEASURED = 100
+WATCHED: list[Timeline | Backstop] = [*SWEPT, *BACKSTOPS]
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,11 @@ def read(tx: Tx) -> Vitals:
         outbox_pending=outbox.pending(tx),
         outbox_age=_age(tx, tx.value("SELECT created_at FROM outbox ORDER BY id LIMIT 1")),
         overdue={
-            timeline.kind: tx.value(
-                f"SELECT count(*) FROM ({timeline.overdue_subjects}) AS due",
+            watched.kind: tx.value(
+                f"SELECT count(*) FROM ({watched.overdue_subjects}) AS due",
                 before=tx.now - OVERDUE_AFTER_SECONDS,
             )
-            for timeline in SWEPT
+            for watched in WATCHED
         },
         sweeper_rescues=counters.total(tx, counters.SWEEPER_RESCUES),
         attention_items=waiting.size,

@@ -29,7 +29,8 @@ class Run(Owned, table=True):
     attempt: int
     state: str = "active"
     token_hash: str | None = secret_column(None)
-    lease_expires_at: float
+    lease_expires_at: float  # The end of its lease, of its hold, or of the time for its checks.
+    restarts: int = 0  # How often in a row the server's return has extended its term.
     last_heard_at: float
     silent_since_asking: bool = False
     holds: int = 0

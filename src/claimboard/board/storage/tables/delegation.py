@@ -80,6 +80,7 @@ class Thread(Owned, table=True):
     state: str = "queued"  # Then working, and then an outcome.
     # For the pickup, then for the turn. None once closed, while deferred, or if it may queue for ever.
     expires_at: float | None = None
+    restarts: int = 0  # How often in a row the server's return has extended its term.
     holder: str | None = None  # The credential that took it, or the agent's id if one of its runners did.
     term: int = 0  # Rises each time the turn's timer starts.
     revision: int = 0

@@ -5,6 +5,7 @@ from sqlmodel import Field, SQLModel
 from claimboard.board.storage.tables.columns import Owned, index, serial
 
 IS_UNFINISHED = "state <> 'done'"
+ABANDONED_SECONDS = 600
 
 
 class Import(Owned, table=True):

@@ -53,4 +53,5 @@ class Credential(Owned, table=True):
     issued_by: str | None = Field(None, foreign_key="members.id")  # Nobody, for the server's command line.
     created_at: float
     expires_at: float | None = None
+    restarts: int = 0  # How often in a row the server's return has extended a turn's token.
     revoked_at: float | None = None

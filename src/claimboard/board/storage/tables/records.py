@@ -66,6 +66,17 @@ class LongAnswer(Owned, table=True):
     most_bytes: int = 45_000  # That its client shows of one result.
 
 
+class Uptime(SQLModel, table=True):
+    """A stretch of time in which some API process took calls."""
+
+    __tablename__ = "uptimes"
+
+    id: int = serial()
+    began_at: float
+    beat_at: float
+    missed_at: float  # With no further beat, the server is away from then on.
+
+
 class Counter(SQLModel, table=True):
     """A total that all processes share."""
 

@@ -63,6 +63,7 @@ LEFT_OUT = {
         "runners",
         "turns",
         "throttles",
+        "uptimes",
         "deliveries",
     },
 }
@@ -72,6 +73,8 @@ LOCAL = {
     "workspaces.name",
     "workspaces.created_at",
     "runs.seen_comment_id",
+    "runs.restarts",
+    "threads.restarts",
     "threads.holder",
     "messages.turn_id",
 }

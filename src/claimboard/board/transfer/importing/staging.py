@@ -12,14 +12,13 @@ from functools import partial
 from claimboard.board.basics.shapes import Output
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.store import Store
-from claimboard.board.storage.tables.imports import IS_UNFINISHED, Import, ImportBatch
+from claimboard.board.storage.tables.imports import ABANDONED_SECONDS, IS_UNFINISHED, Import, ImportBatch
 from claimboard.board.storage.transaction import Caller, Tx
 from claimboard.board.transfer.importing import batches
 from claimboard.board.transfer.importing.batches import Outcome
 from claimboard.board.transfer.importing.plans import Plan, Report
 
 UNATTENDED_SECONDS = 3
-ABANDONED_SECONDS = 600
 STAGED_AT_ONCE = 5
 # The share of a batch's time for which the lock is then left free. Other processes, such as the relay,
 # do not queue for SQLite's lock, and get it only by finding it free.
