@@ -3,6 +3,7 @@
 Every text that they write is unique, so the checker can count how often each write took effect.
 """
 
+import threading
 from collections import deque
 
 from tests.support.workspace import lease_of
@@ -44,13 +45,17 @@ class Actor:
 
     def __init__(self, crew, member, send, chance):
         self.crew, self.member, self.send, self.chance = crew, member, send, chance
+        self.busy = threading.Lock()
 
     def step(self):
-        habits = self.habits()
-        self.chance.choices(list(habits), habits.values())[0]()
+        with self.busy:
+            habits = self.habits()
+            self.chance.choices(list(habits), habits.values())[0]()
 
     def call(self, operation, **arguments):
-        return self.crew.history.perform(self.member, self.send, operation, arguments, self.sometimes(0.02))
+        # MCP leaves out what is empty, so with it a repeat through the other door would be another call.
+        given = {name: value for name, value in arguments.items() if value not in (None, [])}
+        return self.crew.history.perform(self.member, self.send, operation, given, self.sometimes(0.02))
 
     def sometimes(self, share):
         return self.chance.random() < share
@@ -109,7 +114,7 @@ class Agent(Actor):
             self.wander_off()
 
     def complete(self):
-        receipt = {"outcome": self.words(), "nextStep": self.words() if self.sometimes(0.6) else None}
+        receipt = {"outcome": self.words()} | ({"nextStep": self.words()} if self.sometimes(0.6) else {})
         if self.crew.site and self.sometimes(0.1):
             receipt["artifacts"] = [{"kind": "url", "uri": self.crew.site.url, "httpStatus": 200}]
         self.call("complete_task", **self.lease, **receipt)

@@ -1,7 +1,8 @@
 """Holds the clients' replies, the event log and the rows against each other. It uses none of the board's rules."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
+from itertools import groupby, pairwise
 
 from tests.faults.actors import SETTINGS
 from tests.faults.history import NO_ANSWER
@@ -11,11 +12,18 @@ ROUNDING = 1e-5
 HOLDERS_CALLS = ("report_progress", "request_input", "complete_task", "release_task")
 HOLDERS_EVENTS = ("run.progressed", "question.asked", "run.completed", "run.released", "run.resumed")
 RUN_ENDINGS = ("run.completed", "run.released", "run.stale", "run.cancelled")
+# The term that an event starts, by the term that is running.
+NEW_TERMS = {
+    **{("lease_seconds", f"run.{what}"): "lease_seconds" for what in ("started", "progressed", "resumed")},
+    **{("hold_seconds", f"question.{what}"): "lease_seconds" for what in ("answered", "withdrawn")},
+    ("lease_seconds", "question.asked"): "hold_seconds",
+}
 # What must not be left once the clients have stopped and every deadline has passed.
 UNFINISHED = {
     "live run": "runs WHERE state IN ('active', 'held') OR verifying",
     "task in progress": "tasks WHERE status IN ('doing', 'verifying')",
     "open approval": "approvals WHERE state = 'open'",
+    "live turn": "turns WHERE ended_at IS NULL",
     "open thread": "threads WHERE closed_at IS NULL",
     "item with a timer": "inbox_items WHERE closed_at IS NULL AND coalesce(later_until, remind_at) IS NOT NULL",
     "pending delivery": "deliveries WHERE state = 'pending'",
@@ -36,6 +44,8 @@ class Record:
         self.questions = tx.all("SELECT text, answer FROM questions")
         self.threads = tx.all("SELECT * FROM threads")
         self.unread_replies = tx.column("SELECT thread_id FROM messages WHERE kind = 'reply'")
+        self.runs_of_runners = set(tx.column("SELECT run_id FROM turns"))
+        self.uptimes = tx.all("SELECT * FROM uptimes ORDER BY id")
         self.unfinished = unfinished(tx)
 
     def of(self, *types):
@@ -94,7 +104,9 @@ def no_acknowledged_write_is_lost(history, record):
         if found[text] != int(acknowledged):
             yield f"{call.operation} ({call.code}) left {text!r} {found[text]} times"
     told = {call.answer["runId"] for call in history.of("start_task") if call.ok}
-    yield from (f"{run} was granted, and nobody was told" for run in runs.keys() - told)
+    yield from (
+        f"{run} was granted, and nobody was told" for run in runs.keys() - told - record.runs_of_runners
+    )
     for call in history.calls:
         if call.repeated not in (None, call.answer):
             yield f"{call.operation}, repeated with its idempotencyKey, gave {call.repeated}"
@@ -126,25 +138,46 @@ def no_write_comes_from_a_lapsed_lease(history, record):
 
 
 def _deadlines_by_the_log(record):
-    """Works out each run's deadline afresh. Its writes must come before that, and its expiry after."""
-    deadlines, held = {}, set()
+    events = defaultdict(list)
     for event in record.events:
-        run, at = event.run_id, event.created_at
-        if event.type in HOLDERS_EVENTS and at > deadlines.get(run, 0) + ROUNDING:
+        events[event.run_id].append(event)
+    for run in (event.run_id for event in record.of("run.started")):
+        yield from _deadlines_of(run, events[run], record)
+
+
+def _deadlines_of(run, events, record):
+    """Works out afresh how soon and how late a run may end. Its writes must come before, and its expiry after."""
+    absences = deque(pairwise(record.uptimes))
+    term, soonest, latest, back_at, has_restarted = "lease_seconds", 0, 0, 0, False
+    for event in events:
+        at = event.created_at
+        while absences and min(absences[0][0].missed_at, absences[0][1].began_at) <= at:
+            before, after = absences.popleft()
+            back_at = after.began_at
+            if soonest > before.beat_at + ROUNDING:
+                soonest = soonest + back_at - before.beat_at if has_restarted else back_at + SETTINGS[term]
+                soonest, has_restarted = min(soonest, back_at + SETTINGS[term]), True
+            # The last beat may have been paused before it was written.
+            if latest > before.beat_at - (before.missed_at - before.beat_at):
+                latest = back_at + SETTINGS[term]
+        # A runner's renewals are not in the log.
+        if event.type in HOLDERS_EVENTS and at > latest + ROUNDING and run not in record.runs_of_runners:
             yield f"{event.type} on {run} came after its lease had ended"
-        if event.type == "run.stale" and at < deadlines.get(run, 0) - ROUNDING:
-            yield f"{run} was expired {deadlines[run] - at:.3f} s early"
+        if event.type == "run.stale" and at < soonest - ROUNDING:
+            yield f"{run} was expired {soonest - at:.3f} s early"
         if event.type in RUN_ENDINGS:
-            deadlines.pop(run, None)
-            held.discard(run)
-        elif event.type == "question.asked":
-            deadlines[run] = at + SETTINGS["hold_seconds"]
-            held.add(run)
-        elif event.type in ("question.answered", "question.withdrawn") and run in held:
-            deadlines[run] = at + SETTINGS["lease_seconds"]
-            held.remove(run)
-        elif event.type in ("run.started", "run.progressed", "run.resumed") and run not in held:
-            deadlines[run] = at + SETTINGS["lease_seconds"]
+            soonest = latest = 0
+            term = None
+        elif new_term := NEW_TERMS.get((term, event.type)):
+            term, has_restarted = new_term, False
+            soonest, latest = at + SETTINGS[term], max(at, back_at) + SETTINGS[term]
+
+
+def every_outage_is_made_up_for(history, record):
+    """The board's own list of its absences, by which the leases were judged, has each that was inflicted."""
+    for began, ended in history.outages:
+        if not any(one.beat_at <= began and ended <= next.began_at for one, next in pairwise(record.uptimes)):
+            yield f"the server did not notice that it was away for {ended - began:.1f} s"
 
 
 def every_thread_closes_once(history, record):
@@ -184,6 +217,40 @@ def no_approval_is_used_twice(history, record):
             yield f"{approval} was used {uses[approval]} times and ended {endings[approval]} times"
 
 
+def no_step_is_handed_out_twice_unmarked(history, record):
+    """Nor does a runner begin a step twice on one approval, marked or not."""
+    claimed = [
+        call.answer.get("approval")
+        for call in history.calls + history.forgotten
+        if call.operation == "start_task"
+    ]
+    begun = [command.approval for command in history.commands_on_steps]
+    # A restore forgets an approval, and the person who then gives it again has decided so.
+    remembered = set(record.facts("approval.granted", "approvalId"))
+    unmarked = Counter(
+        approval["step"] if approval["approvalId"] in remembered else approval["approvalId"]
+        for approval in claimed + begun
+        if approval and not approval["mayBeHalfDone"]
+    )
+    yield from (
+        f"{step} was handed out {times} times unmarked" for step, times in unmarked.items() if times > 1
+    )
+    for id, times in Counter(approval["approvalId"] for approval in begun).items():
+        if times > 1:
+            yield f"runners began {id} {times} times"
+
+
+def no_two_commands_work_at_once(history, record):
+    """Once another command has worked on its task, a command never works again."""
+    by_task = defaultdict(list)
+    for command in history.work:
+        by_task[command.task_id].append(command.name)
+    for task, names in by_task.items():
+        for name, stretches in Counter(name for name, _ in groupby(names)).items():
+            if stretches > 1:
+                yield f"command {name} worked on {task} beside another"
+
+
 def no_budget_is_overspent(history, record):
     for tree, threads in Counter(thread.tree_id for thread in record.threads).items():
         if 2 * threads > SETTINGS["run_budget"]:
@@ -202,8 +269,11 @@ CHECKS = (
     no_acknowledged_write_is_lost,
     no_task_has_two_live_runs,
     no_write_comes_from_a_lapsed_lease,
+    every_outage_is_made_up_for,
     every_thread_closes_once,
     no_approval_is_used_twice,
+    no_step_is_handed_out_twice_unmarked,
+    no_two_commands_work_at_once,
     no_budget_is_overspent,
     nothing_is_left_stuck,
 )

@@ -35,13 +35,33 @@ class Call:
         return self.code == "ok"
 
 
+@dataclass
+class Command:
+    """One start of a runner's command, and what its input said."""
+
+    name: str
+    task_id: str
+    approval: dict | None
+
+
 class History:
     def __init__(self):
         self.calls = []
+        self.forgotten = []  # The calls between a backup and its restore.
+        self.work = []  # The command that did each moment of work, in order.
+        self.outages = []  # Pairs of times, between which no API process ran.
         self.order = itertools.count()
 
     def of(self, *operations):
         return [call for call in self.calls if call.operation in operations]
+
+    @property
+    def commands_on_steps(self):
+        return list({command.name: command for command in self.work if command.approval}.values())
+
+    def forget_all_but(self, count):
+        self.forgotten += self.calls[count:]
+        del self.calls[count:]
 
     def perform(self, member, send, operation, arguments, repeat):
         """Tries until there is an answer, as a careful client would: with the same idempotencyKey each time."""

@@ -21,6 +21,7 @@ from claimboard.cli.client import Client
 from tests.faults import checker
 from tests.faults.actors import Crew
 from tests.faults.history import Doors, History
+from tests.faults.runners import Runners
 from tests.faults.topologies import TOPOLOGIES
 from tests.support.receiver import Receiver
 from tests.support.waiting import eventually
@@ -42,6 +43,7 @@ class Report:
     faults: Counter
     refusals: Counter
     events: Counter
+    commands: Counter  # That real runners started, by whether their step was marked as half done.
     sweeper_rescues: int
     violations: dict
 
@@ -55,7 +57,7 @@ def run(
     def chance():
         return random.Random(dice.random())
 
-    with TOPOLOGIES[name](folder, chance()) as system, Receiver() as site:
+    with TOPOLOGIES[name](folder, chance(), history) as system, Receiver() as site:
         system.start()
         board = system.apis[0].board
 
@@ -64,23 +66,32 @@ def run(
             return Doors(clients, member, chance())
 
         crews = [Crew(system.apis[0].workspace(), history, connect, chance, site) for _ in range(WORKSPACES)]
+        urls = [api.url for api in system.apis]
+        runners = Runners(folder / "runners", urls, system.apis[0].workspace(), history, connect, chance)
+        crews.append(runners)
         for crew in crews:
             crew.workspace.person.create_webhook(url=f"{site.url}/hook", events=[WEBHOOK_EVENT])
-        actors = [actor for crew in crews for actor in crew.actors]
+        system.runners, system.actors = runners, [actor for crew in crews for actor in crew.actors]
+
+        def supervise():
+            system.supervise()
+            runners.supervise()
+
         inflicted, deadline = Counter(), time.monotonic() + seconds
-        with _acting(actors, board, think) as one_has_crashed:
+        with runners, _acting(system.actors, board, think) as one_has_crashed:
             for number, fault in enumerate(_schedule(system.FAULTS, faults, chance()), start=1):
                 getattr(system, fault)()
-                system.supervise()
+                supervise()
                 inflicted[fault] += 1
                 say(f"{name}: {fault} ({number} of {faults}), {len(history.calls):,} operations")
                 enough = max(operations * number / faults, len(history.calls) + operations / faults / 2)
                 while len(history.calls) < enough and time.monotonic() < deadline and not one_has_crashed():
                     time.sleep(0.1)
-                    system.supervise()
+                    supervise()
                 if time.monotonic() >= deadline:
                     break
 
+        history.work = runners.work()
         say(f"{name}: settling")
         left = _settle(system, crews, settle_seconds)
         with board.transaction(None, write=False) as tx:
@@ -101,6 +112,10 @@ def run(
         faults=inflicted,
         refusals=Counter(call.code for call in history.calls if not call.ok),
         events=Counter(kinds),
+        commands=Counter(
+            "marked" if command.approval["mayBeHalfDone"] else "unmarked"
+            for command in history.commands_on_steps
+        ),
         sweeper_rescues=rescues,
         violations=violations,
     )

@@ -30,5 +30,6 @@ def test_faults_break_no_guarantee(runs, topology):
     assert report.faults.keys() == set(TOPOLOGIES[topology].FAULTS)
     assert report.operations >= OPERATIONS
     assert report.retried
+    assert report.commands.keys() == {"marked", "unmarked"}
     for kind in ("run.completed", "run.stale", "approval.granted", "thread.closed.answered"):
         assert report.events[kind], kind
