@@ -57,7 +57,9 @@ async def render(request: Request, template: str, /, status_code: int = 200, **c
         "now": datetime.now(UTC),
     }
     # In a thread, so that agents' calls do not wait while a long text is rendered.
-    page = await asyncio.to_thread(templates.get_template(template).render, shell | context)
+    page = await asyncio.to_thread(
+        text.in_limited_time, partial(templates.get_template(template).render, shell | context)
+    )
     response = HTMLResponse(page, status_code, headers={"Cache-Control": "no-store"})
     if flash:
         response.delete_cookie(FLASH_COOKIE)

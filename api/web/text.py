@@ -1,7 +1,10 @@
 """Users' and agents' text as HTML that can neither run script nor load anything."""
 
 import re
+import time
 import unicodedata
+from collections.abc import Callable
+from contextvars import ContextVar
 from functools import lru_cache
 from itertools import groupby
 
@@ -12,6 +15,10 @@ from pydantic.alias_generators import to_snake
 
 # Parsing a text of the greatest length can take seconds, in the process that also serves the agents.
 MOST_PARSED = 20_000
+# A page may hold hundreds of texts. Once it has taken this much of a processor, the rest are shown as they are.
+PAGE_SECONDS = 0.2
+_page_ends_at: ContextVar[float] = ContextVar("page_ends_at", default=float("inf"))
+_UNDER_A_TABLES_HEAD = re.compile(r"[\s>|:-]+")
 
 # An image becomes a link, so reading tells no other site. A link definition would be hidden text.
 _parser = MarkdownIt("gfm-like", {"html": False, "breaks": True}).disable(["image", "reference"])
@@ -34,10 +41,34 @@ _IGNORABLE = re.compile(
 _ORDINARY = {"\u200c", "\u200d", "\ufe0f", "\ufe0f\u200d"}
 
 
-@lru_cache(maxsize=512)
+def in_limited_time(render_page: Callable[[], str]) -> str:
+    before = _page_ends_at.set(time.thread_time() + PAGE_SECONDS)
+    try:
+        return render_page()
+    finally:
+        _page_ends_at.reset(before)
+
+
 def markdown(text: str) -> Markup:
-    if len(text) > MOST_PARSED:
+    if len(text) > MOST_PARSED or time.thread_time() >= _page_ends_at.get() or _most_cells(text) > len(text):
         return Markup("<pre>{}</pre>").format(text)
+    return _formatted(text)
+
+
+def _most_cells(text: str) -> int:
+    """A table's short rows are filled up with cells, so a small text can stand for a huge table."""
+    cells = columns = 0
+    for line in re.split(r"\r\n?|\n", text):
+        if not line.strip(" \t"):
+            columns = 0
+        elif _UNDER_A_TABLES_HEAD.fullmatch(line):
+            columns = max(columns, sum("-" in cell for cell in line.split("|")))
+        cells += columns
+    return cells
+
+
+@lru_cache(maxsize=512)
+def _formatted(text: str) -> Markup:
     tokens = _parser.parse(text)
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):

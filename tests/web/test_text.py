@@ -1,6 +1,6 @@
 import pytest
 
-from claimboard.api.web.text import exact, is_web_address, markdown
+from claimboard.api.web.text import exact, in_limited_time, is_web_address, markdown
 
 
 def test_markdown_is_rendered():
@@ -59,3 +59,18 @@ def test_text_for_approval_keeps_emoji_scripts_and_lines():
 def test_only_web_addresses_become_links():
     assert is_web_address("HTTPS://example.com/a?b")
     assert not any(map(is_web_address, ["javascript:alert(1)//https://x", "file:///etc", "", None, 7]))
+
+
+@pytest.mark.parametrize(("start", "end"), [("", "\n"), ("> ", "\n"), ("", "\r")])
+def test_a_small_text_cannot_stand_for_a_huge_table(start, end):
+    def table(size):
+        return "".join(f"{start}{line}{end}" for line in ["|a" * size, "|-" * size, *"x" * size])
+
+    assert markdown(table(3)).count("<td>") == 9
+    assert markdown(table(200)).startswith("<pre>")
+
+
+def test_a_page_that_is_out_of_time_shows_its_texts_as_they_are(monkeypatch):
+    monkeypatch.setattr("claimboard.api.web.text.PAGE_SECONDS", 0)
+    assert in_limited_time(lambda: markdown("*<b>*")) == "<pre>*&lt;b&gt;*</pre>"
+    assert "<em>" in markdown("*<b>*")
