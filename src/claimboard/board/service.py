@@ -9,12 +9,14 @@ from claimboard.board.authentication import credentials
 from claimboard.board.basics.settings import Settings
 from claimboard.board.basics.shapes import Input, Output, Write, parse
 from claimboard.board.calls import idempotency, waiting
+from claimboard.board.calls.lookouts import Lookouts
 from claimboard.board.calls.operations import Operation, Procedure
 from claimboard.board.calls.rate_limit import RateLimit
 from claimboard.board.calls.waiting import Waits
 from claimboard.board.catalog import CALLS
 from claimboard.board.core import sightings
 from claimboard.board.policy import roles
+from claimboard.board.runners import prospects
 from claimboard.board.storage.sql import Sql
 from claimboard.board.storage.store import Store
 from claimboard.board.storage.transaction import Caller, Tx
@@ -24,6 +26,7 @@ class Board(Store):
     def __init__(self, settings: Settings, clock: Callable[[], float] | None = None) -> None:
         super().__init__(settings, clock)
         self._rate_limit = RateLimit(settings.rate_per_minute)
+        self._lookouts = Lookouts(self, prospects.hopeful)
         self._sightings = sightings.Sightings(
             lambda workspace_id, rule: self._writers.submit(self._run, workspace_id, rule, True),
             clock or time.time,
@@ -39,7 +42,7 @@ class Board(Store):
         attempt = partial(run, caller, lambda tx: _apply(tx, operation, args))
         if isinstance(args, Waits) and args.wait_seconds:
             glance = partial(self._glance, partial(self._run, caller, args.if_idle, False))
-            return await waiting.until_done(self.wakeups, caller, args, attempt, glance)
+            return await waiting.until_done(self.wakeups, self._lookouts, caller, args, attempt, glance)
         return await attempt()
 
     def perform(self, caller: Caller, name: str, arguments: Any) -> Any:

@@ -9,6 +9,7 @@ from claimboard.board.basics.refusals import Refusal
 from claimboard.board.service import Board
 from tests.support.delegation import trigger
 from tests.support.server import environment
+from tests.support.workspace import lease_of
 
 TRIGGER_ELSEWHERE = """
 import asyncio, sys
@@ -149,5 +150,72 @@ def test_a_wait_that_its_runner_gave_up_on_does_not_take_that_runners_next_turn(
         turn = runner.next()  # The loop is blocked meanwhile, so this call is first.
         waiter.wakeups.close()
         assert ((await forgotten).turn, turn.renew()) == (None, None)
+
+    waiting(scenario)
+
+
+async def idle_runners(waiter, workspace, count, **within):
+    agents = [workspace.member("agent", f"idle {within} {number}") for number in range(count)]
+    return [
+        asyncio.ensure_future(await waiter.start(agent, "next_turn", runnerId="r", tasks=True, **within))
+        for agent in agents
+    ]
+
+
+def test_only_a_runner_that_gets_work_is_woken(workspace, person, waiting):
+    async def scenario(waiter):
+        elsewhere = await idle_runners(waiter, workspace, 3, project="other")
+        calls = await idle_runners(waiter, workspace, 5)
+        before = waiter.tries
+        person.update_task(id=person.add(status="backlog"), comment="An event")
+        person.add(reservedFor=workspace.agent.id)
+        person.create_tasks(tasks=[{"title": "One"}, {"title": "Two"}])
+        finished = asyncio.as_completed(calls)
+        assert {(await next(finished)).turn.claim.task.title for _ in range(2)} == {"One", "Two"}
+        assert waiter.tries - before == 2
+        waiter.wakeups.close()
+        assert [(await call).turn for call in (*finished, *elsewhere)] == [None] * 6
+
+    waiting(scenario)
+
+
+def test_a_runner_is_woken_when_people_catch_up(workspace, person, agent, waiting):
+    person.set_attention_limit(items=1)
+    key, _ = person.add(needsReview=True), person.add("Held up")
+    receipt = agent.complete_task(**agent.claim(key), outcome="Done")
+
+    async def scenario(waiter):
+        [call] = await idle_runners(waiter, workspace, 1)
+        person.review_task(id=key, receiptId=receipt["receiptId"], decision="accept")
+        assert (await call).turn.claim.task.title == "Held up"
+
+    waiting(scenario)
+
+
+def test_a_runner_is_woken_by_an_approval_while_people_are_behind(workspace, person, agent, waiting):
+    keys = [person.add(needsReview=True) for _ in range(2)]
+    receipts = [agent.complete_task(**agent.claim(key), outcome="Done", nextStep="Pay") for key in keys]
+    person.set_attention_limit(items=1)
+
+    async def scenario(waiter):
+        call = await waiter.start(agent, "next_turn", runnerId="r", tasks=True)
+        person.review_task(
+            id=keys[0], receiptId=receipts[0]["receiptId"], decision="accept", approveNextStep=True
+        )
+        assert (await call).turn.claim.task.key == keys[0]
+
+    waiting(scenario)
+
+
+def test_a_runner_is_woken_by_the_answer_to_its_question(person, rival, waiting):
+    person.add()
+    turn = rival.next_turn(runnerId="r", tasks=True)["turn"]
+    asked = rival.request_input(**lease_of(turn["claim"]), question="Which?")
+    rival.end_turn(turnId=turn["turnId"], ending="finished")
+
+    async def scenario(waiter):
+        call = await waiter.start(rival, "next_turn", runnerId="r", tasks=True)
+        person.answer_question(questionId=asked["questionId"], answer="This")
+        assert (await call).turn.claim.run_id == turn["claim"]["runId"]
 
     waiting(scenario)

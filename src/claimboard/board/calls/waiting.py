@@ -5,8 +5,8 @@ no connection and no thread.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Hashable
+from contextlib import ExitStack, suppress
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -14,14 +14,13 @@ from pydantic import Field, PrivateAttr
 
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import Write
+from claimboard.board.calls.lookouts import Lookouts, Waiter
 from claimboard.board.storage.transaction import Caller, Tx
 from claimboard.board.storage.wakeups import Wakeups
 
 ResultT = TypeVar("ResultT")
 
 LONGEST_WAIT = 45
-# Every event wakes a workspace's topic, so a call that waits on it looks no more often than this.
-SHORTEST_NAP = 0.1
 
 # Asked before each new try, so that nothing is handed to a caller who has gone.
 hung_up: ContextVar[Callable[[], Awaitable[bool]] | None] = ContextVar("hung_up", default=None)
@@ -47,6 +46,10 @@ class Waits(Write):
     def topic(self, caller: Caller) -> str:
         return caller.id
 
+    def interest(self, caller: Caller) -> Hashable:
+        """What the workspace's lookout should also wake this call for, if anything."""
+        return None
+
     def if_idle(self, tx: Tx) -> Any:
         """The result, if one quick read shows that the rule has nothing to do until its topic is woken."""
         return None
@@ -61,6 +64,7 @@ class Waits(Write):
 
 async def until_done(
     wakeups: Wakeups,
+    lookouts: Lookouts,
     caller: Caller,
     args: Waits,
     attempt: Callable[[], Awaitable[ResultT]],
@@ -68,7 +72,11 @@ async def until_done(
 ) -> ResultT:
     clock = asyncio.get_running_loop().time
     deadline = clock() + args.wait_seconds
-    with wakeups.listen(args.topic(caller)) as woken:
+    with ExitStack() as listening:
+        woken = listening.enter_context(wakeups.listen(args.topic(caller)))
+        waiter = Waiter(args.interest(caller), woken)
+        if waiter.interest:
+            listening.enter_context(lookouts.serving(caller.workspace_id, waiter))
         idle = None if args.idempotency_key or wakeups.closed else await glance()
         if idle is not None and not await _is_woken(woken, deadline):
             return idle
@@ -79,8 +87,7 @@ async def until_done(
                 return await attempt()
             except NotYet as not_yet:
                 until = min(deadline, clock() + not_yet.at_most)
-            if args.topic(caller) == caller.workspace_id:
-                await asyncio.sleep(SHORTEST_NAP)
+            waiter.tried.set()
             await _is_woken(woken, until)
 
 

@@ -24,7 +24,7 @@ def leave_turn(tx: Tx) -> None:
 
 
 def wake(tx: Tx, recipient_id: str) -> None:
-    """A runner that also takes tasks listens to the whole workspace instead."""
+    """Its waiting calls, and the open pages, which show its mail."""
     tx.wake(recipient_id)
     tx.wake(tx.workspace_id)
 

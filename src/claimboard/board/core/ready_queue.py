@@ -59,6 +59,24 @@ def best(
     )
 
 
+def offered_to(
+    tx: Tx, agent_ids: list[str], project: str | None, label: str | None, *, only_approved: bool
+) -> list[str]:
+    """Those of these agents whose runners have a task in the queue, though it may be one that they gave back."""
+    is_theirs = "r.lane = :lane AND r.reserved_for IN ('', m.id) AND r.set_aside = FALSE"
+    rows = (
+        f"""approvals a WHERE a.workspace_id = :workspace AND a.state = 'open'
+            AND (SELECT 1 FROM ready_tasks r WHERE r.task_id = a.task_id AND {is_theirs}) IS NOT NULL"""
+        if only_approved
+        else f"ready_tasks r WHERE r.workspace_id = :workspace AND {is_theirs}"
+    )
+    return tx.column(
+        f"SELECT id FROM members m WHERE id IN :ids AND (SELECT 1 FROM {rows} LIMIT 1) IS NOT NULL",
+        ids=agent_ids,
+        lane=_lane(project, label),
+    )
+
+
 def next_offer_at(tx: Tx, project: str | None, label: str | None) -> float | None:
     """When the first ready task that the caller gave back is offered to it again."""
     soonest: float | None = tx.value(

@@ -16,6 +16,7 @@ from claimboard.board.delegation.viewing import ThreadView
 from claimboard.board.loop.briefing import Claim
 from claimboard.board.policy.roles import Who
 from claimboard.board.runners import backing_off, listening, mail_turns, task_turns, turn_leases
+from claimboard.board.runners.prospects import Interest
 from claimboard.board.storage.tables.delegation import Thread, Turn
 from claimboard.board.storage.transaction import Caller, Tx
 
@@ -58,9 +59,8 @@ class NextTurn(Waits):
     project: Name | None = None
     label: Name | None = None
 
-    def topic(self, caller: Caller) -> str:
-        """Any event may make a task ready."""
-        return caller.workspace_id if self.tasks else caller.id
+    def interest(self, caller: Caller) -> Interest | None:
+        return Interest(caller.id, self.project, self.label) if self.tasks else None
 
 
 class Next(Output):

@@ -19,15 +19,14 @@ from claimboard.board.storage.transaction import Tx
 
 MOST_TRIED = 50
 RENEWALS_PER_LEASE = 20
+IS_BETWEEN_TURNS = "(SELECT ended_at FROM turns WHERE run_id = runs.id ORDER BY id DESC LIMIT 1) IS NOT NULL"
 NO_OUTPUT = "The command finished, and printed nothing."
 
 
 def claim_next(tx: Tx, project: str | None, label: str | None) -> Claim:
     """Work that a person has answered or approved comes before new work. Raises as start_task does."""
     left_by_a_turn: list[Run] = tx.all(
-        f"""SELECT * FROM runs WHERE agent_id = :me AND {IS_LIVE}
-            AND (SELECT ended_at FROM turns WHERE run_id = runs.id ORDER BY id DESC LIMIT 1) IS NOT NULL
-            ORDER BY id"""
+        f"SELECT * FROM runs WHERE agent_id = :me AND {IS_LIVE} AND {IS_BETWEEN_TURNS} ORDER BY id"
     )
     for run in left_by_a_turn:
         if _waits_for_a_turn(tx, run) and ready_queue.is_within(

@@ -58,6 +58,7 @@ def begin(tx: Tx, **fields: Any) -> tuple[Turn, str]:
         lapses_at=tx.now + patience(tx),
         **fields,
     )
+    tx.wake(tx.caller.id)  # The agent's other runners must learn when this turn could lapse.
     return turn, token
 
 
