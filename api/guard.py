@@ -1,6 +1,7 @@
 """What every request passes first: the checks on its Host, its Origin and its size."""
 
 import ipaddress
+import json
 import re
 from functools import lru_cache
 from urllib.parse import urlsplit
@@ -8,11 +9,12 @@ from urllib.parse import urlsplit
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from claimboard.api.calls import refused
+from claimboard.board.basics.json_values import MOST_VALUES, ValueCount
 from claimboard.board.basics.refusals import Refusal, forbidden
 from claimboard.board.basics.settings import Settings
 
 MAX_BODY_BYTES = 4 * 2**20
-# Paths that may take more.
+# Paths that take a file, which a child process reads.
 LARGER_BODIES = {"/api/v1/import": 100 * 2**20}
 # Nothing but a name and a port, since OAuth's addresses are built from it.
 PLAIN_HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?")
@@ -40,9 +42,7 @@ class Guard:
                 raise _too_large(limit)
         except Refusal as refusal:
             return await refused(refusal)(scope, receive, send)
-        return await self._app(
-            scope, receive if b"content-length" in headers else _limited(receive, limit), send
-        )
+        return await self._app(scope, _limited(receive, limit, is_file=scope["path"] in LARGER_BODIES), send)
 
     def _check_names(self, host: str, origin: bytes | None) -> None:
         if not _is_own(host, self._own_names):
@@ -76,16 +76,29 @@ def _too_large(limit: int) -> Refusal:
     return Refusal("too_large", f"The request is over {limit // 2**20} MiB.", "Send less in one call.")
 
 
-def _limited(receive: Receive, limit: int) -> Receive:
-    """For a body that is sent in chunks, with no length stated."""
+def _limited(receive: Receive, limit: int, *, is_file: bool) -> Receive:
+    """A body may be sent in chunks, with no length stated. Nothing parses one before it has been looked at here."""
     received = 0
+    chunks: list[bytes] = []
 
     async def counting() -> Message:
         nonlocal received
         message = await receive()
-        received += len(message.get("body", b""))
+        received += len(chunk := message.get("body", b""))
         if received > limit:
             raise _too_large(limit)
+        if not is_file:
+            chunks.append(chunk)
+            if not message.get("more_body"):
+                _count_values(b"".join(chunks))
+                chunks.clear()
         return message
 
     return counting
+
+
+def _count_values(body: bytes) -> None:
+    if len(body) > MOST_VALUES:
+        text = body.decode(json.detect_encoding(body), "replace").lstrip()
+        if text.startswith(("{", "[")):
+            ValueCount().add(text)

@@ -8,6 +8,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from claimboard.board.basics.json_values import ValueCount
+
 Schema = dict[str, Any]
 
 JSON_TYPES = {"object": dict, "array": list, "integer": int, "number": int | float, "boolean": bool}
@@ -16,20 +18,26 @@ MOST_ITEMS_READ = 1000
 
 
 def as_meant(schema: Schema, given: Any) -> Any:
-    value = _decoded(schema, given)
+    return _as_meant(schema, given, ValueCount())
+
+
+def _as_meant(schema: Schema, given: Any, decoded: ValueCount) -> Any:
+    value = _decoded(schema, given, decoded)
     if schema["type"] == "object" and isinstance(value, dict):
-        return _without_unused(schema, value)
+        return _without_unused(schema, value, decoded)
     if schema["type"] == "array" and isinstance(value, dict) and schema["items"]["type"] == "object":
         value = [value]
     if _is_short_list(schema, value):
-        return [as_meant(schema["items"], item) for item in value]
+        return [_as_meant(schema["items"], item, decoded) for item in value]
     return value
 
 
-def _decoded(schema: Schema, given: Any) -> Any:
+def _decoded(schema: Schema, given: Any, decoded: ValueCount) -> Any:
     """A string is taken for JSON only where text is not wanted, and only if it holds what is."""
     if schema["type"] == "string" or not isinstance(given, str):
         return given
+    if given.lstrip().startswith(("{", "[")):
+        decoded.add(given)
     try:
         value = from_json(given.encode(), allow_inf_nan=False)
     except ValueError:
@@ -43,12 +51,12 @@ def _is_wanted(schema: Schema, value: Any) -> bool:
     return isinstance(value, JSON_TYPES[schema["type"]])
 
 
-def _without_unused(schema: Schema, given: dict[str, Any]) -> dict[str, Any]:
+def _without_unused(schema: Schema, given: dict[str, Any], decoded: ValueCount) -> dict[str, Any]:
     fields = dict(given)
     for name, field in schema["properties"].items():
         if name not in given:
             continue
-        fields[name] = as_meant(field, given[name])
+        fields[name] = _as_meant(field, given[name], decoded)
         if name in schema.get("required", ()):
             continue
         if _is_short_list(field, fields[name]):

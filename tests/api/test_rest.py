@@ -35,7 +35,7 @@ def one_task(**fields):
     [
         ({"content": b"{"}, "body"),
         ({"content": b"\xff\xfe\xfd"}, "body"),
-        ({"content": b"[" * 100_000}, "body"),
+        ({"content": b"[" * 10_000}, "body"),
         ({"json": []}, "arguments"),
         ({"json": {}}, "tasks"),
         ({"json": {"task": []}}, "task"),

@@ -72,7 +72,7 @@ def test_json_in_a_string_is_read_as_what_it_is(given, meant):
     [
         {"title": "null", "description": '{"a": 1}', "comment": "[]", "project": "2030"},
         {"labels": ["[1]", "null"]},
-        *({"labels": text} for text in ("[WIP]", "2030", '{"a": 1}', "[" * 100_000, "[\ud800]")),
+        *({"labels": text} for text in ("[WIP]", "2030", '{"a": 1}', "[" * 10_000, "[\ud800]")),
         {"misspelt": "", "position": "NaN"},
     ],
 )

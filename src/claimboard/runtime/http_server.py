@@ -9,6 +9,7 @@ import uvicorn
 from fastapi import FastAPI
 
 from claimboard.board.service import Board
+from claimboard.runtime import connections
 from claimboard.runtime.greeting import greeting
 from claimboard.runtime.pulse import Pulse
 
@@ -19,6 +20,7 @@ class HttpServer(uvicorn.Server):
     def __init__(self, app: FastAPI, announce: Announce | None) -> None:
         config = uvicorn.Config(
             app,
+            http=connections.protocol(share_of_open_files=3 / 4),
             log_config=None,
             access_log=False,
             server_header=False,

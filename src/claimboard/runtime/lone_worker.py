@@ -15,6 +15,7 @@ from claimboard.board.basics.settings import Settings
 from claimboard.board.service import Board
 from claimboard.board.storage.migrate import migrate
 from claimboard.runtime import logs
+from claimboard.runtime.connections import protocol
 from claimboard.runtime.data_lock import is_locked
 from claimboard.runtime.listening import listen
 from claimboard.runtime.stopping import until_stopped
@@ -58,7 +59,10 @@ async def _reporting_health(
     board: Board, working: asyncio.Event, listener: socket.socket
 ) -> AsyncIterator[None]:
     app = health.worker_app(board, temporal_address(board.settings), working)
-    server = HealthServer(uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none"))
+    http = protocol(share_of_open_files=1 / 8)
+    server = HealthServer(
+        uvicorn.Config(app, http=http, log_config=None, access_log=False, lifespan="off", ws="none")
+    )
     serving = asyncio.create_task(server.serve([listener]))
     try:
         yield

@@ -23,6 +23,8 @@ from pydantic.alias_generators import to_camel, to_snake
 from claimboard.board.basics.refusals import Refusal, invalid
 
 MAX_TEXT = 100_000
+MOST_ON_A_PAGE = 20 * MAX_TEXT  # Characters.
+MOST_FIELDS = 100  # Each unknown one would cost an error of its own.
 # PostgreSQL cannot store NUL, and half a surrogate pair has no UTF-8 form.
 UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 DUE_YEARS = range(1970, 2500)
@@ -43,6 +45,13 @@ class Input(BaseModel):
             return given
         defaulted = {field.alias for field in cls.model_fields.values() if field.default is not None}
         return {name: value for name, value in given.items() if value is not None or name not in defaulted}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_a_flood_of_fields(cls, given: Any) -> Any:
+        if isinstance(given, dict) and len(given) > MOST_FIELDS:
+            raise ValueError(f"has {len(given):,} fields, most of them unknown")
+        return given
 
     @field_validator("*")
     @classmethod
@@ -162,11 +171,20 @@ class Page(Input):
             raise bad_cursor()
         return int(self.cursor)
 
-    def cut(self, rows: list[RowT], position: Callable[[RowT], object]) -> tuple[list[RowT], str | None]:
-        """Splits up to `limit + 1` rows into this page and the cursor of the next."""
-        if len(rows) <= self.limit:
-            return rows, None
-        return rows[: self.limit], str(position(rows[self.limit - 1]))
+    def cut(
+        self, rows: list[RowT], position: Callable[[RowT], object], size: Callable[[RowT], int] = lambda _: 0
+    ) -> tuple[list[RowT], str | None]:
+        """Splits up to `limit + 1` rows into this page and the cursor of the next. Long rows make a shorter page."""
+        characters = 0
+        for count, row in enumerate(rows[:-1], 1):
+            characters += size(row)
+            if count == self.limit or characters >= MOST_ON_A_PAGE:
+                return rows[:count], str(position(row))
+        return rows, None
+
+
+def characters_in(row: object) -> int:
+    return sum(len(value) for value in vars(row).values() if isinstance(value, str))
 
 
 def bad_cursor() -> Refusal:

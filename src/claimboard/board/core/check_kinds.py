@@ -61,7 +61,7 @@ def _describe_address(check: "Check") -> str:
 def _judge_text(verdict: Verdict, receipt: dict[str, Any]) -> Verdict:
     # Not notDone or unknowns: words found there say the opposite.
     texts = [receipt["outcome"], *receipt.get("claims", ()), *(each["uri"] for each in receipt["artifacts"])]
-    found = any(str(verdict.contains).casefold() in text.casefold() for text in texts)
+    found = str(verdict.contains).casefold() in "\0".join(texts).casefold()  # No check contains a NUL.
     return verdict.decided(found, "The receipt says so." if found else "The receipt does not say so.")
 
 

@@ -52,12 +52,15 @@ def is_decided_outside(verdict: Verdict) -> bool:
     return verdict.result == "pending" and KINDS[verdict.kind].judge is None
 
 
-def judge(verdict: Verdict, receipt: dict[str, Any]) -> Verdict:
-    """Decides a check that needs only the receipt. Any other is left as it is."""
-    if verdict.result != "pending" or (decide := KINDS[verdict.kind].judge) is None:
-        return verdict
-    artifacts = [artifact for artifact in receipt.get("artifacts", ()) if not _flaw(artifact)]
-    return decide(verdict, receipt | {"artifacts": artifacts})
+def judge(verdicts: list[Verdict], receipt: dict[str, Any]) -> list[Verdict]:
+    """Decides the checks that need only the receipt. Any other is left as it is."""
+    sound = receipt | {"artifacts": [each for each in receipt.get("artifacts", ()) if not _flaw(each)]}
+    return [
+        decide(verdict, sound)
+        if verdict.result == "pending" and (decide := KINDS[verdict.kind].judge)
+        else verdict
+        for verdict in verdicts
+    ]
 
 
 def _flaw(artifact: Any) -> str | None:

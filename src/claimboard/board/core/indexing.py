@@ -29,6 +29,10 @@ def of_fields(tx: Tx, *task_ids: str) -> None:
     _do(tx, (Job("fields", id) for id in task_ids))
 
 
+def of_words(tx: Tx, *task_ids: str) -> None:
+    _do(tx, (Job("words", id) for id in task_ids))
+
+
 def of_dependents(tx: Tx, task_id: str) -> None:
     _do(tx, [Job("dependents", task_id)])
 
@@ -100,6 +104,11 @@ def _fields(tx: Tx, job: Job) -> list[Job]:
     return []
 
 
+def _words(tx: Tx, job: Job) -> list[Job]:
+    words.index(tx, job.task_id, words.of_task(tx.get(Task, job.task_id)))
+    return []
+
+
 def _dependents(tx: Tx, job: Job) -> list[Job]:
     rows = (
         "task_id AS id, task_id AS place FROM dependencies WHERE depends_on_id = :id AND task_id > :reached"
@@ -127,6 +136,7 @@ def _refresh_next(tx: Tx, job: Job, rows: str, reached: Any) -> list[Job]:
 # Each gives the jobs that follow from it. These names are stored, and a later release may have to finish them.
 STEPS: dict[str, Callable[[Tx, Job], list[Job]]] = {
     "fields": _fields,
+    "words": _words,
     "dependents": _dependents,
     "subtasks": _subtasks,
 }

@@ -1,10 +1,11 @@
 """agent_inbox: an agent with no runner, or a person, reads their own mail."""
 
+from functools import partial
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
-from claimboard.board.basics.shapes import Output, Page, as_list
+from claimboard.board.basics.shapes import Output, Page, as_list, characters_in
 from claimboard.board.calls.operations import operation
 from claimboard.board.calls.waiting import Waits
 from claimboard.board.core import presence, turns
@@ -54,16 +55,22 @@ def agent_inbox(tx: Tx, args: AgentInbox) -> Mail:
     if not waiting:
         args.wait(tx)
     unfinished = mailboxes.oldest(tx, ("pending", "retry"), args.limit + 1, after)
-    page, cursor = args.cut(unfinished, lambda message: message.id)
+    cut = partial(
+        args.cut,
+        position=lambda message: message.id,
+        size=lambda message: characters_in(tx.get(Thread, message.thread_id)),
+    )
+    page, cursor = cut(unfinished)
     pending = mailboxes.views(tx, page)
-    new = mailboxes.with_the_rest_gathered(tx, waiting[: args.limit], ("new",))
+    first, more = cut(waiting)
+    new = mailboxes.with_the_rest_gathered(tx, first, ("new",))
     handed = hand_out(tx, new, tx.caller.credential_id)
     if handed and not tx.caller.is_person:
         placement.enter(tx, handed[-1])
     return Mail(
         messages=mailboxes.views(tx, handed),
         pending=pending,
-        more=len(waiting) > args.limit and presence.count_new_mail(tx) > 0,
+        more=bool(more) and presence.count_new_mail(tx) > 0,
         next_cursor=cursor,
     )
 

@@ -1,9 +1,10 @@
 """get_task: one task and its record."""
 
 import re
+from operator import attrgetter
 from typing import Any
 
-from claimboard.board.basics.shapes import Id, Output, Page, bad_cursor
+from claimboard.board.basics.shapes import Id, Output, Page, bad_cursor, characters_in
 from claimboard.board.calls.operations import operation
 from claimboard.board.core import comments, events, readiness, tasks
 from claimboard.board.core.comments import CommentView
@@ -64,9 +65,10 @@ def get_task(tx: Tx, args: GetTask) -> TaskRecord:
             before=before,
             limit=args.limit + 1,
         )
-        rows[name] = found[: args.limit][::-1]
-        if len(found) > args.limit:
-            onward.append(f"{name}:{getattr(rows[name][0], order)}")
+        page, cursor = args.cut(found, attrgetter(order), characters_in)
+        rows[name] = page[::-1]
+        if cursor:
+            onward.append(f"{name}:{cursor}")
     return TaskRecord(
         task=tasks.view(tx, task),
         blocked_by=readiness.blockers(tx, task),

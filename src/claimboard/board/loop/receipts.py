@@ -26,6 +26,7 @@ STRAY = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
 )
 MAX_NESTING = 10
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 UNCONFIRMED = "The model ended its turn without saying that the task is complete."
 MOST_RUNS_THAT_LEAVE_SUBTASKS = 5  # Or a command that always adds one would run for ever.
 CHECKS_SECONDS = 300
@@ -46,7 +47,7 @@ def _one_or_many(given: Any) -> list[Any]:
 
 
 def _as_text(part: Any) -> str:
-    return part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)
+    return part if isinstance(part, str) else _as_json(part)
 
 
 # An entry that is not text is kept as its JSON, since a receipt is not refused for its form.
@@ -80,6 +81,18 @@ def _scrub(value: Any, depth: int = 0) -> Any:
     return value
 
 
+def _refuse_too_much(receipt: dict[str, Any]) -> None:
+    proof = {field.alias for field in AsHolder.model_fields.values()}
+    fields = [value for name, value in receipt.items() if value and name not in proof]
+    size = sum(len(_as_text(part)) or 1 for value in fields for part in _one_or_many(value))
+    if size > MAX_TEXT:
+        raise Refusal(
+            "too_large",
+            f"The receipt has {size:,} characters; the limit is {MAX_TEXT:,}.",
+            "Shorten outcome, and point to long output with an artifact. Your lease still stands.",
+        )
+
+
 class CompleteTask(AsHolder):
     outcome: Annotated[str, HasWords]
     artifacts: Annotated[list[Artifact], BeforeValidator(_one_or_many)] = []
@@ -91,7 +104,9 @@ class CompleteTask(AsHolder):
 
     @model_validator(mode="before")
     @classmethod
-    def _replace_stray_characters(cls, given: Any) -> Any:
+    def _measure_and_scrub(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            _refuse_too_much(given)
         return _scrub(given)
 
 
@@ -179,26 +194,13 @@ def _proposes_a_step(receipt: Receipt) -> bool:
 
 def _judged(receipt: Receipt) -> list[Verdict]:
     """Its checks, with those decided that need only the receipt."""
-    body = json.loads(receipt.body)
-    return [checks.judge(verdict, body) for verdict in VERDICTS.validate_json(receipt.checks)]
+    return checks.judge(VERDICTS.validate_json(receipt.checks), json.loads(receipt.body))
 
 
 def _body(args: CompleteTask) -> str:
     if args.next_step is not None and not args.next_step.strip():
         args.next_step = None
-    body = args.model_dump_json(by_alias=True, exclude=set(AsHolder.model_fields), exclude_defaults=True)
-    if len(body) > MAX_TEXT and (size := _characters(json.loads(body))) > MAX_TEXT:
-        raise Refusal(
-            "too_large",
-            f"The receipt has {size:,} characters; the limit is {MAX_TEXT:,}.",
-            "Shorten outcome, and point to long output with an artifact. Your lease still stands.",
-        )
-    return body
-
-
-def _characters(receipt: dict[str, Any]) -> int:
-    parts = [part for value in receipt.values() for part in _one_or_many(value)]
-    return sum(max(len(_as_text(part)), 1) for part in parts)
+    return args.model_dump_json(by_alias=True, exclude=set(AsHolder.model_fields), exclude_defaults=True)
 
 
 def _save(tx: Tx, run: Run, body: str, verdicts: list[Verdict], *, late: bool = False) -> Receipt:

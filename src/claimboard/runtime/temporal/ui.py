@@ -21,6 +21,7 @@ from starlette.staticfiles import StaticFiles
 
 from claimboard.api.guard import Guard
 from claimboard.board.basics.settings import Settings
+from claimboard.runtime import connections
 from claimboard.runtime.listening import listen
 from claimboard.runtime.temporal import ui_files
 from claimboard.runtime.temporal.dev_server import API_HOST
@@ -42,6 +43,7 @@ def serving(temporal: EmbeddedTemporal, settings: Settings) -> Iterator[None]:
     own_address = settings.model_copy(update={"public_url": settings.temporal_ui_url})
     config = uvicorn.Config(
         Guard(_Ui(temporal).app(), own_address, setting="CLAIMBOARD_TEMPORAL_UI_URL"),
+        http=connections.protocol(share_of_open_files=1 / 32),  # The API is in the same process.
         headers=HEADERS,
         log_config=None,
         access_log=False,

@@ -20,6 +20,8 @@ from claimboard.board.transfer.importing.plans import Finding, Report, already_h
 
 # Each new task's item in the batch, with its row.
 Added = list[tuple[dict[str, Any], Any]]
+# Past either, the search index is filled in further transactions.
+MOST_INDEXED_AT_ONCE, SECONDS_FOR_WORDS = 70_000, 0.1
 
 
 class Outcome(BaseModel):
@@ -103,13 +105,7 @@ def _add_tasks(tx: Tx, outcome: Outcome, items: list[dict[str, Any]]) -> None:
 
 def _index(tx: Tx, added: Added) -> None:
     """What `indexing.index` does for one task, in a few statements for them all."""
-    tx.insert_many(
-        SearchEntry,
-        [
-            {"subject_id": task.id, "words": item["words"], "runs": item.get("runs", "")}
-            for item, task in added
-        ],
-    )
+    _index_words(tx, added)
     tx.insert_many(
         TaskLabel,
         [
@@ -122,6 +118,16 @@ def _index(tx: Tx, added: Added) -> None:
     roots = [(item, task) for item, task in added if not item.get("is_subtask")]
     ready_queue.refresh(tx, *(task.id for _, task in roots))
     indexing.of_subtasks(tx, *(task.id for item, task in roots if item["subtasks"]))
+
+
+def _index_words(tx: Tx, added: Added) -> None:
+    entries = [
+        {"subject_id": task.id, "words": item["words"], "runs": item.get("runs", "")} for item, task in added
+    ]
+    if tx.age > SECONDS_FOR_WORDS or sum(len(entry["words"]) for entry in entries) > MOST_INDEXED_AT_ONCE:
+        indexing.of_words(tx, *(task.id for _, task in added))
+    else:
+        tx.insert_many(SearchEntry, entries)
 
 
 def _awaited(item: dict[str, Any]) -> list[str]:
