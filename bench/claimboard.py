@@ -33,6 +33,7 @@ SETTINGS: dict[str, Any] = {
 @dataclass
 class Agent:
     id: str
+    token: str
     mcp: Mcp
     rest: Rest
 
@@ -83,7 +84,7 @@ class Claimboard(Product):
         self._agents += 1
         url = self.urls[self._agents % len(self.urls)]
         mcp = await REVISIONS[self.revision](f"{url}/api/mcp", member.token).initialize()
-        return Agent(member.id, mcp, Rest(self.http, f"{url}/api/v1", member.token))
+        return Agent(member.id, member.token, mcp, Rest(self.http, f"{url}/api/v1", member.token))
 
     async def command(self, member: Member, *arguments: str | Path) -> bytes:
         """Runs `claimboard` as a member, and gives what it printed."""

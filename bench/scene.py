@@ -18,14 +18,18 @@ class Scene(Stage):
     timings: Timings
 
     async def call(self, label: str, by: Agent | None = None, /, **arguments: Any) -> Any:
-        """Time `operation`, or `operation, variant`. An agent makes the calls meant for agents, the owner the rest."""
-        operation = OPERATIONS[label.split(",")[0]]
-        if operation.is_tool or operation.who is Who.RUNNERS:
-            by = by or self.agent
-        if by and operation.is_tool and self.door == "MCP":
-            return await self.timings.time(label, by.mcp.call(operation.name, **arguments))
-        work = (by.rest if by else self.board.person).call(operation.name, **arguments)
+        """Time `operation`, or `operation, variant`."""
+        name = label.split(",")[0]
+        by = self.caller(name, by)
+        if OPERATIONS[name].is_tool and self.door == "MCP":
+            return await self.timings.time(label, by.mcp.call(name, **arguments))
+        work = by.rest.call(name, **arguments)
         return await (self.timings.time(label, work) if self.door == "REST" else work)
+
+    def caller(self, name: str, by: Agent | None) -> Agent:
+        """An agent makes the calls meant for agents, the owner the rest."""
+        is_for_agents = OPERATIONS[name].is_tool or OPERATIONS[name].who is Who.RUNNERS
+        return by or (self.agent if is_for_agents else self.owner)
 
     async def untimed(self, name: str, /, **arguments: Any) -> Any:
         return await self.board.person.call(name, **arguments)

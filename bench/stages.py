@@ -25,6 +25,7 @@ WORKSPACE = "grown"
 @dataclass
 class Stage:
     board: Claimboard
+    owner: Agent
     agent: Agent
     rival: Agent
     size: int
@@ -53,8 +54,8 @@ async def stages(options: Options) -> AsyncIterator[list[Stage]]:
             )
             await board.prove_worker()
             board.new_workspace(WORKSPACE)
-            agents = [await board.connect(one) for one in (board.workspace.agent, board.workspace.rival)]
-            ready.append(Stage(board, *agents, size=size))
+            members = (board.workspace.person, board.workspace.agent, board.workspace.rival)
+            ready.append(Stage(board, *[await board.connect(one) for one in members], size=size))
         yield ready
 
 
