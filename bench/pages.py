@@ -9,7 +9,8 @@ from bench.product import OUTCOME
 from bench.report import Options, Table, Timings
 from bench.seeding import BUSY, EPIC
 from bench.stages import Stage, compare, stages
-from claimboard.api.web.session import CSRF_HEADER, cookie_name, csrf_token
+from claimboard.api.web.session import KEY_HEADER, cookie_name
+from claimboard.board.authentication.sessions import cookie_for
 from tests.support import scene
 from tests.support.sessions import new_session
 
@@ -35,11 +36,9 @@ class Visitor:
         await board.person.call("set_attention_limit", items=1000, minutes=100_000)
         scene.fill(board.workspace)
         sent = await board.person.call("send_message", recipient=stage.rival.id, text=OUTCOME)
-        session = new_session(board.server, board.workspace.person)
-        cookie = f"{cookie_name(board.server.settings)}={session}"
-        return cls(
-            board, {"Cookie": cookie, CSRF_HEADER: csrf_token(session)}, sent | {"agent": stage.agent.id}
-        )
+        key = new_session(board.server, board.workspace.person)
+        cookie = f"{cookie_name(board.server.settings)}={cookie_for(key)}"
+        return cls(board, {"Cookie": cookie, KEY_HEADER: key}, sent | {"agent": stage.agent.id})
 
     async def request(self, method: str, path: str, form: dict[str, str] | None = None) -> None:
         url = self.board.url + path.format(**self.ids)

@@ -2,8 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Response
-from fastapi.responses import JSONResponse
+from fastapi import APIRouter, Body
 
 from claimboard.api.web.visit import Visiting
 from claimboard.board.pages import devices
@@ -12,12 +11,6 @@ router = APIRouter(prefix="/push")
 
 
 Endpoint = Annotated[str, Body(embed=True, pattern=r"^[!-~]+$")]
-
-
-@router.get("/csrf")
-async def csrf(visit: Visiting) -> Response:
-    """The service worker has no page to read the token from. Another site cannot read this answer."""
-    return JSONResponse(visit.request.state.csrf, headers={"Cache-Control": "no-store"})
 
 
 @router.post("/key")

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 from zlib import crc32
 
-from fastapi import Request
+from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader
 
@@ -49,7 +49,6 @@ async def render(request: Request, template: str, /, status_code: int = 200, **c
     flash = unquote(request.cookies.get(FLASH_COOKIE, ""))
     shell = {
         "request": request,
-        "csrf": getattr(request.state, "csrf", ""),
         "form_key": secrets.token_hex(16),
         "person_name": person.name if person else "",
         "inbox_count": await board_of(request).read(person, inbox.count) if person else 0,
@@ -66,9 +65,13 @@ async def render(request: Request, template: str, /, status_code: int = 200, **c
     return response
 
 
-def redirect(address: str, flash: str = "") -> RedirectResponse:
-    """Ends a form's post. The next page shows `flash` once."""
-    response = RedirectResponse(address, 303)
+def redirect(address: str, flash: str = "") -> Response:
+    """Ends a form's post."""
+    return with_flash(RedirectResponse(address, 303), flash)
+
+
+def with_flash(response: Response, flash: str) -> Response:
+    """The next page shows it once."""
     if flash:
         response.set_cookie(FLASH_COOKIE, quote(flash[:300]), max_age=30, httponly=True, samesite="strict")
     return response

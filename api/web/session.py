@@ -1,25 +1,31 @@
 """Who is behind a browser's request, and the proof that a form came from one of our own pages."""
 
 import hmac
+import re
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import Depends, HTTPException, Request, Response
+from fastapi import Depends, Request, Response
+from fastapi.responses import RedirectResponse
 
 from claimboard.api.calls import board_of
 from claimboard.board.authentication import sessions
 from claimboard.board.basics.refusals import forbidden
 from claimboard.board.basics.settings import Settings
-from claimboard.board.storage.ids import digest
 from claimboard.board.storage.transaction import Caller
 
-CSRF_HEADER = "X-CSRF-Token"
-# A browser sends a host's cookies to all of its ports. Set for these paths alone, the session does not reach
+KEY_HEADER = "X-Session-Key"
+# A browser sends a host's cookies to all of its ports. Set for these paths alone, the cookie does not reach
 # the callback of a client that signs in, or the front page of a development server.
 SESSION_PATHS = (
     *("/inbox", "/board", "/tasks", "/agents", "/threads", "/trees", "/settings", "/connect"),
     *("/live", "/push", "/signin", "/signout", "/oauth/authorize"),
 )
+
+
+class SignInNeeded(Exception):
+    def __init__(self, *, drop_cookie: bool = False) -> None:
+        self.drop_cookie = drop_cookie
 
 
 def is_https(settings: Settings) -> bool:
@@ -31,18 +37,14 @@ def cookie_name(settings: Settings) -> str:
     return "__Host-claimboard" if is_https(settings) else f"claimboard_{settings.port}"
 
 
-def csrf_token(session: str) -> str:
-    return digest(f"csrf {session}")
-
-
-def with_session(request: Request, response: Response, session: str) -> Response:
-    """An empty session removes the cookie. Lax, so that a link in a notification opens signed in."""
+def with_cookie(request: Request, response: Response, cookie: str) -> Response:
+    """An empty one removes it. Lax, so that a link in a notification opens signed in."""
     settings = board_of(request).settings
     for path in ("/",) if is_https(settings) else SESSION_PATHS:  # `__Host-` allows no other path.
         response.set_cookie(
             cookie_name(settings),
-            session,
-            max_age=sessions.LIFETIME_SECONDS if session else 0,
+            cookie,
+            max_age=sessions.LIFETIME_SECONDS if cookie else 0,
             path=path,
             secure=is_https(settings),
             httponly=True,
@@ -52,28 +54,41 @@ def with_session(request: Request, response: Response, session: str) -> Response
 
 
 async def visitor(request: Request) -> Caller | None:
-    """The person whose session the cookie holds, if it is still good."""
-    board = board_of(request)
-    session = request.cookies.get(cookie_name(board.settings))
-    person = await board.authenticate(session, (sessions.KIND,)) if session else None
-    if session and person:
-        request.state.csrf = csrf_token(session)
-    return person
+    """The person whose session the cookie names, if it is still good. That is enough to read, but not to act."""
+    cookie = _cookie(request)
+    return await board_of(request).authenticate(cookie, (sessions.KIND,)) if cookie else None
 
 
 async def signed_in(request: Request) -> Caller:
-    """Sends a stranger to sign in, and refuses a post that lacks the session's CSRF token."""
+    """Sends a stranger to sign in, and admits a post only with the session's key."""
     person = await visitor(request)
-    only_reads = request.method in ("GET", "HEAD")
     if person is None:
-        here = f"{request.url.path}?{request.url.query}".removesuffix("?")
-        query = f"?{urlencode({'next': here})}" if only_reads else ""
-        raise HTTPException(303, headers={"Location": f"/signin{query}"})
-    if not only_reads:
-        sent = request.headers.get(CSRF_HEADER) or (await request.form()).get("csrf")
-        if not hmac.compare_digest(ascii(sent), ascii(request.state.csrf)):
-            raise forbidden("This page is from an earlier sign-in.", "Reload it and try again.")
+        raise SignInNeeded
+    if _only_reads(request):
+        return person
+    key = request.headers.get(KEY_HEADER) or (await request.form()).get("session_key")
+    if not isinstance(key, str):
+        raise forbidden("This page's script has not run.", "Reload it, with JavaScript on, and try again.")
+    if not hmac.compare_digest(sessions.cookie_for(key), _cookie(request)):
+        # A browser may clear its storage and keep its cookies. With the cookie, it would not be asked to sign in.
+        raise SignInNeeded(drop_cookie=True)
     return person
+
+
+async def send_to_sign_in(request: Request, needed: SignInNeeded) -> Response:
+    """Signing in then leads back to the page that was asked for, or to the one whose form was posted."""
+    page = str(request.url) if _only_reads(request) else request.headers.get("referer", "")
+    back = re.sub(r"^https?://[^/]*", "", page)
+    response = RedirectResponse(f"/signin?{urlencode({'next': back})}", 303)
+    return with_cookie(request, response, "") if needed.drop_cookie else response
+
+
+def _cookie(request: Request) -> str:
+    return request.cookies.get(cookie_name(board_of(request).settings), "")
+
+
+def _only_reads(request: Request) -> bool:
+    return request.method in ("GET", "HEAD")
 
 
 Person = Annotated[Caller, Depends(signed_in)]

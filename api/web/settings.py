@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from claimboard.api.addresses import is_loopback, origin_of, peer_of
 from claimboard.api.web.forms import Posted
 from claimboard.api.web.rendering import redirect
-from claimboard.api.web.session import with_session
+from claimboard.api.web.signin import let_in
 from claimboard.api.web.visit import Visiting
 from claimboard.board.authentication import passwords
 from claimboard.board.core import attention, members
@@ -38,13 +38,13 @@ async def change_password(visit: Visiting, current: Posted = "", password: Poste
     changed = await visit.call(
         "change_password", current=current, password=password, address=peer_of(visit.request)
     )
-    return with_session(visit.request, redirect("/settings", "Password changed"), changed.session)
+    return await let_in(visit.request, changed.session_key, "/settings", "Password changed")
 
 
 @router.post("/sessions/end")
 async def sign_out_elsewhere(visit: Visiting) -> Response:
     renewed = await visit.call("sign_out_elsewhere")
-    return with_session(visit.request, redirect("/settings", "Signed out everywhere else"), renewed.session)
+    return await let_in(visit.request, renewed.session_key, "/settings", "Signed out everywhere else")
 
 
 @router.get("/members")

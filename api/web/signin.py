@@ -1,4 +1,4 @@
-"""Signing in and out, and the page behind a one-time link. The Origin check stands in for a CSRF token here."""
+"""Signing in and out, and the page behind a one-time link. The Origin check stands in for the session key here."""
 
 import re
 from typing import Any
@@ -9,9 +9,9 @@ from claimboard.api.addresses import peer_of
 from claimboard.api.calls import board_of
 from claimboard.api.web.errors import in_plain_words
 from claimboard.api.web.forms import Posted
-from claimboard.api.web.rendering import redirect, render
-from claimboard.api.web.session import Person, is_https, visitor, with_session
-from claimboard.board.authentication import links, passwords
+from claimboard.api.web.rendering import redirect, render, with_flash
+from claimboard.api.web.session import Person, is_https, visitor, with_cookie
+from claimboard.board.authentication import links, passwords, sessions
 from claimboard.board.basics.refusals import Refusal, forbidden
 from claimboard.board.storage.transaction import Caller
 
@@ -42,13 +42,13 @@ async def sign_in(
         if wait := refusal.details.get("retry_after_seconds"):
             page.headers["Retry-After"] = str(wait)
         return page
-    return with_session(request, redirect(_own_page(next)), signed_in.session)
+    return await let_in(request, signed_in.session_key, _own_page(next))
 
 
 @router.post("/signout")
 async def sign_out(request: Request, person: Person) -> Response:
     await board_of(request).call(person, "sign_out", {})
-    return with_session(request, redirect("/signin", "Signed out"), "")
+    return with_cookie(request, redirect("/signin", "Signed out"), "")
 
 
 @router.get("/join/{token}")
@@ -66,7 +66,13 @@ async def join(request: Request, token: str, name: Posted = "", password: Posted
             request, token, refusal.http_status, name=name, problem=in_plain_words(refusal)
         )
     first_page = "/connect" if joined.purpose == "first_run" else "/inbox"
-    return with_session(request, redirect(first_page), joined.session)
+    return await let_in(request, joined.session_key, first_page)
+
+
+async def let_in(request: Request, session_key: str, next_page: str, flash: str = "") -> Response:
+    """The only page that ever holds the key. In an address, it could follow a redirect to another port."""
+    page = await render(request, "signed_in.html", session_key=session_key, next_page=next_page)
+    return with_cookie(request, with_flash(page, flash), sessions.cookie_for(session_key))
 
 
 async def _call_as_stranger(request: Request, procedure: str, /, **arguments: str) -> Any:

@@ -20,6 +20,7 @@ from claimboard.api.web import (
     task_forms,
     tasks,
 )
+from claimboard.api.web.session import SignInNeeded, send_to_sign_in
 from claimboard.board.basics.refusals import Refusal
 
 # /tasks/new must come before /tasks/{key}.
@@ -32,5 +33,6 @@ PAGES = (
 def add_pages(app: FastAPI) -> None:
     for module in PAGES:
         app.include_router(module.router, include_in_schema=False)
+    app.exception_handler(SignInNeeded)(send_to_sign_in)
     for kind in (Refusal, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, errors.as_page_or(app.exception_handlers[kind]))

@@ -87,7 +87,7 @@ def test_denying_or_a_taken_name_issues_nothing(client, owners_browser, person):
     assert person.list_tokens(kind="oauth")["tokens"] == []
 
 
-def test_consent_needs_a_session_and_its_csrf_token(client, stranger, owners_browser, agent):
+def test_consent_needs_a_session_and_its_key(client, stranger, owners_browser, agent):
     assert stranger.get(client.address(response_type="token")).headers["location"].startswith("/signin?next=")
     stranger.cookies.update(owners_browser.cookies)
     assert stranger.post(client.address(), data={"decision": "allow", "agent": agent.id}).status_code == 403

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 from click.testing import CliRunner
 
-from claimboard.board.authentication import admin
+from claimboard.board.authentication import admin, sessions
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.settings import Settings
 from claimboard.board.service import Board
@@ -34,7 +34,7 @@ def printed_link(board):
 def as_stranger(board, procedure, **arguments):
     """Gives the person who is then signed in."""
     signed_in = asyncio.run(board.call(Caller.stranger("here"), procedure, arguments))
-    return asyncio.run(board.authenticate(signed_in.session))
+    return asyncio.run(board.authenticate(sessions.cookie_for(signed_in.session_key)))
 
 
 def join(board, link, name="Ann"):

@@ -5,9 +5,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from claimboard.api.web import assets, site
-from claimboard.api.web.session import CSRF_HEADER, cookie_name
-from claimboard.board.authentication import recovery
-from tests.support.sessions import new_session
+from claimboard.api.web.session import KEY_HEADER, cookie_name
+from claimboard.board.authentication import credentials, recovery, sessions
+from tests.support.sessions import handed_key, new_session
 
 PASSWORD = "café on the corner"
 
@@ -20,8 +20,8 @@ def is_signed_in(browser):
     return {200: True, 303: False}[browser.get("/settings").status_code]
 
 
-def csrf(browser):
-    return re.search(r'name="csrf" value="(\w+)"', browser.get("/settings").text)[1]
+def keep_key(browser, answer):
+    browser.headers[KEY_HEADER] = handed_key(answer)
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def owner(workspace, new_visitor):
     """A browser in which the owner has just chosen PASSWORD."""
     browser = new_visitor()
     link = recovery.password_link(workspace.board, workspace.name, None)
-    assert browser.post(path(link.url), data={"name": "owner", "password": PASSWORD}).status_code == 303
+    keep_key(browser, browser.post(path(link.url), data={"name": "owner", "password": PASSWORD}))
     return browser
 
 
@@ -70,21 +70,22 @@ def test_attempts_are_throttled_even_at_once_and_across_processes(
         answers = list(pool.map(lambda address: attempt(guesser, "a guess", address=address), addresses))
     assert sorted(answer.status_code for answer in answers) == [401] * 5 + [429] * 3
     assert attempt(guesser).headers["Retry-After"] == "180"
-    assert attempt(new_visitor()).status_code == 303, "one stranger must not lock the person out"
+    assert attempt(new_visitor()).status_code == 200, "one stranger must not lock the person out"
     clock.advance(minutes=3)
-    assert attempt(guesser).status_code == 303
+    assert attempt(guesser).status_code == 200
 
 
-def test_sign_in_leads_back_to_the_page_but_never_to_another_site(owner, stranger):
+def test_sign_in_leads_back_to_the_page_but_never_to_another_site(owner, stranger, attempt):
     sent_to = stranger.get("/settings/tokens?cursor=x").headers["location"]
     assert owner.get(sent_to).headers["location"] == "/settings/tokens?cursor=x"
     for other in "//example.com", "/\\example.com", "https://example.com", "/\t/example.com":
         assert owner.get("/signin", params={"next": other}).headers["location"] == "/inbox"
+        assert 'href="/inbox" data-session-key' in attempt(stranger, params={"next": other}).text
 
 
 def test_a_session_ends_by_signing_out_and_after_thirty_days(app, owner, owners_browser, stranger, clock):
     stranger.cookies.update(owner.cookies)
-    owner.post("/signout", data={"csrf": csrf(owner)})
+    owner.post("/signout")
     assert not is_signed_in(stranger)
     assert is_signed_in(owners_browser)
     clock.advance(hours=30 * 24)
@@ -93,9 +94,11 @@ def test_a_session_ends_by_signing_out_and_after_thirty_days(app, owner, owners_
 
 def test_a_session_is_no_token_and_a_token_is_no_session(app, person, stranger, owners_browser):
     assert owners_browser.get("/api/v1/whoami").status_code == 401
-    bearer = {"Authorization": f"Bearer {new_session(app, person)}"}
-    assert stranger.get("/api/v1/whoami", headers=bearer).status_code == 401
-    assert stranger.post("/api/mcp", headers=bearer).status_code == 401
+    key = new_session(app, person)
+    for secret in key, sessions.cookie_for(key):
+        bearer = {"Authorization": f"Bearer {secret}"}
+        assert stranger.get("/api/v1/whoami", headers=bearer).status_code == 401
+        assert stranger.post("/api/mcp", headers=bearer).status_code == 401
     stranger.cookies.set(cookie_name(app.settings), person.token)
     assert not is_signed_in(stranger)
 
@@ -108,23 +111,47 @@ def test_the_cookie_goes_to_every_page_but_not_to_another_ports_callback(app, ow
         assert not carries_session(f"http://127.0.0.1:49152{other}")
     pages = {route.path for module in site.PAGES if module is not assets for route in module.router.routes}
     assert {page for page in pages if not carries_session(page)} == {"/", "/join/{token}"}
-    owner.post("/signout", data={"csrf": csrf(owner)})
+    owner.post("/signout")
     assert not any(map(carries_session, pages))
 
 
-def test_a_post_needs_its_own_sessions_csrf_token_and_origin(
-    owner, owners_browser, person, attempt, stranger
-):
-    def rename(headers=None, **form):
-        return owner.post("/settings/account", data={"name": "renamed"} | form, headers=headers).status_code
-
-    foreign = {"Origin": "http://127.0.0.1:1"}
-    assert rename() == 403
-    assert rename(csrf=owners_browser.headers[CSRF_HEADER]) == 403
-    assert rename(foreign, csrf=csrf(owner)) == 403
+def test_a_post_needs_our_own_origin(owner, person, attempt, stranger):
+    foreign, form = {"Origin": "http://127.0.0.1:1"}, {"name": "renamed"}
+    assert owner.post("/settings/account", data=form, headers=foreign).status_code == 403
     assert attempt(stranger, headers=foreign).status_code == 403
     assert person.get_account()["name"] == "owner"
-    assert rename(csrf=csrf(owner)) == 303
+    assert owner.post("/settings/account", data=form).headers["location"] == "/settings"
+
+
+def test_a_copied_cookie_posts_nowhere_and_no_page_tells_it_the_key(
+    app, owner, owners_browser, stranger, client
+):
+    name, key = cookie_name(app.settings), owner.headers[KEY_HEADER]
+    cookie = owner.cookies.get(name, path="/inbox")
+    stranger.headers["Cookie"] = f"{name}={cookie}"
+    assert is_signed_in(stranger)
+    routes = [route for module in site.PAGES for route in module.router.routes]
+    pages, forms = (
+        {re.sub(r"{\w+}", "1", route.path) for route in routes if method in route.methods}
+        for method in ("GET", "POST")
+    )
+    assert {"/settings/tokens", "/settings/password", "/oauth/authorize", "/push/subscribe"} < forms
+    for address in forms - {"/signin", "/join/1"}:
+        assert stranger.post(address).status_code == 403, address
+        for guess in cookie, owners_browser.headers[KEY_HEADER], "é":
+            answer = stranger.post(address, data={"session_key": guess})
+            assert answer.headers["location"] == "/signin?next=", address
+    for address in pages - {"/live"} | {client.address()}:
+        answer = stranger.get(address)
+        assert key not in f"{answer.headers.raw} {answer.text}", address
+    assert owner.post("/settings/account", data={"name": "renamed"}).headers["location"] == "/settings"
+
+
+def test_a_session_that_was_stored_without_a_key_opens_nothing(app, workspace, person, stranger):
+    cookie, _ = workspace.apply(lambda tx: credentials.issue_token(tx, person.id, kind="session"))
+    stranger.cookies.set(cookie_name(app.settings), cookie)
+    assert not is_signed_in(stranger)
+    assert stranger.get("/api/v1/whoami", headers={"Authorization": f"Bearer {cookie}"}).status_code == 401
 
 
 @pytest.mark.parametrize("host", ["example.com", "example.com@127.0.0.1", '127.0.0.1/"'])
@@ -154,14 +181,14 @@ def test_behind_https_the_cookie_is_secure_and_addresses_are_public(owner, attem
 def test_changing_the_password_needs_the_old_one_and_ends_other_sessions(
     owner, owners_browser, attempt, stranger
 ):
-    change = {"csrf": csrf(owner), "password": "another long password"}
+    change = {"password": "another long password"}
     assert owner.post("/settings/password", data=change | {"current": "wrong"}).status_code == 400
     assert is_signed_in(owners_browser)
-    assert owner.post("/settings/password", data=change | {"current": PASSWORD}).status_code == 303
+    keep_key(owner, owner.post("/settings/password", data=change | {"current": PASSWORD}))
     assert is_signed_in(owner)
     assert not is_signed_in(owners_browser)
     assert attempt(stranger).status_code == 401
-    assert attempt(stranger, "another long password").status_code == 303
+    assert attempt(stranger, "another long password").status_code == 200
 
 
 def test_an_invitation_survives_a_preview_and_mistakes_and_admits_one_person(person, new_visitor):
@@ -174,7 +201,7 @@ def test_an_invitation_survives_a_preview_and_mistakes_and_admits_one_person(per
         return new_visitor().post(link, data={"name": name, "password": PASSWORD}).status_code
 
     with ThreadPoolExecutor(2) as pool:
-        assert sorted(pool.map(join, ["Ben", "Bea"])) == [303, 404]
+        assert sorted(pool.map(join, ["Ben", "Bea"])) == [200, 404]
     assert [(each["isOwner"], each["hasPassword"]) for each in person.list_people()["people"]] == [
         (False, True),
         (True, False),
@@ -225,5 +252,6 @@ def test_the_database_holds_no_secret(owner, workspace):
         [workspace.rows(f"SELECT * FROM {table} WHERE workspace_id = :workspace") for table in tables]
     )
     assert "$argon2id$" in stored
-    for secret in PASSWORD, link.rpartition("/")[2], *(cookie.value for cookie in owner.cookies.jar):
+    cookies = [cookie.value for cookie in owner.cookies.jar]
+    for secret in PASSWORD, link.rpartition("/")[2], owner.headers[KEY_HEADER], *cookies:
         assert secret not in stored

@@ -5,6 +5,7 @@ import httpx2
 
 from tests.support.ports import free_port
 from tests.support.server import CLAIMBOARD, environment
+from tests.support.sessions import handed_key
 
 
 def test_the_demo_shows_the_whole_loop_on_a_scratch_board(tmp_path):
@@ -19,9 +20,10 @@ def test_the_demo_shows_the_whole_loop_on_a_scratch_board(tmp_path):
             )
             with httpx2.Client(follow_redirects=True) as browser:
                 page = browser.get(entrance)
-                csrf = re.search(r'name="csrf" value="(\w+)"', page.text)[1]
-                assert browser.post(page.url.join("/signout"), data={"csrf": csrf}).url.path == "/signin"
-                page = browser.get(entrance)
+                form = {"session_key": handed_key(page)}
+                assert "Signed out" in browser.post(page.url.join("/signout"), data=form).text
+                assert 'href="/board"' in browser.get(entrance).text
+                page = browser.get(page.url.join("/board"))
             said = demo.stdout.read()
         except BaseException:
             demo.terminate()

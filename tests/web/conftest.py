@@ -11,6 +11,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.receiver import Receiver
 from tests.support.sessions import sign_in, signed_in_http
 
 SCREENS = {
@@ -88,6 +89,12 @@ def http(server, live):
         client.headers["Accept"] = "text/html"
         client.follow_redirects = True
         yield client
+
+
+@pytest.fixture
+def site():
+    with Receiver() as receiver:
+        yield receiver
 
 
 @pytest.fixture

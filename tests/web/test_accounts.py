@@ -3,22 +3,14 @@
 import re
 import uuid
 
-import pytest
 from playwright.sync_api import expect
 
 from claimboard.board.authentication import recovery
 from tests.support.oauth import OAuthClient
 from tests.support.pages import click
-from tests.support.receiver import Receiver
 
 PASSWORD = "a long enough password"
 HOSTILE = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture
-def site():
-    with Receiver() as receiver:
-        yield receiver
 
 
 def test_the_server_prints_a_link_that_sets_up_the_board(server):

@@ -4,7 +4,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from claimboard.api.app import create_app
-from claimboard.api.web.session import CSRF_HEADER, cookie_name, csrf_token
+from claimboard.api.web.session import KEY_HEADER, cookie_name
 from claimboard.board.authentication import sessions
 from claimboard.board.core import members
 from claimboard.board.loop import receipts
@@ -21,12 +21,12 @@ def app(board):
 
 @pytest.fixture
 def http(app, board, workspace, person):
-    session = workspace.apply(sessions.start, person.id)
+    key = workspace.apply(sessions.start, person.id)
     return TestClient(
         app,
         "http://localhost",
-        cookies={cookie_name(board.settings): session},
-        headers={CSRF_HEADER: csrf_token(session)},
+        cookies={cookie_name(board.settings): sessions.cookie_for(key)},
+        headers={KEY_HEADER: key},
         follow_redirects=False,
     )
 

@@ -87,9 +87,19 @@ function draw(page) {
   navigator.setAppBadge?.(parseInt($("#inbox-count")?.textContent ?? 0)).catch(() => {});
 }
 
-async function load(address, options) {
-  const response = await fetch(address, { headers: { Accept: "text/html" }, ...options });
-  return { response, page: new DOMParser().parseFromString(await response.text(), "text/html") };
+// A session starts with a page that hands over its key. This keeps the key, and returns the address to go on to.
+async function takeSessionKey(page) {
+  const link = $("[data-session-key]", page);
+  if (link) await keepSessionKey(link.dataset.sessionKey);
+  return link?.href;
+}
+
+async function load(address, body) {
+  const headers = { Accept: "text/html" };
+  const response = await (body ? postWithKey(address, body, headers) : fetch(address, { headers }));
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const next = await takeSessionKey(page);
+  return next ? load(next) : { response, page };
 }
 
 // Forms and links that act in place
@@ -97,20 +107,18 @@ async function load(address, options) {
 let visits = 0;
 let loading = 0;
 let busy = false;
-let signedOut = false;
 
 async function visit(address, form, body) {
   const mine = ++visits;
   loading++;
-  const { response, page } = await load(address, body && { method: "POST", body }).finally(() => loading--);
+  const { response, page } = await load(address, body).finally(() => loading--);
   if (stale) setTimeout(refresh);
   if (!response.ok) return toast($("[data-error]", page)?.textContent ?? `The server answered ${response.status}.`, true);
   if (mine !== visits) return;
   if (!$("#app", page)) {
-    signedOut = true; // Leaving would lose what was typed.
+    // Leaving would lose what was typed.
     return form ? toast("You are signed out. Sign in in another tab, then try again.", true) : location.assign(response.url);
   }
-  signedOut = false;
   form?.reset();
   form?.elements.form_key.removeAttribute("data-keep"); // It is spent, so the drawing must bring a new one.
   $("dialog[open]")?.close();
@@ -136,6 +144,7 @@ document.addEventListener("input", ({ target }) => {
   if (key) key.value = crypto.getRandomValues(new Uint32Array(4)).join("-");
 });
 
+const noStorage = () => toast("This browser does not let the page store its key, so you can only read.", true);
 const unreachable = () => toast("The server cannot be reached. What you typed is still here.", true);
 
 // Takes no press until `work` is done, and for so many milliseconds more.
@@ -152,11 +161,6 @@ async function ignorePresses(milliseconds, work) {
 
 async function post(form, button) {
   const body = new URLSearchParams(new FormData(form, button));
-  if (signedOut) {
-    // The form was drawn for a session that has ended, and there may be a new one.
-    const response = await fetch("/push/csrf");
-    if (!response.redirected) body.set("csrf", await response.json());
-  }
   await visit(button?.getAttribute("formaction") ?? form.getAttribute("action"), form, body);
 }
 
@@ -165,8 +169,19 @@ function submit(form, button) {
   if (!busy) ignorePresses(250, post(form, button).catch(unreachable));
 }
 
+// For a form that leaves the page, and so can send no header.
+async function submitWithKey(form, button) {
+  Object.assign(form.elements.session_key, { value: await sessionKey(), disabled: false });
+  form.requestSubmit(button);
+  form.elements.session_key.disabled = true;
+}
+
 document.addEventListener("submit", (event) => {
   const { target: form, submitter } = event;
+  if (form.elements.session_key?.disabled) {
+    event.preventDefault();
+    return submitWithKey(form, submitter).catch(noStorage);
+  }
   const question = submitter?.dataset.confirm ?? form.dataset.confirm;
   if (question && !confirm(question)) return event.preventDefault();
   for (const input of $$("[data-local-time]", form)) {
@@ -292,6 +307,7 @@ document.addEventListener("keydown", (event) => {
   else control.click();
 });
 
+takeSessionKey(document).then((next) => next && location.replace(next), noStorage);
 showTimes(document);
 setInterval(() => showTimes(document), 1000);
 toast($("#toast").textContent);

@@ -2,9 +2,8 @@
 "use strict";
 
 async function callPush(name, body = {}) {
-  const csrf = await (await fetch("/push/csrf")).json();
-  const headers = { "Content-Type": "application/json", "X-CSRF-Token": csrf };
-  const response = await fetch(`/push/${name}`, { method: "POST", headers, body: JSON.stringify(body) });
+  const response = await postWithKey(`/push/${name}`, JSON.stringify(body), { "Content-Type": "application/json" });
+  if (response.redirected) throw new Error("You are signed out.");
   const answer = await response.json();
   if (!response.ok) throw new Error(answer.message);
   return answer;

@@ -1,7 +1,7 @@
 // Shows push notifications and opens what they point to. It caches nothing: a stale Inbox would mislead.
 "use strict";
 
-importScripts("/static/push.js");
+importScripts("/static/session.js", "/static/push.js");
 
 self.addEventListener("install", () => self.skipWaiting());
 self.addEventListener("activate", (event) => event.waitUntil(self.clients.claim()));

@@ -37,9 +37,15 @@ def identify(sql: Sql, token: str, now: float, kinds: tuple[str, ...] | None = N
 
 
 def issue_token(
-    tx: Tx, member_id: str, *, kind: str = "bearer", label: str = "", expires_at: float | None = None
+    tx: Tx,
+    member_id: str,
+    *,
+    kind: str = "bearer",
+    label: str = "",
+    expires_at: float | None = None,
+    token: str = "",
 ) -> tuple[str, Credential]:
-    token = new_secret("cb")
+    token = token or new_secret("cb")
     credential = tx.insert(
         Credential,
         id=new_id("crd"),

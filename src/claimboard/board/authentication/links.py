@@ -84,7 +84,7 @@ async def join(store: Store, _: Caller, args: Join) -> Joined:
         tx.run("DELETE FROM join_links WHERE id = :id", id=offered.link.id)
         return passwords.set_password(tx, person.id, hash)
 
-    return Joined(session=await store.write(offered.link.workspace_id, use), purpose=offered.link.purpose)
+    return Joined(session_key=await store.write(offered.link.workspace_id, use), purpose=offered.link.purpose)
 
 
 def _find(tx: Tx, token: str) -> JoinLink:

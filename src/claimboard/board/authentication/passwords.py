@@ -86,8 +86,8 @@ async def sign_in(store: Store, _: Caller, args: SignIn) -> SignedIn:
     account, stored = await store.read(None, lambda tx: _look_up(tx, args))
     if await _attempt(store, stored, args.password, account, args.address):
         assert stored is not None
-        if session := await store.write(stored.workspace_id, lambda tx: _start_if_unchanged(tx, stored)):
-            return SignedIn(session=session)
+        if key := await store.write(stored.workspace_id, lambda tx: _start_if_unchanged(tx, stored)):
+            return SignedIn(session_key=key)
     raise Refusal("unauthorized", "That name and password do not match.", "Check them and try again.")
 
 
@@ -104,7 +104,7 @@ async def change_password(store: Store, person: Caller, args: ChangePassword) ->
             raise wrong
         return set_password(tx, person.id, new)
 
-    return SignedIn(session=await store.write(person, replace))
+    return SignedIn(session_key=await store.write(person, replace))
 
 
 def _look_up(tx: Tx, args: SignIn) -> tuple[str, Password | None]:

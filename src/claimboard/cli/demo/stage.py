@@ -9,8 +9,7 @@ from contextlib import suppress
 
 from fastapi import FastAPI, Request, Response
 
-from claimboard.api.web.rendering import redirect
-from claimboard.api.web.session import with_session
+from claimboard.api.web.signin import let_in
 from claimboard.board.authentication import admin, sessions
 from claimboard.board.core import members
 from claimboard.board.service import Board
@@ -36,9 +35,9 @@ class Stage:
         assert visitor
 
         async def enter(request: Request) -> Response:
-            session = await board.write(visitor, lambda tx: sessions.start(tx, visitor.id))
+            key = await board.write(visitor, lambda tx: sessions.start(tx, visitor.id))
             self._visited.set()
-            return with_session(request, redirect("/board"), session)
+            return await let_in(request, key, "/board")
 
         # Only this scratch server has a way in without a password.
         entrance = f"/{new_secret('demo')}"
