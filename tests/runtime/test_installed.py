@@ -1,5 +1,6 @@
 """The wheel alone, far from the checkout, holds all that the server needs."""
 
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -12,10 +13,23 @@ from tests.support.server import Server
 from tests.support.workflows import Workflow
 
 
+def without_links(copy):
+    """What a build needs, as a zip of the repository has it: each link is a plain file."""
+    for folder in ("src", "activities", "api", "workflows"):
+        shutil.copytree(ROOT / folder, copy / folder, symlinks=True)
+    for file in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / file, copy)
+    for link in [path for path in (copy / "src/claimboard").iterdir() if path.is_symlink()]:
+        link.unlink()
+        link.touch()
+    return copy
+
+
 def test_an_installed_wheel_serves_the_loop_and_the_pages(tmp_path, monkeypatch):
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     offline = ["--no-deps", "--no-index"]
-    subprocess.run([*pip, "wheel", *offline, "--no-build-isolation", "-w", tmp_path, ROOT], check=True)
+    source = without_links(tmp_path / "source")
+    subprocess.run([*pip, "wheel", *offline, "--no-build-isolation", "-w", tmp_path, source], check=True)
     prefix = tmp_path / "environment"
     python = prefix / "bin/python"
     venv.create(prefix, symlinks=True)
