@@ -140,3 +140,18 @@ def test_postgresql_does_not_read_one_mailbox_through_anothers_mail(postgres, tm
             for _ in range(20):  # Only a statement that is repeated gets one plan for all callers.
                 assert mailboxes.oldest(tx, ("new",), 10) == []
             assert tx.value(rows_read) - before < 500
+
+
+def test_finished_subtasks_cost_their_parent_nothing(workspace):
+    person = workspace.person
+    parent = person.add()
+
+    def finish_one():
+        person.update_task(id=person.add(parent=parent), status="done")
+
+    steps = []
+    for size in (2, 200):
+        for task in person.create_tasks(tasks=[{"title": "Part", "parent": parent}] * size)["tasks"]:
+            person.update_task(id=task["id"], status="done")
+        steps.append(workspace.board.steps_of(finish_one))
+    assert "update_task" in steps[0].keys() - grown(*steps)

@@ -55,9 +55,13 @@ class Obstacle:
     stops_everybody: bool
 
 
-def _there_is(rows: str) -> str:
+def _there_is(rows: str, column: str = "1") -> str:
     """Not EXISTS, which PostgreSQL may answer by reading the whole table once."""
-    return f"(SELECT 1 FROM {rows} LIMIT 1) IS NOT NULL"
+    return f"(SELECT {column} FROM {rows} LIMIT 1) IS NOT NULL"
+
+
+# Asked for no column, SQLite would choose an index that needs no row read, and walk the closed subtasks too.
+HAS_OPEN_SUBTASKS = _there_is(OPEN_SUBTASKS, "b.id")
 
 
 def _has_another_status(tx: Tx, task: Task) -> Refusal:
@@ -104,7 +108,7 @@ OBSTACLES = (
     Obstacle("t.status <> 'todo'", _has_another_status, stops_everybody=True),
     Obstacle("t.reserved_for <> :me", _is_reserved, stops_everybody=False),
     Obstacle(_there_is(UNFINISHED_DEPENDENCIES), _waits_for_tasks, stops_everybody=True),
-    Obstacle(_there_is(OPEN_SUBTASKS), _waits_for_tasks, stops_everybody=True),
+    Obstacle(HAS_OPEN_SUBTASKS, _waits_for_tasks, stops_everybody=True),
     Obstacle(
         "t.parent_id IS NOT NULL AND "
         + _there_is(f"{ANCESTORS} WHERE {IS_HOLDING_BACK} OR {_there_is(PASSED_DOWN)}"),
@@ -165,7 +169,7 @@ def is_ready(tx: Tx, task: Task) -> bool:
 
 
 def has_open_subtasks(tx: Tx, task: Task) -> bool:
-    return bool(_of_task(tx, task, _there_is(OPEN_SUBTASKS)))
+    return bool(_of_task(tx, task, HAS_OPEN_SUBTASKS))
 
 
 def blockers(tx: Tx, task: Task) -> list[Blocker]:

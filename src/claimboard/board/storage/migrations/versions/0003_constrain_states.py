@@ -23,6 +23,19 @@ CHECKS = {
 
 def upgrade() -> None:
     for table, checks in CHECKS.items():
+        indexes = _sqlite_indexes(table)
+        for name in indexes:
+            op.drop_index(name)
         with op.batch_alter_table(table) as batch:
             for name, condition in checks.items():
                 batch.create_check_constraint(name, condition)
+        for definition in indexes.values():
+            op.execute(definition)
+
+
+def _sqlite_indexes(table: str) -> dict[str, str]:
+    """SQLite chooses among equal indexes by their order, which Alembic's copy of the table would shuffle."""
+    if op.get_context().dialect.name != "sqlite":
+        return {}
+    statement = "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND tbl_name = ? AND sql <> '' ORDER BY rowid"
+    return {row.name: row.sql for row in op.get_bind().exec_driver_sql(statement, (table,))}
