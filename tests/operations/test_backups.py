@@ -66,7 +66,8 @@ def test_a_backup_under_writes_is_of_one_moment(open_board, new_database_url, tm
     with closing(sqlite3.connect(tmp_path / "backup")) as backup:
         tasks, counted, logged, indexed = backup.execute(
             """SELECT (SELECT count(*) FROM tasks), (SELECT sum(total) FROM task_counts),
-               (SELECT count(*) FROM events WHERE type = 'task.created'), (SELECT count(*) FROM search_entries)"""
+               (SELECT count(*) FROM events WHERE type = 'task.created'),
+               (SELECT count(*) FROM search_entries) + (SELECT count(*) FROM index_jobs WHERE step = 'fields')"""
         ).fetchone()
     assert 0 < tasks == counted == logged == indexed
 

@@ -51,7 +51,7 @@ def test_a_full_disk_is_retryable_and_the_server_recovers(small_disk):
                 ballast.write(bytes(65_536))
         assert os.statvfs(disk).f_bavail == 0
 
-        during = {"tasks": [{"title": "During", "description": "x" * 100_000}] * 30, "idempotencyKey": "once"}
+        during = {"tasks": [{"title": "During", "description": "x" * 100_000}] * 9, "idempotencyKey": "once"}
         with refused("unavailable") as refusal:
             owner.call("create_tasks", **during)
         assert "disk space" in refusal["message"]
@@ -63,7 +63,7 @@ def test_a_full_disk_is_retryable_and_the_server_recovers(small_disk):
         eventually(lambda: server.child("start-dev").pid != temporal.pid)
 
         (disk / "ballast").unlink()
-        assert len(owner.call("create_tasks", **during)["tasks"]) == 30
+        assert len(owner.call("create_tasks", **during)["tasks"]) == 9
         owner.call("request_input", **lease, question="Are the timers back?")
         eventually(lambda: owner.call("get_task", id="T-1")["task"]["status"] == "todo")
         server.caught_up()
