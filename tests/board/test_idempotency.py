@@ -1,3 +1,6 @@
+import pytest
+
+from claimboard.board.catalog import OPERATIONS
 from tests.support.workspace import refused
 
 
@@ -43,3 +46,26 @@ def test_checks_come_back_as_they_were_given_and_so_does_a_repeat(person, agent)
     assert agent.start_task(idempotencyKey="k") == first
     more = [*first["task"]["checks"], {"kind": "text", "contains": "Done"}]
     assert agent.update_task(id=key, checks=more)["task"]["checks"] == more
+
+
+@pytest.mark.parametrize(
+    ("operation", "stored"),
+    [
+        ("complete_task", {"receiptId": "rcp_1", "status": "done"}),
+        ("end_turn", {"outcome": "completed"}),
+        (
+            "agent_update",
+            {
+                "id": "agt_1",
+                "name": "a",
+                "description": "",
+                "lastSeen": None,
+                "listening": False,
+                "attended": False,
+            },
+        ),
+    ],
+)
+def test_a_result_that_0_2_0_stored_can_be_given_again(operation, stored):
+    again = OPERATIONS[operation].gives.model_validate(stored).model_dump(mode="json")
+    assert again.items() >= stored.items()

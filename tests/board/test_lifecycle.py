@@ -1,5 +1,7 @@
 """What stands behind the table: its one writer, the database's constraints, and its page in the manual."""
 
+import re
+
 import pytest
 
 from claimboard.api.lifecycle_page import lifecycle_page
@@ -7,6 +9,7 @@ from claimboard.board.core import lifecycle, tasks
 from claimboard.board.core.lifecycle import Cause, IllegalMove
 from claimboard.board.storage.tables.tasks import Comment, Task
 from claimboard.board.timers import claim_timers
+from claimboard.cli import prose
 from tests.support import ROOT
 from tests.support.workspace import refused
 
@@ -46,6 +49,17 @@ def test_a_lapsed_approval_does_not_finish_a_task_that_is_held_up(person, agent,
     assert notice["text"].endswith(f"the task stays in {status}. The step was not taken: Pay invoice 42")
     with refused("blocked"):
         agent.start_task(id=dependent)
+
+
+def test_the_run_after_a_lapse_is_told_not_to_take_the_step(person, rival, approved):
+    key, _, lapse = approved
+    person.update_task(id=key, status="backlog")
+    lapse()
+    person.update_task(id=key, status="todo")
+    claim = rival.start_task(id=key)
+    assert claim["approval"] is None
+    assert "has lapsed: do not take that step" in claim["hint"]
+    assert re.search(r"Do not take this step.*\s+Pay invoice 42", prose.briefing(claim))
 
 
 def test_a_move_that_the_table_lacks_changes_nothing(workspace, person):

@@ -90,6 +90,7 @@ def briefing(claim: Json) -> str:
         f"{task['key']}: {task['title']}",
         task["description"],
         approved and section("Do this step, and nothing more", [approval(approved)]),
+        section("Do not take this step, whose approval has lapsed", [claim["lapsedStep"]]),
         section("Sent back for rework", [claim["reworkNote"]]),
         section("Answers", map(question, claim["answers"])),
         checks(task),

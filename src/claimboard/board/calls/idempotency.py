@@ -21,6 +21,7 @@ def once(tx: Tx, operation: Operation, args: Write) -> Output:
     """A result may hold a token, so it is sealed under the call itself, of which only a hash is stored.
 
     Other arguments make another key, and that is also how a conflict shows.
+    Stored results outlive an upgrade, so a field that is added to a write's result has a default.
     """
     id = digest(f"{tx.caller.id} {args.idempotency_key}")
     call = f"{tx.caller.id} {operation.name} {args.model_dump_json(exclude_unset=True)}"

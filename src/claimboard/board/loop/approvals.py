@@ -54,6 +54,13 @@ def standing(tx: Tx, task: Task) -> Approval | None:
     return approval
 
 
+def lapsed_step(tx: Tx, task: Task) -> str | None:
+    """The step of the task's last receipt, if its approval ran out."""
+    statement = "SELECT step FROM approvals WHERE task_id = :id AND receipt_id = :receipt AND state = 'lapsed' LIMIT 1"
+    step: str | None = task.receipt_id and tx.value(statement, id=task.id, receipt=task.receipt_id)
+    return step
+
+
 def grant(tx: Tx, task: Task, receipt: Receipt, step: str) -> Approval:
     approval: Approval = tx.insert(
         Approval,

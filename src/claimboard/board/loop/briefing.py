@@ -15,6 +15,10 @@ from claimboard.board.storage.transaction import Tx
 
 MOST_RUNS = 5
 MOST_RECEIPTS = 3
+LAPSED = (
+    "A person accepted the last receipt, so do only what is left. The approval of its nextStep has lapsed: "
+    "do not take that step, but propose it again if it is still needed."
+)
 
 
 class RunView(Output):
@@ -58,6 +62,7 @@ class Claim(Output):
     attempt: int
     answers: list[QuestionView]
     approval: ApprovalView | None
+    lapsed_step: str | None = None
     rework_note: str | None
     last_note: str | None
     earlier_runs: list[RunView]
@@ -86,6 +91,7 @@ def of(tx: Tx, task: Task, run: Run, token: str) -> Claim:
         earlier_receipts = tx.all(
             f"SELECT * FROM receipts WHERE task_id = :id ORDER BY id DESC LIMIT {MOST_RECEIPTS}", id=task.id
         )
+    lapsed_step = None if approval else approvals.lapsed_step(tx, task)
     renew_every = tx.settings.lease_seconds / 4
     return Claim(
         task=view,
@@ -96,6 +102,7 @@ def of(tx: Tx, task: Task, run: Run, token: str) -> Claim:
         attempt=run.attempt,
         answers=answers,
         approval=approval,
+        lapsed_step=lapsed_step,
         rework_note=task.rework_note,
         last_note=run.last_note,
         earlier_runs=[run_view(tx, earlier) for earlier in reversed(earlier_runs)],
@@ -103,14 +110,16 @@ def of(tx: Tx, task: Task, run: Run, token: str) -> Claim:
         comments=[comments.view(tx, comment) for comment in latest_comments],
         decisions=notes.related(tx, task, dependency_ids, "decision"),
         learnings=notes.related(tx, task, dependency_ids, "learning"),
-        hint=f"{_what_to_do(task, run, approval)} Call report_progress at least every {renew_every:g} s, "
+        hint=f"{_what_to_do(task, run, approval, lapsed_step)} Call report_progress at least every {renew_every:g} s, "
         "and end with complete_task or release_task.",
     )
 
 
-def _what_to_do(task: Task, run: Run, approval: ApprovalView | None) -> str:
+def _what_to_do(task: Task, run: Run, approval: ApprovalView | None, lapsed_step: str | None) -> str:
     if run.state == "held":
         return "Your question is still open: do only what does not depend on it."
+    if lapsed_step and not task.rework_note:
+        return LAPSED
     if approval is None:
         return "A person sent this back: address reworkNote." if task.rework_note else "The task is yours."
     hint = "Do the approved step and nothing more."

@@ -113,8 +113,8 @@ class CompleteTask(AsHolder):
 class Completed(Output):
     receipt_id: str
     status: str
-    failed_checks: list[str]
-    hint: str
+    failed_checks: list[str] = []
+    hint: str = ""
 
 
 class ReceiptView(Output):

@@ -39,9 +39,9 @@ class AgentView(Output):
     description: str
     last_seen: Time | None = Field(description="To within a minute")
     listening: bool = Field(description="A runner will start it for a message")
-    state: State
-    why: str | None = Field(description="What went wrong with its runner's last turns")
-    resumes_at: Time | None = Field(description="When a runner that is backing off tries again")
+    state: State = "no_runner"
+    why: str | None = Field(None, description="What went wrong with its runner's last turns")
+    resumes_at: Time | None = Field(None, description="When a runner that is backing off tries again")
     attended: bool
 
 

@@ -181,7 +181,7 @@ class EndTurn(Write):
 class Ended(Output):
     outcome: str
     pause_seconds: float = Field(
-        description="How long this runner now waits, because the turn did not finish"
+        0, description="How long this runner now waits, because the turn did not finish"
     )
 
 
