@@ -50,6 +50,8 @@ def test_a_variables_secret_is_hidden_however_it_is_spelt(name, value, printed):
         ("KEYBOARD", "dvorak"),
         ("TOKEN_FILE", "tokens.txt"),
         ("USE_AUTH", "false"),
+        ("AUTH_PROVIDER", "github"),
+        ("GIT_CONFIG_KEY_0", "safe.directory"),
         ("GOOGLE_APPLICATION_CREDENTIALS", __file__),
     ],
 )
@@ -68,7 +70,7 @@ def test_other_variables_are_shown(name, value):
                 "ghp_",
                 "github_pat_",
                 "glpat-",
-                "xoxb-",
+                "xoxb-1234-",
                 "sk_live_",
                 "AIza",
                 "npm_",
@@ -82,14 +84,35 @@ def test_other_variables_are_shown(name, value):
         ("+ curl -H 'Authorization: Bearer {}' shop", "plain-words"),
         ("+ export SHOP_API_KEY={}\n", "from-a-file"),
         ("+ PGPASSWORD='{}' psql", "two words"),
+        ("postgres://me:{}@db/shop", "1234#a,b"),
+        ("Starting\n++ db_password={}\n", "from-a-file"),
+        ("+ local api_key='{}'\n", "two words"),
+        ("+ mysql --password={} shop", "from-a-file"),
+        ("+ deploy --access-token={} shop", "from-a-file"),
     ],
 )
 def test_a_known_shape_is_hidden_though_no_variable_holds_it(around, secret):
     assert Mask([]).hide(around.format(secret).encode()) == around.format("[hidden]")
 
 
-def test_ordinary_text_is_left_alone():
-    text = f"{'0a' * 20} task-1234567890-1234567890 http://host:80/a@b API_KEY=$FROM_VAULT token=self.token é"
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{'0a' * 20} task-1234567890-1234567890 é",
+        "http://host:80/a@b",
+        "http://host:3000?email=ann@example.com",
+        "http://[::1]:3000?email=ann@example.com",
+        '{"url":"http://host:3000","email":"ann@example.com"}',
+        "http://host:3000,ann@example.com",
+        "postgres://me:${PGPASSWORD}@db/shop",
+        "API_KEY=$FROM_VAULT token=self.token",
+        "+    token=self.token",
+        'API_KEY=os.environ["API_KEY"]',
+        "if TOKEN==expected:",
+        'Failed to load module "xapp-gtk3-module"',
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
     assert Mask([]).hide(text.encode()) == text
 
 

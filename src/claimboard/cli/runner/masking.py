@@ -15,7 +15,11 @@ SECRET_WORD = (
     r"(?:(?<![A-Z])(?:KEYS?|PASS|PAT|AUTH|DSN)|_PWD|APIKEY|TOKEN|SECRETS?|PASS(?:WORD|WD|PHRASE)"
     r"|CREDENTIALS?|COOKIE|WEBHOOK|AUTHORIZATION)"
 )
-SECRET_NAME = re.compile(rf"{SECRET_WORD}(?![A-Z])(?!.*_(?:FILE|PATH|DIR|NAME|USER|TYPE|METHOD|HOST)$)")
+ABOUT_A_SECRET = "FILE|PATH|DIR|NAME|USER|TYPE|METHOD|MODE|PROVIDER|ALGORITHM|HOST"
+SECRET_NAME = re.compile(rf"(?<!GIT_CONFIG_){SECRET_WORD}(?![A-Z])(?!.*_(?:{ABOUT_A_SECRET})$)")
+# Code is full of such names in small letters, so they count only in a line of `set -x`, or as an option.
+SMALL_NAME = r"(?:(?m:^)\++ (?:export |local )?\w{0,64}|--(?:[a-z]++-)?)(?:password|token|secret|api[_-]key)"
+ASSIGNED = rf"""=(?!=|[\w.]++[(\[]['"])(?:'([^'\n]++)'|"([^"$\n]++)"|([^\s'"$]{{{SHORTEST},}}))"""
 # The password in a variable that holds an address or a connection string, where it may well be unescaped.
 PASSWORDS = (re.compile(r"://[^\s/:@]*:(\S+)@"), re.compile(r"(?i)(?:password|pwd)=([^\s;&]+)"))
 # Where a shape has a group, only that is hidden. None may backtrack far, for the text is anybody's.
@@ -25,16 +29,17 @@ SHAPES = (
     r"(?:gh[pousr]|npm|hf|gsk)_[A-Za-z0-9]{30,}",  # GitHub, npm, Hugging Face, Groq
     r"(?:github_pat_|glpat-|pypi-AgE|whsec_)[\w+/=-]{20,}",  # GitHub, GitLab, PyPI, webhooks
     r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",  # Stripe
-    r"x(?:ox[abeprs]|app)-[\w-]{10,}",  # Slack
+    r"x(?:ox[abeprs]|app)-\d[\w-]{10,}",  # Slack
     r"hooks\.slack\.com/services/([\w/]{20,})",
     r"A[KS]IA[A-Z0-9]{16}",  # AWS
     r"(?:AIza|ya29\.)[\w-]{30,}",  # Google
     r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*",  # A JSON web token
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[^-]|-(?!----))++)-----END",
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s([A-Za-z0-9+/=\r\n]{40,})",  # The beginning of one
-    r"://[^\s/:@]*+:([^\s/]+)@",  # The password in an address
+    r"""://[^\s/:@\[]*+:(?!\d{2,5}[?,"']|\$\{)([^\s/]+)@""",  # The password in an address, and not its port
     r"(?i:authorization: (?:bearer|basic|token) |api-key: )([\w+/=.~-]{8,})",
-    rf"""{SECRET_WORD}=(?:'([^'\n]++)'|"([^"$\n]++)"|([^\s'"$]{{{SHORTEST},}}))""",  # As `set -x` shows a variable
+    SECRET_WORD + ASSIGNED,  # As `set -x` shows a variable
+    SMALL_NAME + ASSIGNED,
 )
 
 
