@@ -1,6 +1,9 @@
 import json
+import os
+import pty
 import shlex
 import stat
+import subprocess
 import sys
 
 import pytest
@@ -10,6 +13,7 @@ from claimboard.board.policy.roles import Who
 from claimboard.cli import presence
 from tests.support.ports import dead_address
 from tests.support.receiver import Receiver
+from tests.support.server import CLAIMBOARD
 
 
 def test_a_login_is_private_serves_later_commands_and_ends_with_logout(shell, live):
@@ -85,6 +89,15 @@ def test_a_stored_login_decides_on_a_persons_terminal_but_not_on_an_agents(shell
     assert "needs a person" in shell.on_terminal(None, "review", in_review, "accept", CURSOR_AGENT="1")
     assert live.person.status(in_review) == "review"
     shell.on_terminal(None, "review", in_review, "accept")
+    assert live.person.status(in_review) == "done"
+
+
+@pytest.mark.parametrize("stream", ["stdin", "stdout", "stderr"])
+def test_a_person_may_redirect_all_but_one_stream(shell, live, in_review, stream):
+    ours, theirs = pty.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL) | {stream: theirs}
+    with os.fdopen(ours), os.fdopen(theirs):
+        subprocess.run([CLAIMBOARD, "review", in_review, "accept"], env=shell.env(None), **streams)
     assert live.person.status(in_review) == "done"
 
 

@@ -45,7 +45,7 @@ def is_inside_a_turn() -> bool:
 
 def is_at_a_terminal() -> bool:
     """A person may well pipe a text in, or the output on."""
-    on_terminal = any(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+    on_terminal = any(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
     return on_terminal and not any(name in os.environ for name in SET_BY_AGENTS)
 
 
