@@ -119,15 +119,27 @@ services:
     restart: unless-stopped
     environment:
       TEMPORAL_ADDRESS: temporal:7233
-    ports:
-      - 127.0.0.1:8233:8080
+      TEMPORAL_UI_PORT: "10080" # Browsers refuse this port. On Linux they could reach the container's own address.
     healthcheck:
-      test: [CMD, nc, -z, 127.0.0.1, "8080"]
+      test: [CMD, nc, -z, 127.0.0.1, "10080"]
       interval: 10s
       timeout: 5s
       start_period: 30s
     depends_on:
       temporal: {condition: service_healthy}
+
+  temporal-ui-proxy:
+    image: nginx:1.31.6-alpine
+    restart: unless-stopped
+    volumes:
+      - ./deploy/temporal-ui.conf:/etc/nginx/conf.d/default.conf:ro
+    ports:
+      - 127.0.0.1:8233:8233
+    healthcheck:
+      test: [CMD, nc, -z, 127.0.0.1, "8233"]
+      interval: 10s
+      timeout: 5s
+    depends_on: [temporal-ui]
 
 volumes:
   claimboard:

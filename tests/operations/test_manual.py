@@ -50,7 +50,7 @@ def test_the_compose_file_is_pinned_private_and_has_no_default_password():
     for name, service in services.items():
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", ())), name
         assert "healthcheck" in service or service["restart"].startswith("on-failure"), name
-        for variable, value in service["environment"].items():
+        for variable, value in service.get("environment", {}).items():
             if re.search("PASSWORD|PWD", variable):
                 assert value.startswith("${POSTGRES_PASSWORD:?"), name
 
