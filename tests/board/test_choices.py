@@ -96,6 +96,43 @@ def test_a_subtask_cannot_leave_a_parent_that_a_person_held_back(person, agent):
         agent.update_task(id=part, parent="")
 
 
+@pytest.mark.parametrize("hold", [{"status": "backlog"}, {"status": "dropped"}, {"dependsOn": ["T-1"]}])
+def test_nor_an_ancestor_higher_up_though_it_can_move_about_below_it(person, agent, hold):
+    outside, epic = agent.add(), agent.add()
+    first, second = agent.add(parent=epic), agent.add(parent=epic)
+    part = agent.add(parent=first)
+    person.update_task(id=epic, **hold)
+    for parent in ("", outside):
+        with refused("forbidden"):
+            agent.update_task(id=part, parent=parent)
+    for parent in (second, epic):
+        agent.update_task(id=part, parent=parent)
+        with refused("blocked"):
+            agent.start_task(id=part)
+
+
+def test_a_persons_dependency_is_not_got_round_by_making_it_a_subtask(person, agent):
+    group, own = agent.add(), agent.add()
+    sign_off = agent.add(parent=group)
+    epic = person.add(dependsOn=[sign_off])
+    part = agent.add(parent=epic)
+    agent.update_task(id=epic, dependsOn=[sign_off, own])
+    agent.update_task(id=own, parent=epic)
+    for moved in (sign_off, group):
+        with refused("forbidden"):
+            agent.update_task(id=moved, parent=epic)
+    with refused("blocked"):
+        agent.start_task(id=part)
+    person.update_task(id=sign_off, parent=epic)
+    assert agent.start_task(id=part)["task"]["key"] == part
+
+
+def test_normal_is_a_choice_below_an_urgent_parent(person, agent):
+    part = person.add(parent=person.add(priority="urgent"), priority="normal")
+    with refused("forbidden"):
+        agent.update_task(id=part, priority="urgent")
+
+
 @pytest.mark.parametrize("status", ["backlog", "dropped"])
 def test_an_agent_cannot_take_back_a_persons_approval(person, agent, status):
     key = agent.add()

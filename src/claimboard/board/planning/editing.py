@@ -110,7 +110,8 @@ def _write(tx: Tx, task: Task, before: Fields, changes: Fields) -> None:
         receipts.foresee_review(tx, task)
     if changes.keys() & LINKS:
         after = before | changes
-        links.change(tx, task, after["parent"], after["depends_on"])
+        enclosed = links.change(tx, task, after["parent"], after["depends_on"])
+        edits.require_to_enclose(tx, enclosed)
     indexing.of_fields(tx, task.id)
     events.log(
         tx,

@@ -14,23 +14,26 @@ from claimboard.board.storage.transaction import Tx
 MOST_MOVED = 2_000  # Subtasks, at all levels, of a task that changes its parent.
 
 Parents = Mapping[str, str | None]
+# For each new ancestor of a task that has moved, its dependencies that are now its own subtasks.
+Enclosed = dict[str, set[str]]
 
 
 def dependency_ids(tx: Tx, task: Task) -> set[str]:
     return set(tx.column("SELECT depends_on_id FROM dependencies WHERE task_id = :id", id=task.id))
 
 
-def change(tx: Tx, task: Task, parent_id: str | None, wanted: set[str]) -> None:
+def change(tx: Tx, task: Task, parent_id: str | None, wanted: set[str]) -> Enclosed:
     """Gives a task its parent and its dependencies. Only the outcome is checked for a cycle."""
     had = dependency_ids(tx, task)
     removal = "DELETE FROM dependencies WHERE task_id = :id AND depends_on_id IN :ids"
     tx.run(removal, id=task.id, ids=list(had - wanted))
-    moved = _move(tx, task, parent_id) if parent_id != task.parent_id else []
+    moved, enclosed = _move(tx, task, parent_id) if parent_id != task.parent_id else ([], {})
     added = [(task.id, id) for id in wanted - had]
     insert_dependencies(tx, added, parents_from(tx, wanted - had))
     cycles.refuse(tx, [*added, *moved])
     ready_queue.refresh(tx, task.id)
     indexing.of_subtasks(tx, task.id)
+    return enclosed
 
 
 def insert_dependencies(tx: Tx, links: Iterable[Link], parents: Parents) -> None:
@@ -75,8 +78,8 @@ def require_room(parents: Parents, task_id: str, field: str, levels_below: int =
     return above
 
 
-def _move(tx: Tx, task: Task, parent_id: str | None) -> list[Link]:
-    """Gives what must be checked for a cycle."""
+def _move(tx: Tx, task: Task, parent_id: str | None) -> tuple[list[Link], Enclosed]:
+    """The links are what must be checked for a cycle."""
     levels = _levels_from(tx, task)
     parents = parents_from(tx, list(filter(None, (task.id, parent_id))))
     before = task_graph.ancestors(parents, task.id)
@@ -89,16 +92,19 @@ def _move(tx: Tx, task: Task, parent_id: str | None) -> list[Link]:
         ids=list({*before} ^ {*after}),
     )
     crossing = [(row.task_id, row.depends_on_id) for row in of_ancestors if row.depends_on_id in levels]
-    waiters = {waiter for waiter, _ in crossing}
-    for waiter in waiters:
+    awaited_by: Enclosed = {}
+    for waiter, awaited in crossing:
+        awaited_by.setdefault(waiter, set()).add(awaited)
+    for waiter, ids in awaited_by.items():
         tx.run(
             "UPDATE dependencies SET on_own_subtask = :own WHERE task_id = :id AND depends_on_id IN :ids",
             own=waiter in after,
             id=waiter,
-            ids=[awaited for each, awaited in crossing if each == waiter],
+            ids=list(ids),
         )
-    indexing.of_subtasks(tx, *waiters)
-    return [link for link in crossing if link[0] in before] + [(task.id, task.id)] * bool(after)
+    indexing.of_subtasks(tx, *awaited_by)
+    to_check = [link for link in crossing if link[0] in before] + [(task.id, task.id)] * bool(after)
+    return to_check, {waiter: ids for waiter, ids in awaited_by.items() if waiter in after}
 
 
 def _levels_from(tx: Tx, task: Task) -> dict[str, int]:

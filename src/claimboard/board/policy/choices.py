@@ -83,6 +83,8 @@ def _from_the_record(tx: Tx, task: Task) -> set[str]:
     if task.made_by_person:
         names = {name for name in WITH_DEFAULTS if getattr(task, name) != Task.model_fields[name].default}
         names |= {*ALWAYS_THE_MAKERS, *LISTS}
+        if task.parent_id and task.priority != tx.get(Task, task.parent_id).priority:
+            names.add("priority")  # A subtask's default is its parent's.
     for event in tx.all(
         """SELECT data, (SELECT kind FROM members WHERE id = actor_id) AS actor_kind FROM events
            WHERE task_id = :id AND type IN ('task.edited', 'task.moved') ORDER BY id""",

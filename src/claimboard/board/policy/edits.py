@@ -1,6 +1,7 @@
 """What an agent may not edit its way around. People may edit anything."""
 
 import json
+from collections.abc import Iterator
 
 from pydantic.alias_generators import to_camel
 
@@ -19,6 +20,14 @@ def require_to_edit(tx: Tx, task: Task, before: Fields, changes: Fields) -> None
         _guard_review(task, changes)
         _guard_choices(tx, task, before, changes)
         _guard_links(tx, task, before, changes)
+
+
+def require_to_enclose(tx: Tx, awaited_by: dict[str, set[str]]) -> None:
+    """These dependencies have come under the tasks that have them, so they hold back no other subtask now."""
+    if not is_among(tx.caller, Who.PEOPLE):
+        for waiter, awaited in awaited_by.items():
+            if choices.stated({"depends_on": awaited}) & choices.of(tx, tx.get(Task, waiter)):
+                raise _only_a_person("move a dependency that a person set under the task that waits for it")
 
 
 def _only_a_person(what: str) -> Refusal:
@@ -63,6 +72,16 @@ def _guard_choices(tx: Tx, task: Task, before: Fields, changes: Fields) -> None:
 def _guard_links(tx: Tx, task: Task, before: Fields, changes: Fields) -> None:
     if task.made_by_person and not before["depends_on"] <= changes.get("depends_on", before["depends_on"]):
         raise _only_a_person("remove from dependsOn on a task that a person made")
-    leaves_its_parent = "parent" in changes and task.parent_id
-    if leaves_its_parent and (task.made_by_person or choices.is_peoples(tx, tx.get(Task, task.parent_id))):
-        raise _only_a_person("detach a subtask that a person made, or whose parent a person made or edited")
+    if "parent" in changes and task.parent_id:
+        kept = {each.id for each in _upwards_from(tx, changes["parent"])} - {task.parent_id}
+        left = (each for each in _upwards_from(tx, task.parent_id) if each.id not in kept)
+        if task.made_by_person or any(choices.is_peoples(tx, each) for each in left):
+            raise _only_a_person(
+                "detach a subtask that a person made, or from a task that a person made or edited"
+            )
+
+
+def _upwards_from(tx: Tx, id: str | None) -> Iterator[Task]:
+    while id:
+        yield (task := tx.get(Task, id))
+        id = task.parent_id
