@@ -66,3 +66,14 @@ def test_only_a_persons_estimate_counts_for_more_than_the_default(person, agent,
     assert load(person) == (2, 8)
     person.update_task(id=own, reviewMinutes=45)
     assert load(person) == (2, 49)
+
+
+@pytest.mark.parametrize(("step", "count"), [("Ship", 1), (None, 0)])
+def test_a_next_step_beside_an_open_subtask_is_bound_for_a_person(workspace, person, agent, step, count):
+    key = person.add(checks=[SAYS_BUILT])
+    lease = agent.claim(key)
+    agent.add(parent=key)
+    agent.complete_task(**lease, outcome="Built", nextStep=step)
+    assert load(person)[0] == count
+    workspace.apply(receipts.finish_checks, lease["runId"], {})
+    assert load(person)[0] == count

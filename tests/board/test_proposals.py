@@ -116,3 +116,10 @@ def test_the_answer_says_what_the_receipt_plainly_lacks(person, agent):
     key = person.add(checks=[SAYS_BUILT, wants_a_file])
     done = agent.complete_task(**agent.claim(key), outcome="Built", artifacts=[{"kind": "file", "uri": "a"}])
     assert (done["failedChecks"], "lacks" in done["hint"]) == ([], False)
+
+
+def test_a_repeat_after_the_approval_speaks_of_no_subtasks(person, agent):
+    key = person.add()
+    receipt = agent.claim(key) | {"outcome": "Built", "nextStep": STEP}
+    person.review_task(id=key, receiptId=agent.complete_task(**receipt)["receiptId"], decision="accept")
+    assert agent.complete_task(**receipt)["hint"] == "The task is now todo."

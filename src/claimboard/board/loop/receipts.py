@@ -157,7 +157,7 @@ def complete_task(tx: Tx, args: CompleteTask) -> Completed:
     has_token = leases.has_token(run, args.lease_token)
     task = tx.get(Task, run.task_id)
     if has_token and leases.is_live(run):
-        return _answer(task, _complete(tx, run, task, args, body))
+        return _answer(tx, task, _complete(tx, run, task, args, body))
 
     if not has_token and run.agent_id != tx.caller.id:
         raise leases.lost(run)
@@ -167,16 +167,18 @@ def complete_task(tx: Tx, args: CompleteTask) -> Completed:
         digest=digest(body),
     )
     if first and has_token and not first.late:
-        return _answer(task, first)
+        return _answer(tx, task, first)
     late = first or _save(tx, run, body, [], late=True)
     tx.keep_work_so_far()
     raise leases.lost(run, receipt_saved=True, receipt_id=late.id)
 
 
-def _answer(task: Task, receipt: Receipt) -> Completed:
+def _answer(tx: Tx, task: Task, receipt: Receipt) -> Completed:
     failed = [v.label for v in _judged(receipt) if v.result == "failed" and KINDS[v.kind].judge]
     hints = [f"The task is now {task.status}."]
-    if task.status == "todo":
+    if task.status == "todo" and readiness.has_open_subtasks(
+        tx, task
+    ):  # A repeat may follow a person's move.
         hints.append("It is offered again, to be finished, once its subtasks are closed.")
     if failed:
         hints.append(
@@ -249,11 +251,11 @@ def _complete(
 def foresee_review(tx: Tx, task: Task) -> None:
     """Notes, for the attention limit, whether a task in verifying will need a person however its checks end."""
     receipt = tx.get(Receipt, task.receipt_id)
-    why = _why_review(tx, tx.get(Run, receipt.run_id), task, _judged(receipt))
+    why = _why_review(tx, tx.get(Run, receipt.run_id), task, receipt, _judged(receipt))
     tx.update(Task, task, review_foreseen_at=tx.now if why else None)
 
 
-def _why_review(tx: Tx, run: Run, task: Task, verdicts: list[Verdict]) -> str:
+def _why_review(tx: Tx, run: Run, task: Task, receipt: Receipt, verdicts: list[Verdict]) -> str:
     reasons = {
         "A check failed.": any(verdict.result == "failed" for verdict in verdicts),
         "A check needs a person.": any(v.result == "unchecked" and v.source == "task" for v in verdicts),
@@ -264,16 +266,17 @@ def _why_review(tx: Tx, run: Run, task: Task, verdicts: list[Verdict]) -> str:
         "It is marked for review.": task.needs_review,
         UNCONFIRMED: run.end_reason == UNCONFIRMED,
     }
+    cannot_wait = (
+        any(reasons.values()) or _proposes_a_step(receipt) or run.attempt >= MOST_RUNS_THAT_LEAVE_SUBTASKS
+    )
+    reasons["It has open subtasks."] = cannot_wait and readiness.has_open_subtasks(tx, task)
     return " ".join(reason for reason, applies in reasons.items() if applies)
 
 
 def _route(tx: Tx, run: Run, task: Task, receipt: Receipt, verdicts: list[Verdict]) -> None:
     """Sends the task to done, unless there is a reason for a person to look, or a subtask to wait for."""
-    why, cause = _why_review(tx, run, task, verdicts), Cause.FINISH
-    if readiness.has_open_subtasks(tx, task):
-        cause = Cause.AWAIT_SUBTASKS
-        if why or _proposes_a_step(receipt) or run.attempt >= MOST_RUNS_THAT_LEAVE_SUBTASKS:
-            why = f"{why} It has open subtasks.".strip()
+    why = _why_review(tx, run, task, receipt, verdicts)
+    cause = Cause.AWAIT_SUBTASKS if readiness.has_open_subtasks(tx, task) else Cause.FINISH
     lifecycle.move(tx, task, Cause.NEED_REVIEW if why else cause, receipt_id=receipt.id, failures=0)
     if why:
         inbox.add(tx, REVIEW, why, task, run.id, receipt_id=receipt.id)
