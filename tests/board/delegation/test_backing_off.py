@@ -49,6 +49,16 @@ def test_the_agent_gets_other_tasks_meanwhile_and_may_still_name_that_one(person
     assert "retryAfterSeconds" not in refusal
 
 
+def test_the_hint_does_not_send_an_agent_straight_back_to_a_step_that_it_released(person, agent, clock):
+    key = person.add()
+    done = agent.complete_task(**agent.claim(key), outcome="Built", nextStep="Ship")
+    person.review_task(id=key, receiptId=done["receiptId"], decision="accept")
+    agent.release_task(**agent.claim())
+    assert agent.get_my_work()["hint"].startswith("Nothing is ready")
+    clock.advance(30)
+    assert agent.get_my_work()["hint"].startswith("A step was approved")
+
+
 def test_a_released_step_is_passed_over_at_the_attention_limit_too(person, agent):
     key, other = person.add(needsReview=True), person.add(needsReview=True)
     done = agent.complete_task(**agent.claim(key), outcome="Built", nextStep="Ship")

@@ -121,15 +121,16 @@ def _due(tx: Tx, project: str | None, after: float, until: float) -> list[Due]:
 def _next_step(tx: Tx, work: MyWork) -> str:
     """Passes over a task that is blocked, or taken by hand, so that it cannot hide other work."""
 
-    def may_take(task_id: str) -> bool:
-        return not readiness.why_not(tx, tx.get(Task, task_id), Taker(work.attention))
+    def may_take(task_id: str, *, unless_given_back: bool = False) -> bool:
+        taker = Taker(work.attention, takes_any=unless_given_back)
+        return not readiness.why_not(tx, tx.get(Task, task_id), taker)
 
     held_ids = {held.id for held in work.holding}
     for answer in work.answers:
         if answer.task_id in held_ids or may_take(answer.task_id):
             return f"A person answered. Continue with start_task, id {answer.key}."
     for approval in work.approvals:
-        if may_take(approval.task_id):
+        if may_take(approval.task_id, unless_given_back=True):
             return f"A step was approved. Take it with start_task, id {approval.key}."
     waiting = {question.task_id for question in work.waiting_on_human}
     if active := [held for held in work.holding if held.id not in waiting]:
