@@ -13,6 +13,8 @@ from claimboard.board.basics.json_values import ValueCount
 Schema = dict[str, Any]
 
 JSON_TYPES = {"object": dict, "array": list, "integer": int, "number": int | float, "boolean": bool}
+# By the type of a list's items, what may stand for a list of one. The operations take a lone string themselves.
+LONE_ITEMS = {"object": dict, "string": int}
 # For a list whose schema sets no limit. A longer one is passed on as it is, since walking it would stall other calls.
 MOST_ITEMS_READ = 1000
 
@@ -25,7 +27,9 @@ def _as_meant(schema: Schema, given: Any, decoded: ValueCount) -> Any:
     value = _decoded(schema, given, decoded)
     if schema["type"] == "object" and isinstance(value, dict):
         return _without_unused(schema, value, decoded)
-    if schema["type"] == "array" and isinstance(value, dict) and schema["items"]["type"] == "object":
+    if schema["type"] == "string" and type(value) is int:
+        return str(value)
+    if schema["type"] == "array" and type(value) is LONE_ITEMS.get(schema["items"]["type"]):
         value = [value]
     if _is_short_list(schema, value):
         return [_as_meant(schema["items"], item, decoded) for item in value]

@@ -61,6 +61,7 @@ def test_an_empty_argument_is_the_same_as_none(tool):
             {"checks": [{"kind": "http", "status": 200}]},
         ),
         ({"checks": ['{"kind": "human"}']}, {"checks": [{"kind": "human"}]}),
+        ({"dependsOn": 3, "labels": "[2030]"}, {"dependsOn": ["3"], "labels": ["2030"]}),
     ],
 )
 def test_json_in_a_string_is_read_as_what_it_is(given, meant):
