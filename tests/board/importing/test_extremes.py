@@ -1,6 +1,7 @@
 """Whatever the board accepts, its export imports."""
 
 import json
+import re
 
 import pytest
 
@@ -121,3 +122,15 @@ def test_the_cycles_that_an_earlier_release_allowed(board, workspace, person, fi
     assert any(item.startswith("T-1, T-2, T-3 wait for one another") for item in whole["items"])
     [cut] = files.bring(Workspace(board), files.export(workspace, "csv"), dryRun=True)["changed"]
     assert (cut["reason"], len(cut["items"])) == ("A dependency that closes a circle is left out", 101)
+
+
+@pytest.mark.parametrize(("maker", "estimator", "minutes"), [("person", "agent", 4), ("agent", "person", 45)])
+def test_an_estimate_stays_whose_it_was_in_an_earlier_release(
+    board, workspace, agent, files, maker, estimator, minutes
+):
+    key = getattr(workspace, maker).add(needsReview=True)
+    getattr(workspace, estimator).update_task(id=key, reviewMinutes=45)
+    agent.complete_task(**agent.claim(key), outcome="Built")
+    earlier, removed = re.subn(rb'"estimatedByPerson":\w+,', b"", files.export(workspace))
+    files.bring(copy := Workspace(board), earlier)
+    assert (removed, copy.person.get_inbox()["attention"]["minutes"]) == (1, minutes)

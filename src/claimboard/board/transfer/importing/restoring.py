@@ -48,7 +48,7 @@ def plan_restore(store: Store, caller: Caller, text: str, options: Options) -> P
         batches.require_empty(tx)
         present = tx.all("SELECT * FROM members WHERE workspace_id = :workspace AND removed_at IS NULL")
         taken = _any_id_is_taken(tx, _own_ids(rows))
-    _mark_peoples_decisions(rows)
+    _mark_what_people_said(rows)
     replaced, changed = _merge_members(rows, present)
     _give_ids(rows, replaced, renew=taken)
     if taken:
@@ -117,10 +117,19 @@ def _any_id_is_taken(tx: Tx, ids: list[str]) -> bool:
     )
 
 
-def _mark_peoples_decisions(rows: Rows) -> None:
+def _mark_what_people_said(rows: Rows) -> None:
+    """Their decisions, and their estimates, which an export of 0.2.0 shows only in its log."""
     people = {member["id"] for member in rows["members"] if member["kind"] == "person"}
     for note in rows["notes"]:
         note["by_person"] = note["kind"] == "decision" and note["author_id"] in people
+    estimators = {
+        event["task_id"]: event["actor_id"]
+        for event in rows["events"]
+        if event["type"] == "task.edited" and '"reviewMinutes"' in event["data"]
+    }
+    for task in rows["tasks"]:
+        if task["estimated_by_person"] is None and task["id"] in estimators:
+            task["estimated_by_person"] = estimators[task["id"]] in people
 
 
 def _merge_members(rows: Rows, present: list[Member]) -> tuple[dict[str, str], list[Finding]]:
