@@ -2,6 +2,7 @@
 
 import pytest
 
+from claimboard.board.loop import leases
 from claimboard.board.timers import claim_timers
 from claimboard.cli.runner import prompts
 from tests.support.delegation import Turn
@@ -106,3 +107,32 @@ def test_a_step_that_is_proposed_anew_may_still_be_half_done(person, rival, runn
     person.review_task(**waiting_review(person), decision="rework", note="Look at the bank first")
     approved = person.review_task(id=key, receiptId=propose(rival, key), decision="accept")
     assert approved["approval"]["mayBeHalfDone"]
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_step_that_an_earlier_release_left_for_the_next_turn_goes_to_a_person(
+    person, rival, runner, key, by_name, monkeypatch
+):
+    turn = runner.next(tasks=True)
+    asked = turn.command.request_input(**lease_of(turn["claim"]), question="From which account?")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(leases, "give_back", lambda *_: None)
+        turn.end()
+    person.answer_question(questionId=asked["questionId"], answer="The first")
+    with refused("step_half_done" if by_name else "nothing_ready"):
+        rival.start_turn(id=key if by_name else None)
+    assert waiting_review(person)["id"] == key
+
+
+def test_a_runner_does_not_take_over_a_chats_step_on_its_answer(person, rival, key):
+    asked = rival.request_input(**rival.claim(key), question="From which account?")
+    person.answer_question(questionId=asked["questionId"], answer="The first")
+    with refused("step_half_done"):
+        rival.start_turn(id=key)
+    assert waiting_review(person)["id"] == key
+
+
+def test_a_command_may_resume_the_step_of_its_own_turn(runner, clock, key):
+    turn = runner.next(tasks=True)
+    clock.advance(minutes=10)
+    assert turn.command.start_task(id=key, resume=True)["approval"]["mayBeHalfDone"]

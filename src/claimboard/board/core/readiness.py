@@ -93,7 +93,7 @@ def _waits_for_an_answer(tx: Tx, task: Task) -> Refusal:
     return Refusal("blocked", message, TAKE_ANOTHER, blockers=[], question_id=open_question_id(tx, task))
 
 
-def _has_a_begun_step(tx: Tx, task: Task) -> Refusal:
+def has_a_begun_step(tx: Tx, task: Task) -> Refusal:
     message = f"The approved step of {tasks.key(task)} may be half done, so a runner does not repeat it."
     return Refusal(HALF_DONE, message, f"A person decides, in the Inbox. {TAKE_ANOTHER}")
 
@@ -128,7 +128,7 @@ OBSTACLES = (
     Obstacle(f":takes_any AND t.id {WAS_GIVEN_BACK}", _was_given_back, stops_everybody=False),
     Obstacle(
         ":is_runner AND " + _there_is("approvals WHERE task_id = t.id AND state = 'open' AND begun"),
-        _has_a_begun_step,
+        has_a_begun_step,
         stops_everybody=False,
     ),
     Obstacle(

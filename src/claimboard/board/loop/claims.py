@@ -67,7 +67,7 @@ def _start_named(tx: Tx, task: Task, args: StartTask, by_runner: bool) -> Claim:
         leases.renew(tx, run, "return")
         return _hand_out_again(tx, task, run, args.lease_token)
     if run and run.agent_id == tx.caller.id and (args.resume or questions.was_answered(tx, run)):
-        return _resume(tx, task, run)
+        return _resume(tx, task, run, by_runner)
     if args.lease_token and not args.resume:
         raise leases.lost(run)
     if run or task.status == "doing":
@@ -158,16 +158,25 @@ def _why_not(tx: Tx, task: Task, taker: Taker) -> Refusal | None:
     return refusal
 
 
-def _resume(tx: Tx, task: Task, run: Run) -> Claim:
+def _resume(tx: Tx, task: Task, run: Run, by_runner: bool) -> Claim:
     """Gives the run a new token, unless another window of the same agent seems to be at work on it."""
     if _seconds_until_resumable(tx, run):
         raise _already_claimed(tx, task, run)
     turns.lose_run(tx, run.id)
-    return reissue(tx, task, run)
+    return reissue(tx, task, run, to_runner=by_runner and not _is_of_this_turn(tx, run))
 
 
-def reissue(tx: Tx, task: Task, run: Run) -> Claim:
-    """The run with a new token, which ends the old one."""
+def _is_of_this_turn(tx: Tx, run: Run) -> bool:
+    return tx.caller.is_turn and turns.of_caller(tx).run_id == run.id
+
+
+def reissue(tx: Tx, task: Task, run: Run, *, to_runner: bool) -> Claim:
+    """The run with a new token, which ends the old one. A runner's new command would repeat an approved step."""
+    if to_runner and approvals.standing(tx, task):
+        leases.give_back(tx, run, task, "released", "A runner came for the run during the approved step.")
+        approvals.halt(tx, task)
+        tx.keep_work_so_far()
+        raise readiness.has_a_begun_step(tx, task)
     token = new_secret("lease")
     leases.renew(tx, run, "resume", token_hash=digest(token))
     events.log(tx, "run.resumed", task.id, run.id)
@@ -181,7 +190,7 @@ def _seconds_until_resumable(tx: Tx, run: Run) -> int:
 
 def _without_its_token(tx: Tx, run: Run, wait: int) -> str:
     """What to do for an agent that holds a run. Nothing tells whether it is this conversation's."""
-    if tx.caller.is_turn and turns.of_caller(tx).run_id == run.id:
+    if _is_of_this_turn(tx, run):
         return (
             f"Your runner renews your lease, so work on. Your runId is {run.id}, and your leaseToken is in the "
             "environment variable CLAIMBOARD_LEASE_TOKEN."

@@ -32,7 +32,8 @@ def claim_next(tx: Tx, project: str | None, label: str | None) -> Claim:
         if _waits_for_a_turn(tx, run) and ready_queue.is_within(
             task := tx.get(Task, run.task_id), project, label
         ):
-            return claims.reissue(tx, task, run)
+            with suppress(Refusal):
+                return claims.reissue(tx, task, run, to_runner=True)
     answered: list[Task] = tx.all(
         f"""SELECT t.* FROM questions q CROSS JOIN tasks t
             WHERE q.asked_by = :me AND NOT q.collected AND q.state = 'answered' AND t.id = q.task_id
@@ -50,7 +51,7 @@ def claim_named(tx: Tx, reference: str) -> Claim:
     task = tasks.find(tx, reference)
     run = leases.live_run(tx, task)
     if run and run.agent_id == tx.caller.id and _waits_for_a_turn(tx, run):
-        return claims.reissue(tx, task, run)
+        return claims.reissue(tx, task, run, to_runner=True)
     return _claim(tx, id=task.id)
 
 
