@@ -20,8 +20,16 @@ from tests.support.workspace import lease_of
 RELEASE = "2bfc5cb"
 PACKAGES = ("activities", "api", "board", "cli", "runtime", "workflows")
 # Long enough for 0.2.0 to be stopped first.
-SECONDS = 15
+SECONDS = 20
 DURATIONS = {f"{name}_seconds": SECONDS for name in ("lease", "hold", "approval", "pickup", "turn")}
+# What the Temporal UI calls each wait.
+WAITS = {
+    "lease": "Lease",
+    "hold": "Hold for an answer",
+    "approval": "Approval lapses",
+    "turn": "Turn",
+    "pickup": "Pickup",
+}
 
 
 @pytest.fixture
@@ -66,6 +74,17 @@ def leave_work_open(person, agent):
     }
 
 
+def began_by(name):
+    return "activity_task_scheduled" if name in ("lease", "turn") else "timer_started"
+
+
+def first_wait_that_ran_out(workflow):
+    """The event that began it."""
+    fired = [event.started_event_id for event in workflow.events("timer_fired")]
+    silent = [event.scheduled_event_id for event in workflow.events("activity_task_timed_out")]
+    return workflow.history()[min(fired + silent) - 1]
+
+
 def rows(server, statement, **values):
     with server.board.transaction(None, write=False) as tx:
         return tx.column(statement, **values)
@@ -105,9 +124,10 @@ def test_what_0_2_0_left_running_ends_on_time(old_program, tmp_path):
         runs = {}
         for name, subject in subjects.items():
             workflow = Workflow(old, *subject)
-            eventually(lambda w=workflow: w.events("timer_started") or w.events("activity_task_scheduled"))
+            eventually(lambda w=workflow, name=name: WAITS[name] in w.by_summary(began_by(name)))
             runs[name] = workflow.describe().run_id
         old.stop()
+        stopped = time.time()
         deadlines, ends = times(old)
         assert not any(ends.values())
 
@@ -121,8 +141,7 @@ def test_what_0_2_0_left_running_ends_on_time(old_program, tmp_path):
             print(
                 f"{name}: {end - deadlines[name]:.2f} s late; the server was up {deadlines[name] - up:.1f} s before"
             )
-            # A timer that the upgrade had begun anew would take its whole length again.
-            assert deadlines[name] <= end < max(deadlines[name], up) + SECONDS
+            assert deadlines[name] <= end
         with closing(Client(new.url, owner)) as person:
             person.call("answer_question", questionId=question, answer="Yes")
 
@@ -136,3 +155,5 @@ def test_what_0_2_0_left_running_ends_on_time(old_program, tmp_path):
         }
         assert {name: workflow.describe().run_id for name, workflow in workflows.items()} == runs
         assert new.readiness()["sweeperRescues"] == 0
+        for name, workflow in workflows.items():
+            assert first_wait_that_ran_out(workflow).event_time.ToMicroseconds() < stopped * 1e6, name
