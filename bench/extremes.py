@@ -52,7 +52,7 @@ def _too_much(field: Schema) -> Iterator[Any]:
     if field.get("type") == "string":
         yield _huge_text()
     if field.get("type") == "array":
-        yield [{}] * (NEARLY_TOO_MANY // 2)
+        yield [{"a": 0}] * (NEARLY_TOO_MANY // 2)
         yield from ([item] for item in _too_much(field["items"]))
     for name, part in _fields(field):
         if "maxLength" in part:

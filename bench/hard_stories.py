@@ -35,7 +35,8 @@ async def _new_task(scene: Scene, **fields: Any) -> str:
 
 async def write_many_tasks(scene: Scene) -> None:
     waits = {"dependsOn": _end_of_the_chain(scene, MOST_DEPENDENCIES // PAGE), "parent": EPIC}
-    await scene.call("create_tasks, the most", tasks=[_crowded(5_000) | waits for _ in range(PAGE)])
+    description = MOST_BYTES // PAGE - 4_500  # What the other fields leave.
+    await scene.call("create_tasks, the most", tasks=[_crowded(description) | waits for _ in range(PAGE)])
     longest = [{"title": unique(), "description": words(MAX_TEXT)} for _ in range(MOST_BYTES // MAX_TEXT)]
     await scene.call("create_tasks, the longest", tasks=[task | {"status": "backlog"} for task in longest])
 
@@ -98,6 +99,9 @@ async def search_widely(scene: Scene) -> None:
 async def paste_the_most(scene: Scene) -> None:
     lines = [f"- [ ] {words(MAX_CHARACTERS // MAX_TASKS - 7)}" for _ in range(MAX_TASKS)]
     await scene.call("import_tasks, the most", text="\n".join(lines))
+    rows = [f'{unique()},{unique()},"{words(349).replace(" ", ",")}"' for _ in range(MAX_TASKS)]
+    text = "\n".join(["title,project,labels", *rows])
+    await scene.call("import_tasks, the most labels", text=text, format="csv")
 
 
 async def run_many_turns(scene: Scene) -> None:

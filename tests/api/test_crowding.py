@@ -89,9 +89,13 @@ def test_a_paste_too_wordy_for_one_transaction_is_found_once_it_is_answered(pers
     lines = [" ".join(f"w{line}x{word}" for word in range(55)) for line in range(200)]
     person.import_tasks(text="\n".join(f"- [ ] {line}" for line in lines))
     assert [task["key"] for task in person.search(query="w199x54")["tasks"]] == ["T-200"]
+    assert person.start_task()["task"]["key"] == "T-1"
 
 
 def test_a_flood_of_unknown_fields_is_one_fault(agent):
     with refused("invalid_argument") as refusal:
         agent.whoami(**dict.fromkeys(map(str, range(1000)), 0))
+    assert "1,000 fields" in refusal["message"]
+    with refused("invalid_argument") as refusal:
+        agent.agent_update(clear=["unknown"] * 1000)
     assert "1,000 fields" in refusal["message"]

@@ -149,6 +149,13 @@ class Edit(Write):
     clear: Sequence[str] = ()  # Each edit narrows this to its own fields.
     EMPTY: ClassVar[dict[str, Any]]  # What a cleared field holds, where that is not None.
 
+    @field_validator("clear", mode="before")
+    @classmethod
+    def _refuse_a_flood_of_names(cls, given: Any) -> Any:
+        if isinstance(given, list) and len(given) > MOST_FIELDS:
+            raise ValueError(f"names {len(given):,} fields, which is more than there are")
+        return given
+
     @model_validator(mode="after")
     def _empty_the_cleared(self) -> Self:
         for field in set(self.clear):

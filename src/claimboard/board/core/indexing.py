@@ -29,8 +29,9 @@ def of_fields(tx: Tx, *task_ids: str) -> None:
     _do(tx, (Job("fields", id) for id in task_ids))
 
 
-def of_words(tx: Tx, *task_ids: str) -> None:
-    _do(tx, (Job("words", id) for id in task_ids))
+def of_terms(tx: Tx, *task_ids: str) -> None:
+    """Their labels and words, and not their place in the ready queue."""
+    _do(tx, (Job("terms", id) for id in task_ids))
 
 
 def of_dependents(tx: Tx, task_id: str) -> None:
@@ -44,11 +45,15 @@ def of_subtasks(tx: Tx, *task_ids: str) -> None:
 
 def index(tx: Tx, task: Task) -> None:
     """Brings the label, search and ready indexes into line with a task's fields."""
+    _index_terms(tx, task)
+    ready_queue.refresh(tx, task.id)
+
+
+def _index_terms(tx: Tx, task: Task) -> None:
     tx.run("DELETE FROM task_labels WHERE task_id = :id", id=task.id)
     copied = {"task_id": task.id, "number": task.number, "status": task.status}
     tx.insert_many(TaskLabel, [copied | {"label": label} for label in json.loads(task.labels)])
     words.index(tx, task.id, words.of_task(task))
-    ready_queue.refresh(tx, task.id)
 
 
 def catch_up(tx: Tx) -> bool:
@@ -104,8 +109,8 @@ def _fields(tx: Tx, job: Job) -> list[Job]:
     return []
 
 
-def _words(tx: Tx, job: Job) -> list[Job]:
-    words.index(tx, job.task_id, words.of_task(tx.get(Task, job.task_id)))
+def _terms(tx: Tx, job: Job) -> list[Job]:
+    _index_terms(tx, tx.get(Task, job.task_id))
     return []
 
 
@@ -136,7 +141,7 @@ def _refresh_next(tx: Tx, job: Job, rows: str, reached: Any) -> list[Job]:
 # Each gives the jobs that follow from it. These names are stored, and a later release may have to finish them.
 STEPS: dict[str, Callable[[Tx, Job], list[Job]]] = {
     "fields": _fields,
-    "words": _words,
+    "terms": _terms,
     "dependents": _dependents,
     "subtasks": _subtasks,
 }

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, TypeAdapter, WithJsonSchema, model_validator
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.basics.shapes import MAX_TEXT, HasWords, Output, Time
+from claimboard.board.basics.shapes import MAX_TEXT, MOST_FIELDS, HasWords, Output, Time
 from claimboard.board.calls.operations import operation
 from claimboard.board.core import checks, events, inbox, lifecycle, notes, outbox, readiness
 from claimboard.board.core.check_kinds import KINDS, Check, Verdict
@@ -105,8 +105,9 @@ class CompleteTask(AsHolder):
     @model_validator(mode="before")
     @classmethod
     def _measure_and_scrub(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            _refuse_too_much(given)
+        if not isinstance(given, dict) or len(given) > MOST_FIELDS:
+            return given  # Input refuses it.
+        _refuse_too_much(given)
         return _scrub(given)
 
 

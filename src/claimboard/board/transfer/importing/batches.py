@@ -20,8 +20,8 @@ from claimboard.board.transfer.importing.plans import Finding, Report, already_h
 
 # Each new task's item in the batch, with its row.
 Added = list[tuple[dict[str, Any], Any]]
-# Past either, the search index is filled in further transactions.
-MOST_INDEXED_AT_ONCE, SECONDS_FOR_WORDS = 70_000, 0.1
+# Past any of these, a batch is indexed in further transactions.
+AT_ONCE_SECONDS, AT_ONCE_CHARACTERS, AT_ONCE_LABELS = 0.1, 70_000, 2_000
 
 
 class Outcome(BaseModel):
@@ -104,30 +104,26 @@ def _add_tasks(tx: Tx, outcome: Outcome, items: list[dict[str, Any]]) -> None:
 
 
 def _index(tx: Tx, added: Added) -> None:
-    """What `indexing.index` does for one task, in a few statements for them all."""
-    _index_words(tx, added)
-    tx.insert_many(
-        TaskLabel,
-        [
-            {"task_id": task.id, "label": label, "number": task.number, "status": task.status}
-            for item, task in added
-            for label in item["fields"]["labels"]
-        ],
-    )
-    # A subtask is not offered before its whole tree is here, since any ancestor may hold it back.
-    roots = [(item, task) for item, task in added if not item.get("is_subtask")]
-    ready_queue.refresh(tx, *(task.id for _, task in roots))
-    indexing.of_subtasks(tx, *(task.id for item, task in roots if item["subtasks"]))
-
-
-def _index_words(tx: Tx, added: Added) -> None:
+    """What `indexing.index` does for one task, in a few statements for them all if they are quickly done."""
     entries = [
         {"subject_id": task.id, "words": item["words"], "runs": item.get("runs", "")} for item, task in added
     ]
-    if tx.age > SECONDS_FOR_WORDS or sum(len(entry["words"]) for entry in entries) > MOST_INDEXED_AT_ONCE:
-        indexing.of_words(tx, *(task.id for _, task in added))
-    else:
+    labels = [
+        {"task_id": task.id, "label": label, "number": task.number, "status": task.status}
+        for item, task in added
+        for label in item["fields"]["labels"]
+    ]
+    # A subtask is not offered before its whole tree is here, since any ancestor may hold it back.
+    roots = [(item, task) for item, task in added if not item.get("is_subtask")]
+    characters = sum(len(entry["words"]) for entry in entries)
+    if tx.age <= AT_ONCE_SECONDS and characters <= AT_ONCE_CHARACTERS and len(labels) <= AT_ONCE_LABELS:
         tx.insert_many(SearchEntry, entries)
+        tx.insert_many(TaskLabel, labels)
+        ready_queue.refresh(tx, *(task.id for _, task in roots))
+    else:
+        indexing.of_terms(tx, *(task.id for item, task in added if item.get("is_subtask")))
+        indexing.of_fields(tx, *(task.id for _, task in roots))
+    indexing.of_subtasks(tx, *(task.id for item, task in roots if item["subtasks"]))
 
 
 def _awaited(item: dict[str, Any]) -> list[str]:
