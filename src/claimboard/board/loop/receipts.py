@@ -183,7 +183,7 @@ def _answer(tx: Tx, task: Task, receipt: Receipt) -> Completed:
         hints.append("It is offered again, to be finished, once its subtasks are closed.")
     if failed:
         hints.append(
-            f"The receipt lacks what the task's checks ask for, so it goes to a person. Failed: {'; '.join(failed)}. "
+            f"The receipt lacks what the task's checks ask for, so it goes to a person. Not met: {'; '.join(failed)}. "
             "If you have what is missing, add it as a comment with update_task."
         )
     if _proposes_a_step(receipt) and task.status in WHERE_THE_STEP_WENT:
