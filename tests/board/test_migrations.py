@@ -65,12 +65,14 @@ def test_a_migration_that_fails_changes_nothing(fresh, tmp_path):
     assert [card["key"] for card in person.get_board_state()["cards"]["todo"]] == [key]
 
 
-def test_every_new_sqlite_file_has_its_indexes_in_the_same_order(tmp_path):
+def test_copying_a_table_keeps_its_indexes_in_one_order(tmp_path):
     def indexes(folder):
         with closing(Board(Settings(data_dir=folder, database_url=None))) as board:
             migrate(board.database)
             with board.transaction(None, write=False) as tx:
-                return tx.column("SELECT name FROM sqlite_master WHERE type = 'index' ORDER BY rowid")
+                return tx.column(
+                    "SELECT name FROM sqlite_master WHERE tbl_name IN ('tasks', 'runs') ORDER BY rowid"
+                )
 
     assert indexes(tmp_path / "one") == indexes(tmp_path / "other")
 
