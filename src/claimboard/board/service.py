@@ -1,7 +1,9 @@
 """The board as the doors use it: every call is admitted, validated and carried out here."""
 
+import asyncio
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -38,6 +40,8 @@ class Board(Store):
         if isinstance(operation, Procedure):
             return await operation.steps(self, caller, args)
         self._sightings.note_soon(caller)
+        if operation.prepare:
+            operation = await asyncio.to_thread(self._prepared, caller, operation, args)
         run = self.write if operation.writes else self.read
         attempt = partial(run, caller, lambda tx: _apply(tx, operation, args))
         if isinstance(args, Waits) and args.wait_seconds:
@@ -50,6 +54,7 @@ class Board(Store):
         operation, args = self._admit(caller, name, arguments)
         assert isinstance(operation, Operation), "a procedure needs an event loop"
         self._sightings.note_now(caller)
+        operation = self._prepared(caller, operation, args)
         return self._run(caller, lambda tx: _apply(tx, operation, args), operation.writes)
 
     async def authenticate(self, token: str, kinds: tuple[str, ...] | None = None) -> Caller | None:
@@ -65,6 +70,12 @@ class Board(Store):
         self._rate_limit.admit(caller.credential_id)
         roles.admit(caller, operation.who, name)
         return operation, parse(operation.takes, arguments)
+
+    def _prepared(self, caller: Caller, operation: Operation, args: Input) -> Operation:
+        if not operation.prepare:
+            return operation
+        prepared = operation.prepare(self, caller, args)
+        return replace(operation, rule=lambda tx, args: operation.rule(tx, args, prepared))
 
 
 def _apply(tx: Tx, operation: Operation, args: Input) -> Output:

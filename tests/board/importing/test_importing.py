@@ -4,6 +4,7 @@ import json
 import pytest
 
 from claimboard.board.transfer.importing import staging
+from claimboard.board.transfer.importing.readers import formats
 from tests.support.workspace import Workspace, refused
 
 TABLE = """\
@@ -207,3 +208,17 @@ def test_a_crash_before_acceptance_leaves_nothing(workspace, person, files, cloc
     clock.advance(minutes=11)
     asyncio.run(staging.settle_unattended(workspace.board))
     assert titles(person) == left_behind(workspace) == []
+
+
+def test_a_paste_is_read_while_others_write(workspace, person, monkeypatch):
+    read = formats.read
+
+    def read_beside_a_write(*args, **options):
+        person.add("Made meanwhile")
+        return read(*args, **options)
+
+    monkeypatch.setattr(formats, "read", read_beside_a_write)
+    paste = {"text": "- Pasted", "idempotencyKey": "once"}
+    first = asyncio.run(workspace.board.call(person.caller, "import_tasks", paste))
+    assert (first.created, first.first_key) == (1, "T-2")
+    assert person.import_tasks(**paste) == first.model_dump(mode="json")

@@ -8,9 +8,10 @@ from typing import Any, TypeVar, get_type_hints
 from claimboard.board.basics.shapes import Input, Output, Write
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.store import Store
-from claimboard.board.storage.transaction import Caller, Tx
+from claimboard.board.storage.transaction import Caller
 
-Rule = Callable[[Tx, Any], Output]
+Rule = Callable[..., Output]
+Preparation = Callable[[Store, Caller, Any], Any]
 Steps = Callable[[Store, Caller, Any], Awaitable[Output]]
 RuleT = TypeVar("RuleT", bound=Rule)
 StepsT = TypeVar("StepsT", bound=Steps)
@@ -28,6 +29,7 @@ class Operation:
     takes: type[Input]
     gives: type[Output]
     rule: Rule
+    prepare: Preparation | None
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,17 @@ DECLARED: dict[str, Operation | Procedure] = {}
 
 
 def operation(
-    who: Who, *, tool: bool = False, public: bool = True, reaches_outside: bool = False
+    who: Who,
+    *,
+    tool: bool = False,
+    public: bool = True,
+    reaches_outside: bool = False,
+    prepare: Preparation | None = None,
 ) -> Callable[[RuleT], RuleT]:
-    """Declares `rule(tx, args) -> result`. Its docstring is what callers read; it writes if `args` is a Write."""
+    """Declares `rule(tx, args) -> result`. Its docstring is what callers read; it writes if `args` is a Write.
+
+    `prepare(store, caller, args)` is slow work that needs no lock. It runs first, and gives the rule a third argument.
+    """
 
     def declare(rule: RuleT) -> RuleT:
         types = get_type_hints(rule)
@@ -61,6 +71,7 @@ def operation(
             takes=types["args"],
             gives=types["return"],
             rule=rule,
+            prepare=prepare,
         )
         return rule
 

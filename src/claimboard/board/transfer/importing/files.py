@@ -14,7 +14,7 @@ from claimboard.board.storage.store import Store
 from claimboard.board.storage.transaction import Caller
 from claimboard.board.transfer.importing import restoring
 from claimboard.board.transfer.importing.drafts import BadFile
-from claimboard.board.transfer.importing.plans import Options, Plan, already_here, plan_tasks
+from claimboard.board.transfer.importing.plans import Options, Plan, plan_tasks
 
 # Restoring holds the whole workspace in memory, at about six times this size.
 MAX_UNPACKED_BYTES = 400 * 2**20
@@ -25,10 +25,6 @@ class FileOptions(Options):
 
 
 def plan_import(store: Store, caller: Caller, data: bytes, options: FileOptions) -> Plan:
-    def look_up(origins: set[str]) -> dict[str, str]:
-        with store.transaction(caller, write=False) as tx:
-            return already_here(tx, origins)
-
     if is_packed(data):  # Before it is unpacked, which can take much memory.
         rights.require_to_unpack(caller)
     text = _decode(_unpack(data) if is_packed(data) else data, options.encoding)
@@ -36,7 +32,7 @@ def plan_import(store: Store, caller: Caller, data: bytes, options: FileOptions)
         return restoring.plan_restore(store, caller, text, options)
     if is_packed(data):
         raise BadFile("Only a workspace's export may be compressed.", "Unpack the file, and import that.")
-    return plan_tasks(text, options, look_up)
+    return plan_tasks(store, caller, text, options)
 
 
 def is_packed(data: bytes) -> bool:

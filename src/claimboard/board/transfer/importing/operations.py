@@ -1,15 +1,14 @@
 """import_tasks: an import that is small enough for one transaction."""
 
-from functools import partial
-
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import Write
 from claimboard.board.calls.operations import operation
 from claimboard.board.policy.roles import Who
-from claimboard.board.storage.transaction import Tx
+from claimboard.board.storage.store import Store
+from claimboard.board.storage.transaction import Caller, Tx
 from claimboard.board.transfer.importing import batches
 from claimboard.board.transfer.importing.batches import Outcome
-from claimboard.board.transfer.importing.plans import Options, Report, already_here, plan_tasks
+from claimboard.board.transfer.importing.plans import Options, Plan, Report, plan_tasks
 
 MAX_LINES = 2_000
 MAX_CHARACTERS = 500_000
@@ -20,15 +19,19 @@ class ImportTasks(Options, Write):
     text: str
 
 
-@operation(Who.PEOPLE)
-def import_tasks(tx: Tx, args: ImportTasks) -> Report:
-    """Add up to 1,000 tasks, all or none, from a pasted list, CSV, or the JSON of GitHub, Beads or Task Master.
-    Those that were imported before are skipped. Larger files go to POST /api/v1/import."""
+def _plan(store: Store, caller: Caller, args: ImportTasks) -> Plan:
     if len(args.text) > MAX_CHARACTERS or max(args.text.count("\n"), args.text.count("\r")) > MAX_LINES:
         raise _too_large(f"{MAX_LINES:,} lines and {MAX_CHARACTERS:,} characters")
-    plan = plan_tasks(args.text, args, partial(already_here, tx))
+    plan = plan_tasks(store, caller, args.text, args)
     if plan.report.created > MAX_TASKS:
         raise _too_large(f"{MAX_TASKS:,} tasks")
+    return plan
+
+
+@operation(Who.PEOPLE, prepare=_plan)
+def import_tasks(tx: Tx, args: ImportTasks, plan: Plan) -> Report:
+    """Add up to 1,000 tasks, all or none, from a pasted list, CSV, or the JSON of GitHub, Beads or Task Master.
+    Those that were imported before are skipped. Larger files go to POST /api/v1/import."""
     if args.dry_run:
         return plan.report
     outcome = Outcome(person_id=tx.caller.id, format=plan.report.format)

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -10,7 +10,8 @@ from pydantic import StringConstraints
 
 from claimboard.board.basics import folding
 from claimboard.board.basics.shapes import Input, Name, Output
-from claimboard.board.storage.transaction import Tx
+from claimboard.board.storage.store import Store
+from claimboard.board.storage.transaction import Caller, Tx
 from claimboard.board.transfer.importing import links
 from claimboard.board.transfer.importing.drafts import Draft, Linked, Reading
 from claimboard.board.transfer.importing.readers import formats
@@ -82,8 +83,13 @@ def already_here(tx: Tx, origins: Iterable[str]) -> dict[str, str]:
     return {row.origin: row.task_id for row in rows if row.workspace_id == tx.workspace_id}
 
 
-def plan_tasks(text: str, options: Options, look_up: Callable[[set[str]], dict[str, str]]) -> Plan:
-    """`look_up` is `already_here`. It is passed in, so that no transaction stays open while a file is read."""
+def plan_tasks(store: Store, caller: Caller, text: str, options: Options) -> Plan:
+    """No transaction stays open while the text is read."""
+
+    def look_up(origins: set[str]) -> dict[str, str]:
+        with store.transaction(caller, write=False) as tx:
+            return already_here(tx, origins)
+
     reading = formats.read(
         text, format=options.format, filename=options.filename, date_order=options.date_order
     )
