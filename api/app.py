@@ -49,6 +49,7 @@ def create_app(board: Board, temporal_address: str, examine: diagnosis.Examine) 
         exception_handlers={Refusal: _on_refusal, HTTPException: _on_http_error},
     )
     app.state.board = board
+    app.state.is_demo = False
     app.add_middleware(Hangups)
     app.add_middleware(Guard, settings=board.settings)
     app.add_middleware(PageHeaders, settings=board.settings)

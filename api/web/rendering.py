@@ -53,6 +53,7 @@ async def render(request: Request, template: str, /, status_code: int = 200, **c
         "person_name": person.name if person else "",
         "inbox_count": await board_of(request).read(person, inbox.count) if person else 0,
         "flash": flash,
+        "is_demo": request.app.state.is_demo,
         "now": datetime.now(UTC),
     }
     # In a thread, so that agents' calls do not wait while a long text is rendered.

@@ -3,6 +3,8 @@
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from claimboard.board.core.members import Kind
@@ -17,27 +19,48 @@ TASKS: list[dict[str, Any]] = [
     {"title": "Translate the guide into Spanish", "status": "backlog"},
 ]
 BILLING, LIMITS, RELEASE = "T-1", "T-2", "T-3"
+FOR_GOOD = ("unreachable", "unauthorized")  # The server is stopping, or the visitor has revoked the agent.
 
 
 class Script:
-    def __init__(self, cast: Callable[[Kind, str], Client], *, unattended: bool) -> None:
+    def __init__(self, cast: Callable[[Kind, str], Client], *, unattended: bool, beat: float) -> None:
+        """`beat` is the pause before each step, in seconds."""
         self.person = cast("person", "You")
         self._agents = {name: cast("agent", name) for name in ("Builder", "Flaky", "Fixer", "Researcher")}
         self._unattended = unattended
-        self._beat = 0.3 if unattended else 2.0
+        self._beat = beat
 
     def play(self) -> None:
+        """Returns once the story is over. The agents stay, for a task that the visitor then brings back."""
         self.person.call("create_tasks", tasks=[task | {"project": "Launch"} for task in TASKS])
-        scenes = (self._crash_and_question, self._delegation, self._review)
-        running = [threading.Thread(target=_until_refused, args=(scene,), daemon=True) for scene in scenes]
-        for thread in running:
-            thread.start()
-        for thread in running:
-            thread.join()
-        say("\nThat is the whole loop. `claimboard serve` starts a board of your own.")
+        for part in (
+            self._billing,
+            partial(self._whenever_ready, "Builder", LIMITS, self._delegation),
+            partial(self._whenever_ready, "Builder", RELEASE, self._review),
+        ):
+            threading.Thread(target=part, daemon=True).start()
+        with suppress(Refused):  # The server is stopping.
+            self._wait(lambda: {*map(self._status, (BILLING, LIMITS, RELEASE))} <= {"done", "dropped"})
+            say("\nThat is the whole loop. `claimboard serve` starts a board of your own.")
 
-    def _crash_and_question(self) -> None:
-        claim = self._claim("Flaky", BILLING)
+    def _whenever_ready(self, name: str, key: str, scene: Callable[[Any], None]) -> None:
+        """The visitor may drop a task or take it back. Its agent then stops, as a real one must, until it returns."""
+        while True:
+            try:
+                scene(self._claim(name, key))
+            except Refused as refusal:
+                if refusal.code in FOR_GOOD:
+                    return
+                _tell(name, f"is refused, and stops: {refusal.body['message']}")
+                say(f"{'You':<11}Move {key} to To do, or restore it, and {name} goes on.", bold=True)
+                time.sleep(self._beat)
+
+    def _billing(self) -> None:
+        with suppress(Refused):  # Whatever becomes of Flaky, the task is Fixer's next.
+            self._crash(self._claim("Flaky", BILLING))
+        self._whenever_ready("Fixer", BILLING, self._question)
+
+    def _crash(self, claim: Any) -> None:
         self._report("Flaky", claim, "Copied 4,000 of 9,000 invoices.")
         _tell("Flaky", "crashes. Nobody tells the server; its lease just runs out.")
         try:
@@ -45,9 +68,15 @@ class Script:
         except Refused as refusal:
             _tell("Fixer", f"is refused: {refusal.body['message']}")
 
-        claim = self._claim("Fixer", BILLING)
-        _tell("Fixer", f"reads what the stale run left: {claim['earlierRuns'][-1]['lastNote']}")
+    def _question(self, claim: Any) -> None:
+        for run in claim["earlierRuns"]:
+            if run["state"] == "stale" and run["lastNote"]:
+                _tell("Fixer", f"reads what the stale run left: {run['lastNote']}")
         self._report("Fixer", claim, "Copied the other 5,000 invoices.")
+        answer = (claim["answers"] or self._ask(claim))[-1]["answer"]
+        self._complete("Fixer", claim, f"Moved 9,000 invoices. About the old tables, you said: {answer}")
+
+    def _ask(self, claim: Any) -> Any:
         question = "The old tables are now unused. Drop them? This cannot be undone."
         asked = self._on(
             "Fixer", claim, "request_input", question=question, options=["Drop them", "Keep them"]
@@ -55,50 +84,48 @@ class Script:
         self._persons_turn(
             "Answer Fixer's question", "answer_question", questionId=asked["questionId"], answer="Keep them"
         )
-        answer = self._wait(lambda: self._on("Fixer", claim, "report_progress")["answers"])[0]["answer"]
-        self._complete("Fixer", claim, f"Moved 9,000 invoices. About the old tables, you said: {answer}")
+        return self._wait(lambda: self._on("Fixer", claim, "report_progress")["answers"])
 
-    def _delegation(self) -> None:
+    def _delegation(self, claim: Any) -> None:
         builder, researcher = self._agents["Builder"], self._agents["Researcher"]
-        claim = self._claim("Builder", LIMITS)
         request = "How many requests a minute does our busiest customer make?"
-        builder.call("agent_trigger", recipient=researcher.call("whoami")["id"], task=request, taskId=LIMITS)
-        self._report("Builder", claim, "Asked Researcher for the peak traffic, and carried on.")
-        thread_id = self._wait(lambda: researcher.call("agent_inbox")["messages"])[0]["threadId"]
-        researcher.call("agent_reply", threadId=thread_id, result="About 420 a minute, on Monday mornings.")
-        _tell("Researcher", "replies, which closes the thread.")
-        reply = self._wait(lambda: builder.call("agent_inbox")["messages"])[0]
-        builder.call("agent_inbox", ack=[reply["messageId"]])
-        self._report("Builder", claim, f"Researcher says: {reply['text']}")
+        with suppress(Refused):  # The visitor may cancel the thread, or revoke Researcher.
+            recipient = researcher.call("whoami")["id"]
+            sent = builder.call("agent_trigger", recipient=recipient, task=request, taskId=LIMITS)
+            self._report("Builder", claim, "Asked Researcher for the peak traffic, and carried on.")
+            researcher.call("agent_inbox")
+            result = "About 420 a minute, on Monday mornings."
+            researcher.call("agent_reply", threadId=sent["threadId"], result=result)
+            _tell("Researcher", "replies, which closes the thread.")
+            for reply in builder.call("agent_inbox")["messages"]:
+                builder.call("agent_inbox", ack=[reply["messageId"]])
+                self._report("Builder", claim, f"Researcher says: {reply['text']}")
         self._complete("Builder", claim, "Each key may now make 600 requests a minute.")
 
-    def _review(self) -> None:
-        receipt: dict[str, Any] = {
-            "outcome": "Version 2.0 is built, and runs on staging.",
-            "artifacts": [{"kind": "commit", "uri": "4f2a9c1"}],
-            "notDone": ["The Spanish guide still describes 1.x."],
-            "unknowns": ["How the migration behaves on more than a million invoices."],
-            "nextStep": "Deploy version 2.0 to production",
-        }
-        while True:
-            claim = self._claim("Builder", RELEASE)
-            if approval := claim["approval"]:
-                self._report("Builder", claim, f"Taking the approved step: {approval['step']}.")
-                done = self._complete("Builder", claim, "Version 2.0 is in production.")
-            else:
-                self._report(
-                    "Builder", claim, f"Reworking: {note}" if (note := claim["reworkNote"]) else "Building."
-                )
-                done = self._complete("Builder", claim, **receipt)
-            self._persons_turn(
-                "Review Builder's receipt",
-                "review_task",
-                id=RELEASE,
-                receiptId=done["receiptId"],
-                decision="accept",
+    def _review(self, claim: Any) -> None:
+        if approval := claim["approval"]:
+            self._report("Builder", claim, f"Taking the approved step: {approval['step']}.")
+            done = self._complete("Builder", claim, "Version 2.0 is in production.")
+        else:
+            self._report(
+                "Builder", claim, f"Reworking: {note}" if (note := claim["reworkNote"]) else "Building."
             )
-            if self._wait_for_status(RELEASE, "todo", "done", "dropped") != "todo":
-                return
+            done = self._complete(
+                "Builder",
+                claim,
+                "Version 2.0 is built, and runs on staging.",
+                artifacts=[{"kind": "commit", "uri": "4f2a9c1"}],
+                notDone=["The Spanish guide still describes 1.x."],
+                unknowns=["How the migration behaves on more than a million invoices."],
+                nextStep="Deploy version 2.0 to production",
+            )
+        self._persons_turn(
+            "Review Builder's receipt",
+            "review_task",
+            id=RELEASE,
+            receiptId=done["receiptId"],
+            decision="accept",
+        )
 
     def _claim(self, name: str, key: str) -> Any:
         agent = self._agents[name]
@@ -127,25 +154,14 @@ class Script:
         if self._unattended:
             self.person.call(operation, **arguments)
 
-    def _wait_for_status(self, key: str, *wanted: str) -> Any:
-        return self._wait(
-            lambda: (now := self.person.call("get_task", id=key)["task"]["status"]) in wanted and now
-        )
+    def _status(self, key: str) -> Any:
+        return self.person.call("get_task", id=key)["task"]["status"]
 
     def _wait(self, look: Callable[[], Any]) -> Any:
         while not (seen := look()):
-            time.sleep(0.5)
+            time.sleep(min(self._beat, 0.5))
         return seen
 
 
 def _tell(name: str, what: str) -> None:
     say(f"{name:<11}{what}")
-
-
-def _until_refused(scene: Callable[[], None]) -> None:
-    """The visitor may drop a task or take it back, and then its agent stops, as a real one must."""
-    try:
-        scene()
-    except Refused as refusal:
-        if refusal.code != "unreachable":
-            say(f"An agent was refused, and stops: {refusal.body['message']}")

@@ -2,10 +2,7 @@
 
 import os
 import signal
-import sys
 import threading
-import webbrowser
-from contextlib import suppress
 
 from fastapi import FastAPI, Request, Response
 
@@ -14,6 +11,7 @@ from claimboard.board.authentication import admin, sessions
 from claimboard.board.core import members
 from claimboard.board.service import Board
 from claimboard.board.storage.ids import new_secret
+from claimboard.cli.browser import open_page
 from claimboard.cli.client import Client
 from claimboard.cli.demo.script import Script
 
@@ -26,11 +24,12 @@ class Stage:
     async def open(self, app: FastAPI) -> str:
         board: Board = app.state.board
         url = board.settings.base_url
+        app.state.is_demo = True
 
         def cast(kind: members.Kind, name: str) -> Client:
             return Client(url, admin.token_for(board, members.DEFAULT_WORKSPACE, kind, name))
 
-        script = Script(cast, unattended=self._unattended)
+        script = Script(cast, unattended=self._unattended, beat=0.3 if self._unattended else 2)
         visitor = await board.authenticate(script.person.token)
         assert visitor
 
@@ -52,9 +51,7 @@ This is a scratch board, with leases of {board.settings.lease_seconds:g} seconds
 
     def _play(self, script: Script, entrance: str) -> None:
         if not self._unattended:
-            with suppress(webbrowser.Error):
-                if sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
-                    webbrowser.open(entrance)
+            open_page(entrance)
             self._visited.wait()
         script.play()
         if self._unattended:
