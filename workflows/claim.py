@@ -49,6 +49,7 @@ class ClaimState(State):
         "reminder": "People were reminded of an Inbox item.",
         "later": "A person put an Inbox item off.",
         "back from later": "The item is in the Inbox again.",
+        "reopening": "A person restored the dropped task, and with it an Inbox item.",
         "approval": "A person approved the next step.",
         "approval used": "A run took the approved step.",
         "approval lapsed": "No run took it in time.",

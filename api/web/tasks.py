@@ -18,6 +18,7 @@ MOVED = {
     "backlog": "is in the backlog",
     "todo": "is up for taking",
     "doing": "is yours",
+    "review": "waits for review again",
     "done": "is done",
     "dropped": "is dropped",
 }
@@ -54,7 +55,7 @@ async def move(
     )
     return redirect(
         f"/board{board}" if board.startswith("?") else f"/tasks/{moved.key}",
-        f"{moved.key} {MOVED.get(status, 'is moved')}{_remark(moved)}",
+        f"{moved.key} {MOVED.get(status and moved.status, 'is moved')}{_remark(moved)}",
     )
 
 

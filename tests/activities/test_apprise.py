@@ -22,7 +22,7 @@ def test_a_target_hears_of_new_items_with_markup_disarmed_and_keeps_its_secret(
     assert question["message"].replace("\N{ZERO WIDTH SPACE}", "_").splitlines() == [
         "A task",
         "@_everyone <_!channel> [here]_(http://a.test)",
-        "http://127.0.0.1:8700/inbox?task=T-1",
+        f"http://127.0.0.1:8700/inbox?item={person.get_inbox()['items'][0]['itemId']}",
     ]
     shown = [created, person.list_receivers(), person.list_events(), log_of(person, created["receiverId"])]
     assert "hunter2" not in str(shown)

@@ -76,7 +76,7 @@ def test_what_still_waits_after_twenty_minutes_is_one_digest_for_each_person(
         "T-1 has a question",
         "> Grüße[2J",
         "> First? Bcc: thief@example.com",
-        "http://127.0.0.1:8700/inbox?task=T-1",
+        f"http://127.0.0.1:8700/inbox?item={workspace.person.get_inbox()['items'][0]['itemId']}",
         "",
         "Claimboard has a notice",
         "> A notice.",

@@ -27,9 +27,10 @@ def test_a_new_item_is_pushed_encrypted_and_signed_with_the_servers_key(workspac
     deliver(id)
 
     question, notice = site.requests
+    url = f"/inbox?item={person.get_inbox()['items'][0]['itemId']}"
     assert (
         device.read(question).items()
-        >= {"title": "T-1 has a question", "body": "Release\nShip it?", "url": "/inbox?task=T-1"}.items()
+        >= {"title": "T-1 has a question", "body": "Release\nShip it?", "url": url}.items()
     )
     assert len(notice.body) <= 4096
     signature = question.headers["authorization"]

@@ -70,7 +70,8 @@ class Model:
         for event in logged:
             self._last_event, key, facts = event.id, self._key.get(event.task_id), json.loads(event.data)
             if event.type.startswith("question."):
-                (self.asking.add if event.type == "question.asked" else self.asking.remove)(key)
+                opens = event.type in ("question.asked", "question.reopened")
+                (self.asking.add if opens else self.asking.remove)(key)
             if event.type == "task.moved":
                 cause = Cause[facts["cause"].upper()]
                 self._move(key, cause)

@@ -77,6 +77,8 @@ class Walk:
         leads += [[*approve, *fail, self.meet_a_runner], [*approve, self.start, self.complete]]
         leads += [[new, self.start, self.ask, self.progress]]
         leads += [[new, self.start, self.add_subtask, self.complete, self.run_checks]]
+        restore = [partial(self.move, status="dropped"), partial(self.move, status="todo")]
+        leads += [[*submit, *restore], [new, self.start, self.ask, partial(self.move, status="doing")]]
         anything = [self.create, self.relink, self.wait, self.run_timers, self.run_checks, self.start_best]
         anything += [
             self.start,
@@ -126,6 +128,10 @@ class Walk:
         untried = [to for to, cause in BY_HAND.items() if (before, cause) in EVERY_MOVE - self.model.walked]
         status = status or self.random.choice(untried or STATUSES)
         causes = [BY_HAND[status]] if status in BY_HAND and status != before else []
+        if (before, status) == ("dropped", "todo"):
+            causes += [Cause.RESTORE_REVIEW, Cause.RESTORE_PROPOSAL]
+        if before == status == "doing" and self.person.get_task(id=key)["task"]["assignee"] != self.person.id:
+            causes = [Cause.TAKE_OVER]
         try:
             with self.model.expecting(key, *causes):
                 self.person.update_task(id=key, status=status)

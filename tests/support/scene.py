@@ -20,6 +20,15 @@ def ask(workspace, title="A task", agent=None, question="Which one?", options=("
     return key
 
 
+def ask_and_finish(workspace, title="A task"):
+    """Leaves both a question and a review on one task."""
+    key = workspace.person.add(title)
+    lease = workspace.agent.claim(key)
+    workspace.agent.request_input(**lease, question="Which one?", options=["This", "That"])
+    workspace.agent.complete_task(**lease, outcome="Done.")
+    return key
+
+
 def get_stuck(workspace, title="A task", agent=None, reason="It does not build."):
     agent = agent or workspace.agent
     key = workspace.person.add(title)

@@ -29,7 +29,8 @@ def test_a_claim_shows_at_once_and_a_person_takes_it_back(visit, live):
     assert temporal.endswith(f"/namespaces/default/workflows/claim-{lease['runId']}")
     page.once("dialog", lambda dialog: dialog.accept())
     for button, message in (
-        ("Take it back", "up for taking"),
+        ("Take it back", "is yours"),
+        ("Give it back", "up for taking"),
         ("Take it", "is yours"),
         ("Finish", "is done"),
     ):

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 EVENT_TYPES = {
     "task.created": "A task was created.",
     "task.edited": "A task's fields were changed.",
-    "task.moved": "A task's status changed.",
+    "task.moved": "A task's status changed, or a person took it over.",
     "task.commented": "Somebody commented on a task.",
     "task.reviewed": "A person accepted a task, sent it back, put it off or dropped it.",
     "tasks.imported": "A batch of tasks was imported. They have no task.created of their own.",
@@ -21,6 +21,7 @@ EVENT_TYPES = {
     "question.answered": "A person answered a question.",
     "question.relayed": "An agent passed on an answer that it was given in chat.",
     "question.withdrawn": "A question ended without an answer.",
+    "question.reopened": "A question came back, because its dropped task was restored.",
     "receipt.checked": "A receipt's checks ended.",
     "receipt.late": "A receipt came after its lease was lost.",
     "approval.granted": "A person approved a next step.",

@@ -32,6 +32,9 @@ class Cause(Enum):
     LAPSE = "todo", "done", "An approval lapses unused, and nothing else holds the task up."
     LAPSE_MIDWAY = "backlog todo", "review", "An approval lapses after a run began its step."
     HALT_MIDWAY = "todo", "review", "An approved step may be half done, and a runner would repeat it."
+    RESTORE_REVIEW = "dropped", "review", "A person restores a task whose work was handed in, or was stuck."
+    RESTORE_PROPOSAL = "dropped", "done", "A person restores a finished task whose proposal was waiting."
+    TAKE_OVER = "doing", "doing", "A person takes the task from an agent or from another person."
     PARK = ANY, "backlog", "Somebody moves the task to the backlog."
     OFFER = ANY, "todo", "Somebody offers the task to agents, or the person who had it is removed."
     TAKE = ANY, "doing", "A person takes the task, with no lease."
@@ -39,7 +42,7 @@ class Cause(Enum):
     DROP = ANY, "dropped", "Somebody drops the task."
 
     def __init__(self, sources: str, target: Status, meaning: str) -> None:
-        self.sources = [status for status in sources.split() if status != target]
+        self.sources = [status for status in sources.split() if status != target or sources != ANY]
         self.target = target
         self.meaning = meaning
         self.is_by_hand = sources == ANY

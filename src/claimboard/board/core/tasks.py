@@ -14,6 +14,8 @@ from claimboard.board.storage.transaction import Tx
 Priority = Literal["urgent", "high", "normal", "low"]
 PRIORITIES: tuple[Priority, ...] = get_args(Priority)
 CLOSED = ("done", "dropped")
+NOT_HANDED_IN = ("backlog", "todo", "doing", "dropped")
+MOST_NAMED = 10
 NO_DUE_DATE = 1e12
 KEY = re.compile("(?:t-)?([0-9]{1,9})")
 # What a card needs, so that lists do not read descriptions.
@@ -22,6 +24,11 @@ CARD_COLUMNS = "t.id, t.number, t.title, t.status, t.priority, t.project, t.due_
 
 def key(task: Task) -> str:
     return f"T-{task.number}"
+
+
+def some_keys(many: list[Task]) -> str:
+    more = f" and {len(many) - MOST_NAMED} more" if len(many) > MOST_NAMED else ""
+    return ", ".join(key(task) for task in many[:MOST_NAMED]) + more
 
 
 def lookup(tx: Tx, reference: str) -> Task | None:

@@ -124,14 +124,14 @@ def lapse_if_due(tx: Tx, task: Task) -> bool:
     if task.status in ("doing", "review"):
         return True  # A person has the task, or is about to decide on it.
     if _may_be_half_done(tx, approval):
-        lifecycle.move(tx, task, Cause.LAPSE_MIDWAY, timed=True)
+        lifecycle.move(tx, task, Cause.LAPSE_MIDWAY, timed=True, assignee_id=approval.proposed_by)
         why = "The approval lapsed after a run began the step, which may be half done."
         inbox.add(tx, REVIEW, why, task, approval.run_id, receipt_id=approval.receipt_id)
         return True
     lapsed = f"The approval on {tasks.key(task)} lapsed"
     # Only the step was left of a ready task. One that is put off, or waits for others, is not finished.
     if readiness.is_ready(tx, task):
-        lifecycle.move(tx, task, Cause.LAPSE, timed=True)
+        lifecycle.move(tx, task, Cause.LAPSE, timed=True, assignee_id=approval.proposed_by)
     else:
         lapsed += f", and the task stays in {task.status}"
     inbox.notice(tx, f"{lapsed}. The step was not taken: {approval.step}", task)
@@ -142,7 +142,7 @@ def halt(tx: Tx, task: Task, *, timed: bool = False) -> None:
     """Takes back the approval of a step that a runner would otherwise repeat, so that a person decides."""
     if task.status == "todo" and (approval := standing(tx, task)):
         close(tx, task, "withdrawn")
-        lifecycle.move(tx, task, Cause.HALT_MIDWAY, timed=timed)
+        lifecycle.move(tx, task, Cause.HALT_MIDWAY, timed=timed, assignee_id=approval.proposed_by)
         why = "A run began the approved step, which may be half done. Check before you approve it again."
         inbox.add(tx, REVIEW, why, task, approval.run_id, receipt_id=approval.receipt_id)
 

@@ -2,22 +2,39 @@
 
 from typing import Any
 
-from claimboard.board.core import inbox, lifecycle, tasks
+from claimboard.board.core import inbox, lifecycle
 from claimboard.board.core.inbox_kinds import settled_by
-from claimboard.board.core.lifecycle import Cause
-from claimboard.board.core.tasks import CLOSED
-from claimboard.board.loop import approvals, leases, questions
+from claimboard.board.core.lifecycle import BY_HAND, Cause
+from claimboard.board.core.tasks import CLOSED, NOT_HANDED_IN
+from claimboard.board.loop import approvals, dropping, leases, questions
 from claimboard.board.policy import choices
-from claimboard.board.storage.tables.tasks import IS_OPEN, Task
+from claimboard.board.storage.tables.tasks import Status, Task
 from claimboard.board.storage.transaction import Tx
 
-MOST_NAMED = 10
+
+def set_status(tx: Tx, task: Task, status: Status) -> None:
+    if task.status == "dropped":
+        _restore(tx, task, status)
+    elif task.status == status == "doing":
+        move(tx, task, Cause.TAKE_OVER)
+    else:
+        move(tx, task, BY_HAND[status])
+
+
+def _restore(tx: Tx, task: Task, status: Status) -> None:
+    """Work that was handed in comes back to people, in place of being offered to agents again."""
+    question, work = dropping.ended_by_the_drop(tx, task)
+    ended = dropping.Ended(None if status == "done" else question, work if status == "todo" else None)
+    dropping.withdraw_notice(tx, task)
+    move(tx, task, ended.work.cause if ended.work else BY_HAND[status])
+    dropping.bring_back(tx, task, ended)
 
 
 def move(tx: Tx, task: Task, cause: Cause, reason: str | None = None) -> None:
     status = cause.target
     if run := leases.live_run(tx, task):
-        leases.end(tx, run, "cancelled", reason or f"{tx.caller.name} moved the task to {status}.")
+        did = "took the task" if status == "doing" else f"moved the task to {status}"
+        leases.end(tx, run, "cancelled", reason or f"{tx.caller.name} {did}.")
     inbox.close(tx, task, settled_by("review_task"), "review")
     if status in CLOSED:
         questions.withdraw(tx, task)
@@ -28,7 +45,7 @@ def move(tx: Tx, task: Task, cause: Cause, reason: str | None = None) -> None:
     changes: dict[str, Any] = {}
     if tx.caller.is_person:
         changes["failures"] = 0
-    if status == "doing":
+    if status == "doing" or (cause in (Cause.MARK_DONE, Cause.ACCEPT) and not _has_an_author(task)):
         changes["assignee_id"] = tx.caller.id
     if status == "done":
         changes |= {"rework_note": None, "relayed": False}
@@ -36,24 +53,9 @@ def move(tx: Tx, task: Task, cause: Cause, reason: str | None = None) -> None:
 
     approvals.lapse_if_due(tx, task)
     if status == "dropped":
-        _tell_what_stays_blocked(tx, task)
+        dropping.tell_what_stays_blocked(tx, task)
 
 
-def some_keys(many: list[Task]) -> str:
-    more = f" and {len(many) - MOST_NAMED} more" if len(many) > MOST_NAMED else ""
-    return ", ".join(tasks.key(task) for task in many[:MOST_NAMED]) + more
-
-
-def _tell_what_stays_blocked(tx: Tx, dropped: Task) -> None:
-    blocked: list[Task] = tx.all(
-        f"""SELECT t.number FROM dependencies d JOIN tasks t ON t.id = d.task_id
-            WHERE d.depends_on_id = :id AND t.{IS_OPEN} ORDER BY t.number""",
-        id=dropped.id,
-    )
-    if blocked:
-        inbox.notice(
-            tx,
-            f"{tasks.key(dropped)} was dropped, which leaves {some_keys(blocked)} blocked. "
-            "Restore it, or remove the dependency.",
-            dropped,
-        )
+def _has_an_author(task: Task) -> bool:
+    """Whoever handed in the work that waits keeps the credit. Otherwise it goes to the person who finishes it."""
+    return task.status not in NOT_HANDED_IN and task.assignee_id is not None

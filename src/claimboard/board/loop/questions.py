@@ -154,6 +154,17 @@ def withdraw(tx: Tx, task: Task) -> None:
     collect(tx, task.id)
 
 
+def reopen(tx: Tx, task: Task, question: Question) -> None:
+    """Asks a withdrawn question again. Its run has ended, so the answer goes to the next one."""
+    tx.update(Question, question, state="open", answered_at=None, collected=False)
+    events.log(
+        tx, "question.reopened", task.id, question.run_id, question_id=question.id, question=question.text
+    )
+    inbox.add(tx, QUESTION, question.text, task, question.run_id, question_id=question.id)
+    outbox.tell_claim(tx, question.run_id, "reopening")
+    ready_queue.refresh(tx, task.id)
+
+
 def was_answered(tx: Tx, run: Run) -> bool:
     statement = (
         "SELECT 1 FROM questions WHERE task_id = :task AND run_id = :run AND state = 'answered' LIMIT 1"

@@ -24,8 +24,9 @@ from claimboard.board.storage.transaction import Tx
 class ReviewTask(Write):
     id: Id
     decision: Annotated[Literal["accept", "rework", "later", "drop"], AnyCase]
+    item_id: Id | None = Field(None, description="The Inbox item that you saw")
     receipt_id: Id | None = Field(
-        None, description="The receipt that you saw; needed to accept or rework one"
+        None, description="The receipt that you saw; needed to accept or rework one, unless you pass itemId"
     )
     note: Text | None = None
     approve_next_step: bool = True
@@ -45,7 +46,7 @@ class Reviewed(Output):
 def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
     """Accept a task, send it back for rework with a note, put it off until later, or drop it. Accepting a receipt
     that has a nextStep approves that exact text, unless approveNextStep is false. That, or drop, declines a
-    proposal, whose task stays done."""
+    proposal, whose task stays done. With itemId, a decision on what no longer waits is refused as stale_review."""
     task = tasks.find(tx, args.id)
     item = _item_under_review(tx, task, args)
     receipt = tx.get(Receipt, item.receipt_id) if item and item.receipt_id else None
@@ -65,7 +66,7 @@ def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
     if decision == "decline":
         inbox.close(tx, task, [PROPOSAL], "review")
     elif decision == "later":
-        _put_off(tx, task, args.until)
+        _put_off(tx, task, item if args.item_id or args.receipt_id else None, args.until)
     elif decision == "drop":
         overrides.move(tx, task, Cause.DROP, note)
     elif decision == "rework":
@@ -83,7 +84,9 @@ def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
 
 
 def _item_under_review(tx: Tx, task: Task, args: ReviewTask) -> InboxItem | None:
-    """Makes sure that the decision is about what the person saw. Drop and Later need no receipt."""
+    """Makes sure that the decision is about what the person saw. Drop and Later may name only the task."""
+    if args.item_id:
+        return _named_item(tx, task, args)
     item = next(iter(inbox.open_items(tx, task, settled_by("review_task"))), None)
     if args.receipt_id:
         if item is None or item.receipt_id != args.receipt_id:
@@ -98,6 +101,18 @@ def _item_under_review(tx: Tx, task: Task, args: ReviewTask) -> InboxItem | None
     return item
 
 
+def _named_item(tx: Tx, task: Task, args: ReviewTask) -> InboxItem:
+    waiting = inbox.open_items(tx, task, DECISIONS)
+    item = next((each for each in waiting if each.id == args.item_id), None)
+    if item is None or args.receipt_id not in (None, item.receipt_id):
+        raise _stale(task, "what you saw no longer waits in the Inbox")
+    if item.question_id and args.decision in ("accept", "rework"):
+        raise invalid("itemId", "is a question", "Answer it with answer_question, or name the review.")
+    if item.question_id and args.decision == "drop" and len(waiting) > 1:
+        raise _stale(task, "more than its question waits in the Inbox")
+    return item
+
+
 def _stale(task: Task, why: str) -> Refusal:
     message = f"{tasks.key(task)} is {task.status}, and {why}."
     return Refusal(
@@ -105,8 +120,8 @@ def _stale(task: Task, why: str) -> Refusal:
     )
 
 
-def _put_off(tx: Tx, task: Task, until: float | None) -> None:
-    items = inbox.open_items(tx, task, DECISIONS)
+def _put_off(tx: Tx, task: Task, named: InboxItem | None, until: float | None) -> None:
+    items = [named] if named else inbox.open_items(tx, task, DECISIONS)
     if not items:
         raise _stale(task, "nothing on it waits in the Inbox")
     if until is not None and until <= tx.now:

@@ -9,7 +9,7 @@ from claimboard.board.authentication.links import Link
 from claimboard.board.basics.refusals import Refusal, not_found
 from claimboard.board.basics.shapes import Id, Input, Name, Output, Page, Time, Write
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import events, inbox, members
+from claimboard.board.core import events, inbox, members, tasks
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.loop import overrides
 from claimboard.board.policy import rights
@@ -176,7 +176,7 @@ def _tell_what_stays_reserved(tx: Tx, person: Member) -> None:
         f"SELECT number FROM tasks WHERE reserved_for = :id AND {IS_OPEN} ORDER BY number", id=person.id
     )
     if reserved:
-        keys = overrides.some_keys(reserved)
+        keys = tasks.some_keys(reserved)
         inbox.notice(
             tx, f"{person.name} was removed. Nobody can start {keys} until you change the reservation."
         )

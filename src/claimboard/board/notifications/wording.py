@@ -22,12 +22,13 @@ def alert(parcel: Parcel) -> Alert:
     if item is None:
         return Alert("A test from Claimboard", "Notifications reach you here.", "/inbox", "test")
     text = _plain_line(item.text, 500)
+    path = f"/inbox?item={item.id}"
     if parcel.task_key is None:
-        return Alert(f"Claimboard {KINDS[item.kind].headline}", text, "/inbox", item.id)
+        return Alert(f"Claimboard {KINDS[item.kind].headline}", text, path, item.id)
     return Alert(
         f"{parcel.task_key} {KINDS[item.kind].headline}",
         f"{_plain_line(parcel.task_title or '', 120)}\n{text}",
-        f"/inbox?task={parcel.task_key}",
+        path,
         item.id,
     )
 

@@ -6,12 +6,14 @@ from datetime import datetime
 
 from claimboard.board.basics.shapes import as_time
 from claimboard.board.core.tasks import CLOSED, Card
+from claimboard.board.planning import showing
 from claimboard.board.storage.tables.claims import IS_LIVE
 from claimboard.board.storage.transaction import Tx
 
 
 @dataclass
 class Marks:
+    stamp: str
     labels: list[str]
     reserved_for: str | None
     asks: bool
@@ -28,8 +30,10 @@ def marks(tx: Tx, cards: list[Card]) -> dict[str, Marks]:
             FROM tasks t LEFT JOIN runs r ON r.task_id = t.id AND r.{IS_LIVE} WHERE t.id IN :ids""",
         ids=[card.id for card in cards],
     )
+    stamps = showing.stamps(tx, [card.id for card in cards])
     return {
         row.id: Marks(
+            stamp=stamps[row.id],
             labels=json.loads(row.labels),
             reserved_for=None if row.status in CLOSED else tx.name_of(row.reserved_for),
             asks=bool(row.asks),

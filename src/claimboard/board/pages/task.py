@@ -12,6 +12,7 @@ from claimboard.board.loop.approvals import ApprovalView
 from claimboard.board.loop.briefing import RunView
 from claimboard.board.loop.receipts import ReceiptView
 from claimboard.board.pages import inbox
+from claimboard.board.planning import showing
 from claimboard.board.storage.tables.claims import InboxItem
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
@@ -22,6 +23,7 @@ MOST_LINKED = 50
 @dataclass
 class TaskPage:
     task: TaskView
+    stamp: str
     parent: Stub | None
     subtasks: list[Stub]
     blocks: list[Stub]
@@ -50,6 +52,7 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
     approval = approvals.standing(tx, task)
     return TaskPage(
         task=tasks.view(tx, task),
+        stamp=showing.stamps(tx, [task.id])[task.id],
         parent=_parent(tx, task),
         subtasks=_linked(tx, task, "tasks t WHERE t.parent_id = :id ORDER BY t.number"),
         blocks=_linked(

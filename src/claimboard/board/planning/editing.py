@@ -84,6 +84,9 @@ def _wanted(tx: Tx, args: UpdateTask) -> Fields:
 def _edit(tx: Tx, task: Task, wanted: Fields) -> None:
     before = choices.fields_of(tx, task)
     changes = {name: value for name, value in wanted.items() if value != before[name]}
+    # Alone, so that a script that writes back all that it read ends no run.
+    if wanted == {"status": "doing"} and tx.caller.is_person and task.assignee_id != tx.caller.id:
+        changes = dict(wanted)
     edits.require_to_edit(tx, task, before, changes)
     choices.record(tx, task, choices.stated(wanted) | choices.changed(before, changes))
     watched = parking.watch_edit(tx, task, changes)
@@ -96,7 +99,8 @@ def _edit(tx: Tx, task: Task, wanted: Fields) -> None:
     if changes:
         _write(tx, task, before, changes)
     if status:
-        overrides.move(tx, task, BY_HAND[status])
+        parking.withdraw(tx, task)
+        overrides.set_status(tx, task, status)
     parking.report(tx, watched)
 
 

@@ -7,14 +7,14 @@ from claimboard.board.basics.shapes import Id, Output, Write, parse
 from claimboard.board.calls.operations import operation
 from claimboard.board.core import tasks
 from claimboard.board.core.tasks import PRIORITIES
-from claimboard.board.planning import editing, ordering
+from claimboard.board.planning import editing, ordering, showing
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.transaction import Tx
 
 
 class MoveTask(Write):
     id: Id
-    seen: str  # The status that the page showed.
+    seen: str  # The task's stamp, as the page showed it.
     status: str | None = None
     side: Literal["top", "above", "below"] | None = None
     neighbour: Id = ""
@@ -22,6 +22,7 @@ class MoveTask(Write):
 
 class Moved(Output):
     key: str
+    status: str = ""
     new_priority: str | None = None
     due_dates_differ: bool = False
 
@@ -31,8 +32,9 @@ def move_task(tx: Tx, args: MoveTask) -> Moved:
     """In one transaction, so that no agent can claim the task between the look and the move."""
     task = tasks.find(tx, args.id)
     moved = Moved(key=tasks.key(task))
-    if task.status != args.seen:  # Or an old page could end a run that the person never knew of.
-        raise Refusal("moved_meanwhile", f"{moved.key} has moved to {task.status}.", "Look again first.")
+    if showing.stamps(tx, [task.id])[task.id] != args.seen:
+        message = f"{moved.key} has changed since you saw it, and is now {task.status}."
+        raise Refusal("stale_review", message, "Look again first.", status=task.status)
     changes: dict[str, Any] = {"id": task.id, "status": args.status}
     if args.side:
         neighbour = ordering.first_like(tx, task) if args.side == "top" else tasks.find(tx, args.neighbour)
@@ -40,5 +42,5 @@ def move_task(tx: Tx, args: MoveTask) -> Moved:
         changes |= {"priority": PRIORITIES[neighbour.priority], "position": position(tx, task, neighbour)}
         moved.new_priority = changes["priority"] if neighbour.priority != task.priority else None
         moved.due_dates_differ = neighbour.due_at != task.due_at
-    editing.update_task(tx, parse(editing.UpdateTask, changes))
+    moved.status = editing.update_task(tx, parse(editing.UpdateTask, changes)).task.status
     return moved

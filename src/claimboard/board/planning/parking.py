@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from claimboard.board.core import inbox, tasks
-from claimboard.board.loop.overrides import some_keys
 from claimboard.board.policy.choices import IS_PEOPLES, Fields
 from claimboard.board.storage.tables.tasks import IS_OPEN, Task
 from claimboard.board.storage.transaction import Tx
@@ -62,8 +61,22 @@ def watch_parents(tx: Tx, ids: list[str]) -> list[Watched]:
 def report(tx: Tx, watched: list[Watched]) -> None:
     for each in watched:
         if (cause := _cause(tx, each)) and (parked := _peoples_behind(tx, each, cause)):
-            why = f"{tasks.key(cause)} is {PARKED[cause.status]}"
-            inbox.notice(tx, f"{tx.caller.name} parked {some_keys(parked)}: {why}.", parked[0])
+            inbox.notice(tx, f"{tx.caller.name} parked {tasks.some_keys(parked)}{_ending(cause)}", parked[0])
+
+
+def withdraw(tx: Tx, task: Task) -> None:
+    """Before a dropped task is restored, closes the latest notices that blame its drop."""
+    if task.status == "dropped":
+        tx.run(
+            f"""UPDATE inbox_items SET closed_at = :now WHERE kind = 'notice' AND text LIKE :text AND id IN (
+                    SELECT id FROM inbox_items WHERE workspace_id = :workspace AND closed_at IS NULL
+                    ORDER BY id DESC LIMIT {MOST_IN_A_STEP})""",
+            text=f"% parked %{_ending(task)}",
+        )
+
+
+def _ending(cause: Task) -> str:
+    return f": {tasks.key(cause)} is {PARKED[cause.status]}."
 
 
 def _watch(tx: Tx, candidates: list[Watched]) -> list[Watched]:

@@ -63,6 +63,7 @@ def answer(id: str, text: str, as_json: bool) -> None:
 @click.argument("decision", type=click.Choice(["accept", "rework", "later", "drop"], case_sensitive=False))
 @click.option("--note", "-m", "text", help="Needed for rework.")
 @click.option("--receipt", metavar="ID", show_default="the latest", help="The receipt that you read.")
+@click.option("--item", metavar="ID", help="The Inbox item that you read, from `inbox --json`.")
 @click.option("--approve/--no-approve", default=True, help="Accepting also approves the receipt's next step.")
 @click.option("--tick", multiple=True, metavar="LABEL", help="Confirm a human check.")
 @click.option("--until", metavar="TIME", help=options.TIMES)
@@ -72,6 +73,7 @@ def review(
     decision: str,
     text: str | None,
     receipt: str | None,
+    item: str | None,
     approve: bool,
     tick: tuple[str, ...],
     until: str | None,
@@ -79,7 +81,7 @@ def review(
 ) -> None:
     """Accept a task, send it back, put it off or drop it. To decline a proposal, drop it: its task stays done."""
     fields = session.given(
-        note=text and text_or_input(text), approveNextStep=approve, ticked=tick, until=until
+        note=text and text_or_input(text), itemId=item, approveNextStep=approve, ticked=tick, until=until
     )
     decide = partial(session.call, "review_task", id=id, decision=decision, **fields)
     try:
