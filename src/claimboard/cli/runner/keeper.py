@@ -60,14 +60,14 @@ class Keeper:
             return CANNOT_START, self._told["stop"]
         job = self._told["job"]
         try:
-            self._child = _start(job["command"], job["environment"])
+            self._child = _start(job["command"], job["environment"], job["folder"])
         except OSError as error:
             print(f"Cannot start {job['command'][0]}: {error.strerror}.", file=sys.stderr)
             return CANNOT_START, None
         tell(self._line, pid=self._child.pid)
         family = Family(self._child.pid, adopter=os.getpid())
         reason, suspended = self._watch(family, job["timeout"])
-        family.spares_daemons = reason is None
+        family.spares_daemons = reason is None and not job["folder"]  # A working tree goes to another turn.
         if self._reap() or not IS_LINUX:  # On Linux, whatever is left has an ancestor that is our child.
             self._end(family, grace=0 if suspended else GRACE_SECONDS)
         code = self._child.wait()
@@ -133,11 +133,13 @@ class Keeper:
         return True
 
 
-def _start(command: list[str], environment: dict[str, str]) -> "subprocess.Popen[bytes]":
+def _start(command: list[str], environment: dict[str, str], folder: str | None) -> "subprocess.Popen[bytes]":
     """On Linux, CMD's orphans become this process's children, and CMD dies if this process is killed."""
     _prctl(PR_SET_CHILD_SUBREAPER, 1)
     die_with_keeper = partial(_prctl, PR_SET_PDEATHSIG, signal.SIGKILL)
-    return subprocess.Popen(command, env=environment, start_new_session=True, preexec_fn=die_with_keeper)
+    return subprocess.Popen(
+        command, env=environment, cwd=folder, start_new_session=True, preexec_fn=die_with_keeper
+    )
 
 
 def _prctl(option: int, value: int) -> None:

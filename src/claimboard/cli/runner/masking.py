@@ -22,9 +22,10 @@ SMALL_NAME = r"(?:(?m:^)\++ (?:export |local )?\w{0,64}|--(?:[a-z]++-)?)(?:passw
 ASSIGNED = rf"""=(?!=|[\w.]++[(\[]['"])(?:'([^'\n]++)'|"([^"$\n]++)"|([^\s'"$]{{{SHORTEST},}}))"""
 # The password in a variable that holds an address or a connection string, where it may well be unescaped.
 PASSWORDS = (re.compile(r"://[^\s/:@]*:(\S+)@"), re.compile(r"(?i)(?:password|pwd)=([^\s;&]+)"))
+BOARD_TOKEN = r"(?:cb[a-z]?|lease)_[0-9a-f]{40}"
 # Where a shape has a group, only that is hidden. None may backtrack far, for the text is anybody's.
 SHAPES = (
-    r"(?:cb[a-z]?|lease)_[0-9a-f]{40}",  # Claimboard
+    BOARD_TOKEN,
     r"sk-(?<![A-Za-z0-9]sk-)(?=[\w-]{0,99}[A-Z0-9])[\w-]{20,}",  # Anthropic, OpenAI and their like
     r"(?:gh[pousr]|npm|hf|gsk)_[A-Za-z0-9]{30,}",  # GitHub, npm, Hugging Face, Groq
     r"(?:github_pat_|glpat-|pypi-AgE|whsec_)[\w+/=-]{20,}",  # GitHub, GitLab, PyPI, webhooks

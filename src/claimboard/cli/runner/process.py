@@ -11,6 +11,8 @@ import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any
 
 from claimboard.cli.output import note
@@ -24,6 +26,20 @@ MOST_OUTPUT_BYTES = 2**30
 FULLEST_PIPE = 2**20
 SUSPENDED = "The turn was not renewed in time, so its command is suspended until the server answers."
 RESUMED = "The turn still stands, so its command goes on."
+# All that a keeper's Python needs. CMD can read its keeper's environment, and the runner's holds its token.
+FOR_THE_KEEPER = ("PYTHON", "LANG", "LC_", "LD_", "DYLD_", "HOME")
+
+
+@dataclass(frozen=True)
+class Where:
+    """By default, where the runner is."""
+
+    folder: Path | None = None
+    # A command that starts the keeper as the first process of a namespace, which then ends with it.
+    sandbox: Sequence[str] = ()
+
+
+HERE = Where()
 
 
 class Process:
@@ -48,7 +64,14 @@ class Process:
         self._reason = self._reason or reason
         self._tell(stop=self._reason)
 
-    def run(self, command: Sequence[str], text: str, environment: dict[str, str], timeout: float) -> int:
+    def run(
+        self,
+        command: Sequence[str],
+        text: str,
+        environment: dict[str, str],
+        timeout: float,
+        where: Where = HERE,
+    ) -> int:
         """Gives the exit code as a shell would. What CMD left running in its session is ended too."""
         with ExitStack() as stack:
             stack.callback(self._hang_up)
@@ -57,7 +80,7 @@ class Process:
                 with self._keepers_end, tempfile.TemporaryFile() as given:
                     given.write(text.encode())
                     given.seek(0)
-                    kept_by = stack.enter_context(self._start_keeper(given))
+                    kept_by = stack.enter_context(self._start_keeper(given, where))
             except OSError as error:
                 self._pass_on(f"Cannot start {command[0]}: {error.strerror}.\n".encode())
                 return keeper.CANNOT_START
@@ -67,8 +90,9 @@ class Process:
             ]
             for reader in readers:
                 reader.start()
-            self._tell(job={"command": list(command), "environment": environment, "timeout": timeout})
-            code = self._follow()
+            job = {"command": list(command), "environment": environment, "timeout": timeout}
+            self._tell(job=job | {"folder": where.folder and str(where.folder)})
+            code = self._follow(shares_pids=not where.sandbox)
             kept_by.wait()
             self._ended.set()
             for reader in readers:
@@ -77,11 +101,12 @@ class Process:
             self.stopped_for = "too_much_output"
         return code
 
-    def _start_keeper(self, given: IO[bytes]) -> "subprocess.Popen[bytes]":
+    def _start_keeper(self, given: IO[bytes], where: Where) -> "subprocess.Popen[bytes]":
         """CMD inherits its streams. In a session of its own, no signal from the runner's terminal reaches it."""
         line = self._keepers_end.fileno()
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", KEEPER, str(line)],
+            [*where.sandbox, sys.executable, "-P", "-m", KEEPER, str(line)],
+            env={name: value for name, value in os.environ.items() if name.startswith(FOR_THE_KEEPER)},
             stdin=given,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -89,7 +114,7 @@ class Process:
             start_new_session=True,
         )
 
-    def _follow(self) -> int:
+    def _follow(self, *, shares_pids: bool) -> int:
         heard: dict[str, Any] = {}
         with suppress(ConnectionResetError), self._to_keeper.makefile("rb") as lines:
             for said in map(json.loads, lines):
@@ -97,7 +122,7 @@ class Process:
                 if "suspended" in said:
                     note(f"claimboard: {SUSPENDED if said['suspended'] else RESUMED}")
         if "exit" not in heard:
-            if "pid" in heard:
+            if "pid" in heard and shares_pids:
                 Family(heard["pid"]).kill()
             heard |= {"exit": 128 + signal.SIGKILL, "stoppedFor": self._reason or "keeper_died"}
         self.stopped_for = heard["stoppedFor"]
