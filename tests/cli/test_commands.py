@@ -8,6 +8,7 @@ import pytest
 from claimboard.board.loop.leases import FAILURES_UNTIL_STUCK
 from claimboard.cli.client import Client
 from claimboard.cli.refusals import Refused
+from tests.support.scene import ask_and_finish
 from tests.support.waiting import eventually
 
 HOSTILE = "a\x1b]0;title\x07 \x1b[2J\x9b31m [bold]b[/bold] \N{RIGHT-TO-LEFT OVERRIDE}c"
@@ -122,6 +123,14 @@ def test_nobody_approves_a_next_step_unseen(shell, live):
 
     asked = shell.on_terminal(live.person, "review", second, "accept", typed="y\n")
     assert re.search("Proposed next step: Pay 500.*Approve.*approved: Pay 500", asked, re.DOTALL)
+
+
+def test_a_review_names_its_item_and_shows_an_open_question(shell, live):
+    key = ask_and_finish(live)
+    question, review = (item["itemId"] for item in shell.json(live.person, "inbox")["items"])
+    assert "Which one?" in shell(live.person, "review", key, "accept", "--item", review).stderr
+    assert "no longer waits" in shell(live.person, "review", key, "drop", "--item", question, code=1).stderr
+    assert live.person.status(key) == "done"
 
 
 def test_a_proposal_is_listed_and_approved_or_declined(shell, live):

@@ -13,8 +13,8 @@ def done(page, message):
 
 
 def press(page, *keys):
-    """A page ignores a press while it is still posting the one before, so this waits first."""
-    page.locator("body:not([aria-busy])").wait_for()
+    """A page ignores a press while it posts the one before, or shows something new, so this waits first."""
+    page.locator("body:not([aria-busy], [data-unread])").wait_for()
     for key in keys:
         page.keyboard.press(key)
 

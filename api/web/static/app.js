@@ -165,7 +165,7 @@ async function post(form, button) {
 }
 
 function submit(form, button) {
-  // The second half of a double tap must not land on the next item, which nobody has read yet.
+  // The second half of a double tap must not send the form again.
   if (!busy) ignorePresses(250, post(form, button).catch(unreachable));
 }
 
@@ -200,8 +200,6 @@ document.addEventListener("click", async (event) => {
     event.preventDefault();
     visit(link.href).catch(unreachable);
   }
-  // A sheet may open under the finger, between the halves of a double tap.
-  if (event.detail > 1 && event.target.closest("dialog button")) return event.preventDefault();
   const sheet = document.getElementById(event.target.closest("[data-opens]")?.dataset.opens);
   if (sheet) {
     $("[role=alert]", sheet).textContent = "";
@@ -246,7 +244,6 @@ function redraw(page) {
     return ($("#offline").textContent = "This no longer waits for you. What you typed is still here.");
   }
   draw(page);
-  if (next) ignorePresses(1000); // Nobody has read it yet.
 }
 
 async function refresh() {

@@ -1,16 +1,18 @@
 """The Inbox page: the list, and the one item that is open beside it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from claimboard.board.core import inbox, tasks
 from claimboard.board.core.inbox import IS_PUT_OFF, IS_SHOWN
-from claimboard.board.core.inbox_kinds import DECISIONS, settled_by
+from claimboard.board.core.inbox_kinds import DECISIONS, KINDS, settled_by
 from claimboard.board.core.tasks import TaskView
 from claimboard.board.delegation import oversight, threads, viewing
 from claimboard.board.delegation.viewing import ThreadView
-from claimboard.board.loop import inbox_listing
+from claimboard.board.loop import approvals, inbox_listing, questions
+from claimboard.board.loop.approvals import ApprovalView
 from claimboard.board.loop.briefing import RunView, run_view
 from claimboard.board.loop.inbox_listing import GetInbox, Inbox, ItemView
+from claimboard.board.loop.questions import QuestionView
 from claimboard.board.storage.tables.claims import InboxItem
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
@@ -27,6 +29,10 @@ class OpenItem:
     runs: list[RunView]  # Newest first.
     spent: dict[str, str]  # For a notice of a spent budget: its treeId, and the agentId that was stopped.
     reply: ThreadView | None  # For a notice of a reply.
+    others: list[InboxItem] = field(default_factory=list)  # What else on its task waits for a decision.
+    # For work under review, what led up to it.
+    questions: list[QuestionView] = field(default_factory=list)
+    approval: ApprovalView | None = None
 
 
 @dataclass
@@ -67,7 +73,28 @@ def _open(tx: Tx, item: InboxItem) -> OpenItem:
     if item.task_id is None:
         return OpenItem(view, None, None, [], spent, reply)
     task = tx.get(Task, item.task_id)
-    return OpenItem(view, tasks.view(tx, task), task.rework_note, latest_runs(tx, task), spent, reply)
+    opened = OpenItem(view, tasks.view(tx, task), task.rework_note, latest_runs(tx, task), spent, reply)
+    opened.others = [other for other in decisions_on(tx, task) if other.id != item.id]
+    if KINDS[item.kind].settled_by == "review_task":
+        opened.questions, opened.approval = _questions_to_read(tx, task), _latest_approval(tx, task)
+    return opened
+
+
+def _questions_to_read(tx: Tx, task: Task) -> list[QuestionView]:
+    """Oldest first. Those that no person has answered, so that none is passed over unread."""
+    states = ["open", "relayed"] if task.relayed else ["open"]
+    asked = tx.all(
+        f"""SELECT * FROM questions WHERE task_id = :id AND state IN :states
+            ORDER BY id DESC LIMIT {questions.MOST_SHOWN}""",
+        id=task.id,
+        states=states,
+    )
+    return [questions.view(tx, question) for question in reversed(asked)]
+
+
+def _latest_approval(tx: Tx, task: Task) -> ApprovalView | None:
+    approval = tx.first("SELECT * FROM approvals WHERE task_id = :id ORDER BY id DESC LIMIT 1", id=task.id)
+    return approvals.view(tx, task, approval) if approval else None
 
 
 def latest_runs(tx: Tx, task: Task) -> list[RunView]:

@@ -49,13 +49,22 @@ def _gist(waiting: Json) -> str:
 def answer(id: str, text: str, as_json: bool) -> None:
     """Answer a task's open question."""
     if not id.startswith("qst_"):
-        record = session.call("get_task", id=id, limit=1)
-        if not (asked := [question for question in record["questions"] if question["state"] == "open"]):
-            message = f"{record['task']['key']} has no open question."
-            raise refusal("not_found", message, "`claimboard inbox` lists the open ones.")
-        id = asked[0]["questionId"]
+        key, asked = _open_question(id)
+        if asked is None:
+            raise refusal(
+                "not_found", f"{key} has no open question.", "`claimboard inbox` lists the open ones."
+            )
+        id = asked["questionId"]
     answered = session.call("answer_question", questionId=id, answer=text_or_input(text))
     report(answered, as_json, prose.question(answered))
+
+
+def _open_question(id: str) -> tuple[str, Json | None]:
+    """With the task's key."""
+    record = session.call("get_task", id=id, limit=1)
+    return record["task"]["key"], next(
+        (each for each in record["questions"] if each["state"] == "open"), None
+    )
 
 
 @commands.command()
@@ -83,6 +92,8 @@ def review(
     fields = session.given(
         note=text and text_or_input(text), itemId=item, approveNextStep=approve, ticked=tick, until=until
     )
+    if decision == "accept":
+        _show_open_question(id)
     decide = partial(session.call, "review_task", id=id, decision=decision, **fields)
     try:
         reviewed = decide(receiptId=receipt)
@@ -96,6 +107,14 @@ def review(
         reviewed = decide(receiptId=latest["receiptId"])
     approved = reviewed["approval"] and prose.approval(reviewed["approval"])
     report(reviewed, as_json, prose.joined(prose.stub(reviewed["task"]), approved, by="\n"))
+
+
+def _show_open_question(id: str) -> None:
+    """Finishing the task closes its question."""
+    if asked := _open_question(id)[1]:
+        note(prose.item("This question has no answer yet", asked["question"]))
+        if sys.stdin.isatty():
+            click.confirm("Accept all the same?", abort=True, err=True)
 
 
 def _confirm_next_step(receipt: Json) -> None:
