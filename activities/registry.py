@@ -3,9 +3,10 @@
 from claimboard.activities.checking import Checker
 from claimboard.activities.delivering import Courier
 from claimboard.activities.fetching import Fetcher
+from claimboard.activities.landing import offering
 from claimboard.activities.timekeeping import Activity, Declared, settling
 from claimboard.board.service import Board
-from claimboard.workflows import claim, delivery, reminder, thread
+from claimboard.workflows import claim, delivery, landing, reminder, thread
 from claimboard.workflows.messages import State
 from claimboard.workflows.timekeeper import await_heartbeats
 
@@ -15,13 +16,15 @@ KINDS: list[tuple[type, type[State], Declared]] = [
     (thread.ThreadWorkflow, thread.ThreadState, thread.settle_thread),
     (delivery.DeliveryWorkflow, delivery.DeliveryState, delivery.settle_delivery),
     (reminder.ReminderWorkflow, reminder.ReminderState, reminder.settle_reminder),
+    (landing.LandingWorkflow, landing.LandingState, landing.settle_landing),
 ]
 WORKFLOWS = [workflow for workflow, _, _ in KINDS]
 MESSAGES = {message.KIND: message for _, message, _ in KINDS}
 
 
 def activities(board: Board) -> list[Activity]:
-    return [await_heartbeats, *(settling(board, message, settle) for _, message, settle in KINDS)]
+    timers = [settling(board, message, settle) for _, message, settle in KINDS]
+    return [await_heartbeats, offering(board), *timers]
 
 
 def outside_activities(board: Board) -> list[Activity]:

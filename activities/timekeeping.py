@@ -12,7 +12,7 @@ from claimboard.board.timers.timelines import TIMELINES
 from claimboard.workflows.messages import State, Subject
 
 Activity = Callable[..., Any]
-Declared = Callable[[Subject], Awaitable[State]]
+Declared = Callable[[Any], Awaitable[State]]
 ActivityT = TypeVar("ActivityT", bound=Activity)
 StateT = TypeVar("StateT", bound=State)
 

@@ -12,7 +12,7 @@ import asyncio
 import math
 from collections.abc import Awaitable, Callable
 from datetime import datetime, timedelta
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from temporalio import activity, workflow
 from temporalio.common import RetryPolicy
@@ -95,16 +95,17 @@ class Timekeeper(Generic[StateT]):
 
     async def ask(
         self,
-        question: Callable[[Subject], Awaitable[StateT]],
+        question: Callable[[Any], Awaitable[StateT]],
         summary: str,
         timeout: timedelta = ATTEMPT_TIMEOUT,
         task_queue: str | None = None,
+        about: Subject | None = None,
     ) -> None:
         """Runs an activity on this workflow's subject, and learns the state that it returns."""
         known = self.state.revision
         state = await workflow.execute_activity(
             question,
-            self.state.subject,
+            about or self.state.subject,
             task_queue=task_queue,
             summary=summary,
             start_to_close_timeout=timeout,

@@ -37,7 +37,7 @@ class TaskForm(BaseModel, extra="allow"):
     def arguments(self) -> dict[str, Any]:
         added = [
             {"kind": name, to_camel(kind.needs): line.strip()}
-            for name, kind in check_kinds.KINDS.items()
+            for name, kind in check_kinds.OF_TASKS.items()
             for line in str((self.model_extra or {}).get(f"{name}_check", "")).splitlines()
             if line.strip()
         ]

@@ -15,6 +15,7 @@ MODULES = {
         "tokens",
     ],
     "calls": ["long_answers"],
+    "code": ["by_hand", "diffs", "project_settings"],
     "core": ["attention", "events", "notes"],
     "delegation": ["oversight", "reading", "replying", "sending", "viewing"],
     "finding": ["overview", "search", "task_details"],
@@ -22,7 +23,7 @@ MODULES = {
     "membership": ["agents", "people"],
     "notifications": ["devices", "receivers", "targets"],
     "planning": ["creating", "editing", "moving"],
-    "runners": ["operations"],
+    "runners": ["job_turns", "operations"],
     "transfer": ["importing.operations"],
 }
 

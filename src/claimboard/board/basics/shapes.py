@@ -80,6 +80,10 @@ def one_line(text: str) -> str:
     return " ".join(_has_words(text).split())
 
 
+def excerpt(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
 def _read_time(given: Any) -> datetime:
     """An RFC 3339 time. No zone means UTC; a bare date means that day's end."""
     try:
@@ -109,6 +113,11 @@ def _read_stored(given: Any) -> float:
     return moment.timestamp()
 
 
+def storable(given: Any) -> Any:
+    """For what a program printed, which is kept whatever it holds."""
+    return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", given) if isinstance(given, str) else given
+
+
 def as_list(given: Any) -> Any:
     return [given] if isinstance(given, str) else given
 
@@ -123,6 +132,9 @@ Id = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=200),
     Field(coerce_numbers_to_str=True),  # Such as a task's number.
+]
+Commit = Annotated[
+    str, StringConstraints(strip_whitespace=True, to_lower=True, pattern="^[0-9a-fA-F]{7,64}$")
 ]
 Moment = Annotated[
     float, BeforeValidator(_read_moment), WithJsonSchema({"type": "string", "description": "RFC 3339"})

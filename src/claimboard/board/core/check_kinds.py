@@ -9,6 +9,7 @@ from pydantic import (
     Field,
     SerializerFunctionWrapHandler,
     StringConstraints,
+    TypeAdapter,
     model_serializer,
     model_validator,
 )
@@ -22,7 +23,7 @@ class Verdict(Output):
     """One check of one receipt. An http check with no `status` expects any 2xx."""
 
     kind: str
-    source: Literal["task", "artifact"]
+    source: Literal["task", "artifact", "repository"]
     label: str
     result: Literal["pending", "passed", "failed", "unchecked"] = "pending"
     seen: str = ""
@@ -30,6 +31,8 @@ class Verdict(Output):
     status: int | None = None
     contains: str | None = None
     artifact_kind: str | None = None
+    log: str | None = None  # The end of what `verify` printed.
+    flaky: bool = False  # It passed only on a second try.
 
     def decided(self, passed: bool, seen: str) -> "Verdict":
         return self.model_copy(update={"result": "passed" if passed else "failed", "seen": seen})
@@ -38,17 +41,20 @@ class Verdict(Output):
         return self.model_copy(update={"result": "unchecked", "seen": why})
 
 
+VERDICTS = TypeAdapter(list[Verdict])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Kind:
-    needs: str  # A field of Check.
+    needs: str = ""  # A field of Check. Without one, no task can ask for this kind.
     may_have: tuple[str, ...] = ()
-    describe: Callable[["Check"], str]
+    describe: Callable[["Check"], str] = str
     # Given the receipt, with its well-formed artifacts. None if activities/checking.py decides it.
     judge: Callable[[Verdict, dict[str, Any]], Verdict] | None
     is_ticked: bool = False  # By the reviewer.
     is_agents_word: bool = False  # A pass proves only that the agent wrote it, and is shown as that.
     # How the task's form asks for the field that it needs. A textarea takes one check a line.
-    prompt: str
+    prompt: str = ""
     input: Literal["text", "url", "textarea"] = "text"
     example: str = ""
 
@@ -103,12 +109,15 @@ KINDS = {
         prompt="For the reviewer to tick, one a line",
         input="textarea",
     ),
+    # A receipt has it if it has a change. It stays pending until a runner reports.
+    "verify": Kind(judge=lambda verdict, _: verdict),
 }
+OF_TASKS = {name: kind for name, kind in KINDS.items() if kind.needs}
 
 if TYPE_CHECKING:
     KindName = str
 else:
-    KindName = Literal[*KINDS]
+    KindName = Literal[*OF_TASKS]
 
 
 class Check(Input):

@@ -9,9 +9,11 @@ MOST_ARTIFACTS_FETCHED = 20
 MOST_FLAWS_LISTED = 100
 # A hash: alone, after its repository (shop@4f2a9c1), or in the address of a forge's page for it.
 COMMIT = re.compile(
-    r"(\S*[@:#])?[0-9a-f]{7,64}|https?://\S+/(commits?/(\?id=)?|\+/)[0-9a-f]{7,64}([/?#&.].*)?",
+    r"(?:\S*[@:#])?([0-9a-f]{7,64})|https?://\S+/(?:commits?/(?:\?id=)?|\+/)([0-9a-f]{7,64})(?:[/?#&.].*)?",
     re.IGNORECASE | re.DOTALL,
 )
+
+VERIFY = Verdict(kind="verify", source="repository", label="The change passes verify")
 
 
 def plan(task_checks: list[Check], artifacts: list[Any]) -> list[Verdict]:
@@ -42,6 +44,15 @@ def plan(task_checks: list[Check], artifacts: list[Any]) -> list[Verdict]:
     if flaws > MOST_FLAWS_LISTED:
         verdicts.append(_malformed(f"{flaws - MOST_FLAWS_LISTED} more artifacts", "They are malformed too."))
     return verdicts
+
+
+def last_commit(artifacts: list[Any]) -> str | None:
+    """The hash in the last artifact of kind `commit`."""
+    for artifact in reversed(artifacts):
+        if not _flaw(artifact) and artifact["kind"].lower() == "commit":
+            found = COMMIT.fullmatch(artifact["uri"].strip())
+            return found and (found[1] or found[2]).lower()
+    return None
 
 
 def _malformed(label: str, flaw: str) -> Verdict:

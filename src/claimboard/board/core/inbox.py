@@ -1,5 +1,6 @@
 """What waits on people: the items that the rules add and close. inbox_kinds.py has their kinds."""
 
+from claimboard.board.basics.shapes import excerpt
 from claimboard.board.core import events, outbox, queueing
 from claimboard.board.core.inbox_kinds import NOTICE, Kind
 from claimboard.board.storage.ids import new_id
@@ -8,6 +9,7 @@ from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
 MOST_OF_ONE_TASK = 20
+QUOTED_CHARACTERS = 500
 # The Inbox and the attention count share this condition, so they cannot disagree.
 IS_SHOWN = "i.workspace_id = :workspace AND i.closed_at IS NULL AND coalesce(i.later_until, 0) <= :now"
 IS_PUT_OFF = "i.workspace_id = :workspace AND i.closed_at IS NULL AND i.later_until > :now"
@@ -42,6 +44,21 @@ def add(
 
 def notice(tx: Tx, text: str, task: Task | None = None) -> InboxItem:
     return add(tx, NOTICE, text, task, None)
+
+
+def notice_with_quote(tx: Tx, headline: str, quote: str, task: Task | None = None) -> InboxItem:
+    """The quote is added afterwards, to keep it out of the event log, which every agent can read."""
+    item = notice(tx, headline, task)
+    tx.update(InboxItem, item, text=f"{headline}\n\n{excerpt(quote, QUOTED_CHARACTERS)}".strip())
+    return item
+
+
+def withdraw_notice(tx: Tx, notice_id: str | None) -> None:
+    """Takes out a notice that no longer holds, or that a person has dealt with in another way."""
+    if notice_id and tx.run(
+        "UPDATE inbox_items SET closed_at = :now WHERE id = :id AND closed_at IS NULL", id=notice_id
+    ):
+        events.log(tx, "notice.dismissed", notice_id=notice_id)
 
 
 def open_items(tx: Tx, task: Task, kinds: list[Kind]) -> list[InboxItem]:

@@ -22,12 +22,21 @@ class Cause(Enum):
     CLAIM = "todo", "doing", "An agent claims the task."
     GIVE_BACK = "doing", "todo", "The run is released, or its lease runs out."
     GET_STUCK = "doing", "review", "The fifth run in a row ends without finishing."
-    START_CHECKS = "doing", "verifying", "The run ends with a receipt that has checks."
+    START_CHECKS = "doing", "verifying", "The run ends with a receipt that has checks, or a change to verify."
     FINISH = "doing verifying", "done", "The receipt gives no reason for a review."
     AWAIT_SUBTASKS = "doing verifying", "todo", "The receipt would finish a task that has open subtasks."
     NEED_REVIEW = "doing verifying", "review", "The receipt needs a person."
-    ACCEPT = "review", "done", "A person accepts the work."
+    ACCEPT = "review", "done", "A person accepts work that has nothing to land."
     APPROVE = "review done", "todo", "A person approves the next step, in a review or a proposal."
+    QUEUE = "verifying review", "landing", "A verified change needs no review, or a person accepts it."
+    LAND = "landing", "done", "The change is on the base."
+    LAND_AND_GO_ON = (
+        "landing",
+        "todo",
+        "The change is on the base, and an approved step or a subtask is left.",
+    )
+    RETURN = "verifying landing", "todo", "The change fails or conflicts, and goes back with feedback."
+    KEEP_RETURNING = "verifying landing", "review", "That happens for the fifth time."
     REWORK = "review done", "todo", "A person answers a review or a proposal by sending the work back."
     LAPSE = "todo", "done", "An approval lapses unused, and nothing else holds the task up."
     LAPSE_MIDWAY = "backlog todo", "review", "An approval lapses after a run began its step."

@@ -7,7 +7,20 @@ from claimboard.board.storage.tables.records import OutboxEntry
 from claimboard.board.storage.transaction import Tx
 
 # One send costs Temporal far more than a call costs here, so a step that nobody waits on waits for others to join it.
-ROUTINE_STEPS = frozenset({"claim", "progress", "request", "pickup", "working"})
+ROUTINE_STEPS = frozenset(
+    {
+        "claim",
+        "progress",
+        "request",
+        "pickup",
+        "working",
+        "unverified",
+        "verifying",
+        "verified",
+        "trying",
+        "pushing",
+    }
+)
 MERGE_SECONDS = 0.3
 # A relay that takes entries has this long to send them before another may.
 SEND_SECONDS = 8

@@ -98,6 +98,11 @@ def has_a_begun_step(tx: Tx, task: Task) -> Refusal:
     return Refusal(HALF_DONE, message, f"A person decides, in the Inbox. {TAKE_ANOTHER}")
 
 
+def _waits_for_its_work(tx: Tx, task: Task) -> Refusal:
+    message = f"The work of the last run of {tasks.key(task)} is still being saved."
+    return Refusal("blocked", message, f"Try again in a moment. Or: {TAKE_ANOTHER}", blockers=[])
+
+
 def _was_given_back(tx: Tx, task: Task) -> Refusal:
     message = f"You gave {tasks.key(task)} back lately, so it is not offered to you yet."
     return Refusal("nothing_ready", message, "To take it all the same, pass its id.")
@@ -120,8 +125,10 @@ OBSTACLES = (
         _waits_for_an_answer,
         stops_everybody=True,
     ),
+    Obstacle(_there_is("works WHERE task_id = t.id AND awaited"), _waits_for_its_work, stops_everybody=True),
     Obstacle(
-        ":people_are_behind AND NOT " + _there_is("approvals WHERE task_id = t.id AND state = 'open'"),
+        ":people_are_behind AND t.feedback_kind IS NULL AND NOT "
+        + _there_is("approvals WHERE task_id = t.id AND state = 'open'"),
         lambda tx, _: attention.refusal(attention.measure(tx)),
         stops_everybody=False,
     ),

@@ -10,8 +10,13 @@ from itertools import product
 from typing import Any
 
 from claimboard.board.core.readiness import GIVEN_BACK, IS_READY, WAS_GIVEN_BACK
-from claimboard.board.storage.tables.tasks import ReadyTask, Task
+from claimboard.board.storage.tables.tasks import AWAITS_MENDING, ReadyTask, Task
 from claimboard.board.storage.transaction import Tx
+
+# The tasks that the attention limit does not stop: those with an approved step, and those with feedback.
+PAST_THE_LIMIT = f"""SELECT task_id AS id, expires_at AS until FROM approvals
+        WHERE workspace_id = :workspace AND state = 'open'
+    UNION ALL SELECT id, 1e12 FROM tasks WHERE workspace_id = :workspace AND {AWAITS_MENDING}"""
 
 
 def refresh(tx: Tx, *task_ids: str) -> None:
@@ -59,15 +64,26 @@ def best(
     )
 
 
+def past_the_limit(tx: Tx, limit: int, project: str | None, label: str | None) -> list[Task]:
+    """The ready tasks that are offered even while people are behind, the most pressing first."""
+    return tx.all(
+        f"""SELECT t.* FROM ({PAST_THE_LIMIT}) AS p CROSS JOIN ready_tasks r CROSS JOIN tasks t
+            WHERE r.task_id = p.id AND r.lane = :lane AND r.reserved_for IN ('', :me) AND t.id = p.id
+              AND p.until > :now ORDER BY p.until, r.priority, r.due_order, r.position LIMIT :limit""",
+        lane=_lane(project, label),
+        limit=limit,
+    )
+
+
 def offered_to(
-    tx: Tx, agent_ids: list[str], project: str | None, label: str | None, *, only_approved: bool
+    tx: Tx, agent_ids: list[str], project: str | None, label: str | None, *, people_are_behind: bool
 ) -> list[str]:
     """Those of these agents whose runners have a task in the queue, though it may be one that they gave back."""
     is_theirs = "r.lane = :lane AND r.reserved_for IN ('', m.id) AND r.set_aside = FALSE"
     rows = (
-        f"""approvals a WHERE a.workspace_id = :workspace AND a.state = 'open'
-            AND (SELECT 1 FROM ready_tasks r WHERE r.task_id = a.task_id AND {is_theirs}) IS NOT NULL"""
-        if only_approved
+        f"""({PAST_THE_LIMIT}) AS p
+            WHERE (SELECT 1 FROM ready_tasks r WHERE r.task_id = p.id AND {is_theirs}) IS NOT NULL"""
+        if people_are_behind
         else f"ready_tasks r WHERE r.workspace_id = :workspace AND {is_theirs}"
     )
     return tx.column(

@@ -43,6 +43,15 @@ def latest_on(tx: Tx, run_id: str) -> Turn | None:
     return turn
 
 
+def on_job(tx: Tx, job_id: str) -> Turn | None:
+    turn: Turn | None = tx.first("SELECT * FROM turns WHERE job_id = :id AND ended_at IS NULL", id=job_id)
+    return turn
+
+
+def on_jobs_of(tx: Tx, project_id: str) -> list[Turn]:
+    return tx.all("SELECT * FROM turns WHERE project_id = :id AND ended_at IS NULL", id=project_id)
+
+
 def lose_run(tx: Tx, run_id: str) -> None:
     """Another window has taken the run, so no runner may go on with it."""
     turn = latest_on(tx, run_id)

@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from claimboard.board.basics.refusals import not_found
-from claimboard.board.basics.shapes import Id, Output, Page, Time, Write
+from claimboard.board.basics.shapes import Id, Output, Page, Time, Write, excerpt
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import budget, events, members, ready_queue, tasks, turns
-from claimboard.board.delegation import notices, threads, viewing
+from claimboard.board.core import budget, events, inbox, members, ready_queue, tasks, turns
+from claimboard.board.delegation import threads, viewing
 from claimboard.board.delegation.viewing import ThreadView
 from claimboard.board.loop import leases
 from claimboard.board.policy.roles import Who
@@ -64,7 +64,7 @@ def _page(tx: Tx, args: Page, ids: list[str]) -> Threads:
     for view in views:
         for name in ("text", "result", "late_result"):
             if text := getattr(view, name):
-                setattr(view, name, notices.excerpt(text, SHOWN_CHARACTERS))
+                setattr(view, name, excerpt(text, SHOWN_CHARACTERS))
     return Threads(threads=views, next_cursor=cursor)
 
 
@@ -162,7 +162,7 @@ def cancel_tree(tx: Tx, args: CancelTree) -> TreeView:
     tree = _tree(tx, args.tree_id)
     if tree.cancelled_at is None:
         tx.update(Tree, tree, cancelled_at=tx.now)
-        notices.dismiss(tx, tree.notice_id)
+        inbox.withdraw_notice(tx, tree.notice_id)
         events.log(tx, "tree.cancelled", tree.task_id, tree_id=tree.id)
         for id in _open_threads(tx, tree):
             threads.close(tx, tx.get(Thread, id), "cancelled")
@@ -187,7 +187,7 @@ class AddBudget(Write):
 def add_budget(tx: Tx, args: AddBudget) -> TreeView:
     """Let a tree spend more runs, even one that was cancelled. A trigger costs two, and a runner's claim one."""
     tree = _tree(tx, args.tree_id)
-    notices.dismiss(tx, tree.notice_id)
+    inbox.withdraw_notice(tx, tree.notice_id)
     total = tree.spent + budget.left(tree) + args.runs
     tx.update(Tree, tree, budget=total, notice_id=None, refused_id=None, cancelled_at=None)
     ready_queue.set_aside(tx, tree.id, aside=False)

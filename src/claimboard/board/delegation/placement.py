@@ -111,7 +111,7 @@ def _of_own_token(tx: Tx, chosen_id: str | None) -> Place | None:
 
 
 def _is_on_mail(tx: Tx, turn: Turn) -> bool:
-    return turn.kind != "task" and tx.now < turn.lapses_at + tx.settings.turn_seconds
+    return turn.kind in ("request", "reply") and tx.now < turn.lapses_at + tx.settings.turn_seconds
 
 
 def _held(tx: Tx, thread_id: str, turn_id: str | None = None) -> Message:

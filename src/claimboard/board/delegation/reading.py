@@ -8,8 +8,8 @@ from pydantic import BeforeValidator, Field, StringConstraints
 from claimboard.board.basics.shapes import Output, Page, as_list, characters_in
 from claimboard.board.calls.operations import operation
 from claimboard.board.calls.waiting import Waits
-from claimboard.board.core import presence, turns
-from claimboard.board.delegation import mailboxes, notices, placement, threads
+from claimboard.board.core import inbox, presence, turns
+from claimboard.board.delegation import mailboxes, placement, threads
 from claimboard.board.delegation.mailboxes import ID_PREFIX, MessageView
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.delegation import Message, Thread
@@ -99,4 +99,4 @@ def _acknowledge(tx: Tx, ids: list[int]) -> None:
     )
     if tx.caller.is_person:
         for thread_id in finished:
-            notices.dismiss(tx, tx.get(Thread, thread_id).notice_id)
+            inbox.withdraw_notice(tx, tx.get(Thread, thread_id).notice_id)

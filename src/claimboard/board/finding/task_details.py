@@ -6,7 +6,7 @@ from typing import Any
 
 from claimboard.board.basics.shapes import Id, Output, Page, bad_cursor, characters_in
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import comments, events, readiness, tasks
+from claimboard.board.core import comments, events, readiness, tasks, works
 from claimboard.board.core.comments import CommentView
 from claimboard.board.core.events import EventView
 from claimboard.board.core.tasks import Stub, TaskView
@@ -39,6 +39,8 @@ class TaskRecord(Output):
     task: TaskView
     blocked_by: list[readiness.Blocker]
     rework_note: str | None
+    feedback: briefing.Feedback | None
+    work: works.Pushed | None
     runs: list[RunView]
     questions: list[QuestionView]
     receipts: list[ReceiptView]
@@ -73,6 +75,8 @@ def get_task(tx: Tx, args: GetTask) -> TaskRecord:
         task=tasks.view(tx, task),
         blocked_by=readiness.blockers(tx, task),
         rework_note=task.rework_note,
+        feedback=briefing.feedback_of(task),
+        work=works.latest(tx, task.id),
         runs=[briefing.run_view(tx, run) for run in rows["runs"]],
         questions=[questions.view(tx, question) for question in rows["questions"]],
         receipts=[receipts.view(tx, receipt) for receipt in rows["receipts"]],

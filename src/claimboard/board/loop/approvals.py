@@ -61,7 +61,7 @@ def lapsed_step(tx: Tx, task: Task) -> str | None:
     return step
 
 
-def grant(tx: Tx, task: Task, receipt: Receipt, step: str) -> Approval:
+def grant(tx: Tx, task: Task, receipt: Receipt, step: str, by: str) -> Approval:
     approval: Approval = tx.insert(
         Approval,
         id=new_id("apr"),
@@ -69,7 +69,7 @@ def grant(tx: Tx, task: Task, receipt: Receipt, step: str) -> Approval:
         run_id=receipt.run_id,
         receipt_id=receipt.id,
         proposed_by=receipt.author_id,
-        approved_by=tx.caller.id,
+        approved_by=by,
         step=step,
         expires_at=tx.now + tx.settings.approval_seconds,
     )
@@ -98,7 +98,8 @@ def mark_all_begun(tx: Tx) -> None:
 
 def close(
     tx: Tx, task: Task, state: Literal["used", "lapsed", "withdrawn"], run_id: str | None = None
-) -> None:
+) -> bool:
+    """False if there is none."""
     if approval := standing(tx, task):
         tx.update(Approval, approval, state=state)
         events.log(
@@ -111,6 +112,7 @@ def close(
             step=approval.step,
         )
         outbox.tell_claim(tx, approval.run_id, f"approval {state}")
+    return approval is not None
 
 
 def lapse_if_due(tx: Tx, task: Task) -> bool:

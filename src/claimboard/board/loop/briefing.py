@@ -1,7 +1,9 @@
 """What start_task hands over: all that a newcomer to the task needs."""
 
-from claimboard.board.basics.shapes import Output, Time
-from claimboard.board.core import comments, notes, tasks
+import json
+
+from claimboard.board.basics.shapes import Output, Time, excerpt
+from claimboard.board.core import changes, comments, notes, tasks, works
 from claimboard.board.core.comments import CommentView
 from claimboard.board.core.notes import NoteView
 from claimboard.board.core.tasks import TaskView
@@ -15,6 +17,10 @@ from claimboard.board.storage.transaction import Tx
 
 MOST_RUNS = 5
 MOST_RECEIPTS = 3
+MOST_NOTES = 20
+MOST_EVENTS_READ = 500
+MOST_OUTCOMES = 20
+LONGEST_EXCERPT = 1000
 LAPSED = (
     "A person accepted the last receipt, so do only what is left. The approval of its nextStep has lapsed: "
     "do not take that step, but propose it again if it is still needed."
@@ -51,6 +57,26 @@ def run_view(tx: Tx, run: Run) -> RunView:
     )
 
 
+class Feedback(Output):
+    kind: str
+    text: str
+
+
+class Outcome(Output):
+    """What came of a dependency."""
+
+    key: str
+    title: str
+    outcome: str | None
+    landed_as: str | None
+
+
+class EarlierNote(Output):
+    attempt: int
+    text: str
+    at: Time
+
+
 class Claim(Output):
     # The lease comes first, as some clients show only the start of a long answer.
     run_id: str
@@ -64,7 +90,11 @@ class Claim(Output):
     approval: ApprovalView | None
     lapsed_step: str | None = None
     rework_note: str | None
+    feedback: Feedback | None = None
+    work: works.Pushed | None = None
+    dependencies: list[Outcome] = []
     last_note: str | None
+    earlier_notes: list[EarlierNote] = []
     earlier_runs: list[RunView]
     earlier_receipts: list[ReceiptView]
     comments: list[CommentView]
@@ -104,9 +134,15 @@ def of(tx: Tx, task: Task, run: Run, token: str) -> Claim:
         approval=approval,
         lapsed_step=lapsed_step,
         rework_note=task.rework_note,
+        feedback=feedback_of(task),
+        work=works.latest(tx, task.id),
+        dependencies=_outcomes(tx, dependency_ids),
         last_note=run.last_note,
+        earlier_notes=_earlier_notes(tx, run) if earlier_runs else [],
         earlier_runs=[run_view(tx, earlier) for earlier in reversed(earlier_runs)],
-        earlier_receipts=[receipts.view(tx, receipt) for receipt in reversed(earlier_receipts)],
+        earlier_receipts=[
+            _without_logs(receipts.view(tx, receipt)) for receipt in reversed(earlier_receipts)
+        ],
         comments=[comments.view(tx, comment) for comment in latest_comments],
         decisions=notes.related(tx, task, dependency_ids, "decision"),
         learnings=notes.related(tx, task, dependency_ids, "learning"),
@@ -115,9 +151,61 @@ def of(tx: Tx, task: Task, run: Run, token: str) -> Claim:
     )
 
 
+def feedback_of(task: Task) -> Feedback | None:
+    return Feedback(kind=task.feedback_kind, text=task.feedback_text or "") if task.feedback_kind else None
+
+
+def _without_logs(receipt: ReceiptView) -> ReceiptView:
+    """The feedback has the one that matters."""
+    for verdict in receipt.checks:
+        verdict.log = None
+    return receipt
+
+
+def _outcomes(tx: Tx, dependency_ids: list[str]) -> list[Outcome]:
+    """Of the youngest dependencies, if there are many. get_task has the whole of each."""
+    if not dependency_ids:
+        return []
+    rows = tx.all(
+        """SELECT id, number, title, (SELECT body FROM receipts WHERE id = t.receipt_id) AS body
+           FROM tasks t WHERE id IN :ids ORDER BY number""",
+        ids=dependency_ids[-MOST_OUTCOMES:],
+    )
+    return [
+        Outcome(
+            key=tasks.key(row),
+            title=row.title,
+            outcome=row.body and excerpt(json.loads(row.body)["outcome"], LONGEST_EXCERPT),
+            landed_as=landed.landed_as if (landed := changes.last_landed(tx, row.id)) else None,
+        )
+        for row in rows
+    ]
+
+
+def _earlier_notes(tx: Tx, run: Run) -> list[EarlierNote]:
+    rows = tx.all(
+        f"""SELECT data, created_at, (SELECT attempt FROM runs WHERE id = e.run_id) AS attempt
+            FROM (SELECT * FROM events WHERE task_id = :task ORDER BY id DESC LIMIT {MOST_EVENTS_READ}) AS e
+            WHERE type = 'run.progressed' AND run_id <> :run ORDER BY id DESC LIMIT {MOST_NOTES}""",
+        task=run.task_id,
+        run=run.id,
+    )
+    return [
+        EarlierNote(
+            attempt=row.attempt,
+            text=excerpt(json.loads(row.data)["note"], LONGEST_EXCERPT),
+            at=row.created_at,
+        )
+        for row in reversed(rows)
+    ]
+
+
 def _what_to_do(task: Task, run: Run, approval: ApprovalView | None, lapsed_step: str | None) -> str:
     if run.state == "held":
         return "Your question is still open: do only what does not depend on it."
+    if task.feedback_kind:
+        also = ", and reworkNote too" if task.rework_note else ""
+        return f"The last change came back: go on from work, and address feedback{also}."
     if lapsed_step and not task.rework_note:
         return LAPSED
     if approval is None:

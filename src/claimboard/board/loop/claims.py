@@ -31,7 +31,7 @@ from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
 MOST_EXPIRED_AT_ONCE = 20
-MOST_APPROVED_TRIED = 50
+MOST_TRIED_PAST_THE_LIMIT = 50
 
 
 class StartTask(Write):
@@ -116,8 +116,8 @@ def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
         leases.expire_if_due(tx, run)
     taker = Taker(attention.measure(tx), by_runner, takes_any=True)
     if taker.load.full:
-        for task, _ in approvals.unexpired(tx, MOST_APPROVED_TRIED):
-            if ready_queue.is_within(task, args.project, args.label) and not _why_not(tx, task, taker):
+        for task in ready_queue.past_the_limit(tx, MOST_TRIED_PAST_THE_LIMIT, args.project, args.label):
+            if not _why_not(tx, task, taker):
                 return task
         raise attention.refusal(taker.load)
     passed_over = set()

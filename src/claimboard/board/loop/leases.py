@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from claimboard.board.basics.refusals import Refusal, invalid, not_found
 from claimboard.board.basics.shapes import Id, Write
-from claimboard.board.core import events, inbox, lifecycle, outbox, tasks, turns, uptime
+from claimboard.board.core import events, inbox, lifecycle, outbox, tasks, turns, uptime, works
 from claimboard.board.core.inbox_kinds import STUCK
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.loop import approvals
@@ -46,7 +46,7 @@ def live_run(tx: Tx, task: Task) -> Run | None:
     return run
 
 
-def grant(tx: Tx, task: Task) -> tuple[Run, str]:
+def grant(tx: Tx, task: Task, cause: Cause = Cause.CLAIM) -> tuple[Run, str]:
     """Starts a run for the caller, and returns it with the token that holds it."""
     token = new_secret("lease")
     run: Run = tx.insert(
@@ -60,7 +60,7 @@ def grant(tx: Tx, task: Task) -> tuple[Run, str]:
         last_heard_at=tx.now,
     )
     events.log(tx, "run.started", task.id, run.id, attempt=run.attempt)
-    lifecycle.move(tx, task, Cause.CLAIM, assignee_id=run.agent_id, attempts=run.attempt)
+    lifecycle.move(tx, task, cause, assignee_id=run.agent_id, attempts=run.attempt)
     outbox.tell(tx, "claim", run.id, "claim")
     return run, token
 
@@ -118,6 +118,7 @@ def expire_if_due(tx: Tx, run: Run) -> bool:
     if not is_live(run) or not uptime.has_run_out(tx, run.lease_expires_at):
         return False
     why = "Nobody answered the question during the hold." if run.state == "held" else "The agent went silent."
+    works.stop_waiting(tx, run)
     give_back(tx, run, tx.get(Task, run.task_id), "stale", why)
     tx.keep_work_so_far()
     return True

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from claimboard.board.core import inbox, lifecycle
+from claimboard.board.core import changes, inbox, lifecycle
 from claimboard.board.core.inbox_kinds import settled_by
 from claimboard.board.core.lifecycle import BY_HAND, Cause
 from claimboard.board.core.tasks import CLOSED, NOT_HANDED_IN
@@ -32,6 +32,7 @@ def _restore(tx: Tx, task: Task, status: Status) -> None:
 
 def move(tx: Tx, task: Task, cause: Cause, reason: str | None = None) -> None:
     status = cause.target
+    changes.withdraw(tx, task)
     if run := leases.live_run(tx, task):
         did = "took the task" if status == "doing" else f"moved the task to {status}"
         leases.end(tx, run, "cancelled", reason or f"{tx.caller.name} {did}.")
@@ -42,14 +43,14 @@ def move(tx: Tx, task: Task, cause: Cause, reason: str | None = None) -> None:
     if status in ("backlog", "todo"):  # From any other, only a person moves it by hand.
         choices.record(tx, task, ["status"])
 
-    changes: dict[str, Any] = {}
+    fields: dict[str, Any] = {}
     if tx.caller.is_person:
-        changes["failures"] = 0
+        fields |= {"failures": 0, "returns": 0}
     if status == "doing" or (cause in (Cause.MARK_DONE, Cause.ACCEPT) and not _has_an_author(task)):
-        changes["assignee_id"] = tx.caller.id
-    if status == "done":
-        changes |= {"rework_note": None, "relayed": False}
-    lifecycle.move(tx, task, cause, **changes)
+        fields["assignee_id"] = tx.caller.id
+    if status in ("landing", "done"):
+        fields |= {"rework_note": None, "relayed": False, "feedback_kind": None, "feedback_text": None}
+    lifecycle.move(tx, task, cause, **fields)
 
     approvals.lapse_if_due(tx, task)
     if status == "dropped":

@@ -1,4 +1,4 @@
-"""Receipts: how a run ends well, and where its task goes next."""
+"""Receipts: how a run ends well. routing.py says where its task goes next."""
 
 import json
 import re
@@ -9,12 +9,13 @@ from pydantic import BeforeValidator, TypeAdapter, WithJsonSchema, model_validat
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import MAX_TEXT, MOST_FIELDS, HasWords, Output, Time
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import checks, events, inbox, lifecycle, notes, outbox, readiness
-from claimboard.board.core.check_kinds import KINDS, Check, Verdict
-from claimboard.board.core.inbox_kinds import PROPOSAL, REVIEW
+from claimboard.board.core import changes, checks, events, lifecycle, notes, outbox, readiness
+from claimboard.board.core.changes import ChangeView
+from claimboard.board.core.check_kinds import KINDS, VERDICTS, Check, Verdict
 from claimboard.board.core.lifecycle import Cause
-from claimboard.board.loop import approvals, leases, questions
+from claimboard.board.loop import approvals, leases, routing
 from claimboard.board.loop.leases import AsHolder
+from claimboard.board.loop.routing import FRESH, NOT_CHECKED_IN_TIME, UNCONFIRMED
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import digest, new_id
 from claimboard.board.storage.tables.claims import Receipt, Run
@@ -27,12 +28,8 @@ STRAY = re.compile(
 )
 MAX_NESTING = 10
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
-UNCONFIRMED = "The model ended its turn without saying that the task is complete."
-MOST_RUNS_THAT_LEAVE_SUBTASKS = 5  # Or a command that always adds one would run for ever.
 CHECKS_SECONDS = 300
-NOT_CHECKED_IN_TIME = "No worker carried out the checks in time."
 CHECKS = TypeAdapter(list[Check])
-VERDICTS = TypeAdapter(list[Verdict])
 # By the status in which a receipt leaves its task.
 WHERE_THE_STEP_WENT = {
     "done": "People have your nextStep as a proposal.",
@@ -133,6 +130,7 @@ class ReceiptView(Output):
     next_step: str | None = None
     learnings: list[str] = []
     checks: list[Verdict]
+    change: ChangeView | None = None
 
 
 def view(tx: Tx, receipt: Receipt) -> ReceiptView:
@@ -144,6 +142,7 @@ def view(tx: Tx, receipt: Receipt) -> ReceiptView:
         at=receipt.created_at,
         late=receipt.late,
         checks=json.loads(receipt.checks),
+        change=changes.view(changes.of_receipt(tx, receipt.id)),
         **json.loads(receipt.body),
     )
 
@@ -175,7 +174,7 @@ def complete_task(tx: Tx, args: CompleteTask) -> Completed:
 
 
 def _answer(tx: Tx, task: Task, receipt: Receipt) -> Completed:
-    failed = [v.label for v in _judged(receipt) if v.result == "failed" and KINDS[v.kind].judge]
+    failed = [v.label for v in routing.judged(receipt) if v.result == "failed" and KINDS[v.kind].judge]
     hints = [f"The task is now {task.status}."]
     if task.status == "todo" and readiness.has_open_subtasks(
         tx, task
@@ -186,18 +185,9 @@ def _answer(tx: Tx, task: Task, receipt: Receipt) -> Completed:
             f"The receipt lacks what the task's checks ask for, so it goes to a person. Not met: {'; '.join(failed)}. "
             "If you have what is missing, add it as a comment with update_task."
         )
-    if _proposes_a_step(receipt) and task.status in WHERE_THE_STEP_WENT:
+    if routing.next_step(receipt) and task.status in WHERE_THE_STEP_WENT:
         hints.append(f"{WHERE_THE_STEP_WENT[task.status]} It is not approved yet: do not take it.")
     return Completed(receipt_id=receipt.id, status=task.status, failed_checks=failed, hint=" ".join(hints))
-
-
-def _proposes_a_step(receipt: Receipt) -> bool:
-    return bool(json.loads(receipt.body).get("nextStep"))
-
-
-def _judged(receipt: Receipt) -> list[Verdict]:
-    """Its checks, with those decided that need only the receipt."""
-    return checks.judge(VERDICTS.validate_json(receipt.checks), json.loads(receipt.body))
 
 
 def _body(args: CompleteTask) -> str:
@@ -228,64 +218,41 @@ def complete_turn(tx: Tx, run: Run, task: Task, args: CompleteTask, *, unconfirm
     _complete(tx, run, task, args, _body(args), UNCONFIRMED if unconfirmed else None)
 
 
+def complete_for_a_person(tx: Tx, run: Run, task: Task, outcome: str, **change: Any) -> Receipt:
+    """The person vouches for the commit, so it is verified, but has no other check."""
+    body = _as_json({"outcome": outcome, "artifacts": [{"kind": "commit", "uri": change["head"]}]})
+    receipt = _save(tx, run, body, [checks.VERIFY])
+    leases.end(tx, run, "completed")
+    changes.add(tx, receipt, state="unverified", accepted_by=tx.caller.id, **change)
+    lifecycle.move(tx, task, Cause.START_CHECKS, receipt_id=receipt.id, **FRESH)
+    routing.foresee_review(tx, task)
+    return receipt
+
+
 def _complete(
     tx: Tx, run: Run, task: Task, args: CompleteTask, body: str, reason: str | None = None
 ) -> Receipt:
     verdicts = checks.plan(CHECKS.validate_json(task.checks), args.artifacts)
-    verifying = any(verdict.result == "pending" for verdict in verdicts)
+    has_checks = any(verdict.result == "pending" for verdict in verdicts)
+    change = changes.plan(tx, run, task, checks.last_commit(args.artifacts))
+    if change and change["state"] != "empty":
+        verdicts.insert(0, checks.VERIFY)
     receipt = _save(tx, run, body, verdicts)
     leases.end(tx, run, "completed", reason)
-    if run.attempt > 1:
-        approvals.close(tx, task, "used", run.id)
+    took_step = run.attempt > 1 and approvals.close(tx, task, "used", run.id)
+    if change:
+        changes.add(tx, receipt, took_step=took_step, **change)
     # No run is shown more than these. The receipt has them all.
     for learning in [*filter(str.strip, args.learnings)][-notes.MOST_SHOWN :]:
         notes.add(tx, "learning", learning, task, task.project)
-    if verifying:
+    if has_checks:
         tx.update(Run, run, verifying=True, lease_expires_at=tx.now + CHECKS_SECONDS)
-        lifecycle.move(tx, task, Cause.START_CHECKS, receipt_id=receipt.id, failures=0)
-        foresee_review(tx, task)
+    if has_checks or checks.VERIFY in verdicts:
+        lifecycle.move(tx, task, Cause.START_CHECKS, receipt_id=receipt.id, **FRESH)
+        routing.foresee_review(tx, task)
     else:
-        _route(tx, run, task, receipt, verdicts)
+        routing.route(tx, run, task, receipt, verdicts)
     return receipt
-
-
-def foresee_review(tx: Tx, task: Task) -> None:
-    """Notes, for the attention limit, whether a task in verifying will need a person however its checks end."""
-    receipt = tx.get(Receipt, task.receipt_id)
-    why = _why_review(tx, tx.get(Run, receipt.run_id), task, receipt, _judged(receipt))
-    tx.update(Task, task, review_foreseen_at=tx.now if why else None)
-
-
-def _why_review(tx: Tx, run: Run, task: Task, receipt: Receipt, verdicts: list[Verdict]) -> str:
-    reasons = {
-        "A check failed.": any(verdict.result == "failed" for verdict in verdicts),
-        "A check needs a person.": any(v.result == "unchecked" and v.source == "task" for v in verdicts),
-        NOT_CHECKED_IN_TIME: any(verdict.seen == NOT_CHECKED_IN_TIME for verdict in verdicts),
-        "It was sent back for rework.": task.rework_note is not None,
-        "Its question is still open.": run.holds > 0 and readiness.open_question_id(tx, task) is not None,
-        "An answer was only relayed by the agent.": task.relayed,
-        "It is marked for review.": task.needs_review,
-        UNCONFIRMED: run.end_reason == UNCONFIRMED,
-    }
-    cannot_wait = (
-        any(reasons.values()) or _proposes_a_step(receipt) or run.attempt >= MOST_RUNS_THAT_LEAVE_SUBTASKS
-    )
-    reasons["It has open subtasks."] = cannot_wait and readiness.has_open_subtasks(tx, task)
-    return " ".join(reason for reason, applies in reasons.items() if applies)
-
-
-def _route(tx: Tx, run: Run, task: Task, receipt: Receipt, verdicts: list[Verdict]) -> None:
-    """Sends the task to done, unless there is a reason for a person to look, or a subtask to wait for."""
-    why = _why_review(tx, run, task, receipt, verdicts)
-    cause = Cause.AWAIT_SUBTASKS if readiness.has_open_subtasks(tx, task) else Cause.FINISH
-    lifecycle.move(tx, task, Cause.NEED_REVIEW if why else cause, receipt_id=receipt.id, failures=0)
-    if why:
-        inbox.add(tx, REVIEW, why, task, run.id, receipt_id=receipt.id)
-        return
-    if _proposes_a_step(receipt):
-        inbox.add(tx, PROPOSAL, PROPOSAL.prompt, task, run.id, receipt_id=receipt.id)
-    if run.holds:
-        questions.collect(tx, task.id)
 
 
 def _receipt_being_verified(tx: Tx, run: Run) -> Receipt | None:
@@ -314,13 +281,11 @@ def finish_checks(tx: Tx, run_id: str, fetched: dict[int, Verdict]) -> None:
         return
     verdicts = [
         fetched[at] if checks.is_decided_outside(verdict) else verdict
-        for at, verdict in enumerate(_judged(receipt))
+        for at, verdict in enumerate(routing.judged(receipt))
     ]
     tx.update(Receipt, receipt, checks=VERDICTS.dump_json(verdicts).decode())
     tx.update(Run, run, verifying=False)
     results = [verdict.result for verdict in verdicts]
     events.log(tx, "receipt.checked", run.task_id, run.id, receipt_id=receipt.id, results=results)
     outbox.tell_claim(tx, run.id, "checks")
-    task = tx.get(Task, run.task_id)
-    if task.status == "verifying" and task.receipt_id == receipt.id:  # A person may have moved it meanwhile.
-        _route(tx, run, task, receipt, verdicts)
+    routing.route_once_checked(tx, receipt)

@@ -8,15 +8,16 @@ from pydantic import Field
 from claimboard.board.basics.refusals import Refusal, invalid
 from claimboard.board.basics.shapes import AnyCase, Id, Line, Moment, Output, Text, Write, as_time
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import check_kinds, events, inbox, tasks
+from claimboard.board.core import changes, check_kinds, events, inbox, tasks, works
+from claimboard.board.core.check_kinds import VERDICTS
 from claimboard.board.core.inbox_kinds import DECISIONS, PROPOSAL, settled_by
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.core.tasks import CLOSED
 from claimboard.board.loop import approvals, overrides
 from claimboard.board.loop.approvals import ApprovalView
-from claimboard.board.loop.receipts import VERDICTS
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.claims import InboxItem, Receipt
+from claimboard.board.storage.tables.code import Change
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
@@ -46,7 +47,8 @@ class Reviewed(Output):
 def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
     """Accept a task, send it back for rework with a note, put it off until later, or drop it. Accepting a receipt
     that has a nextStep approves that exact text, unless approveNextStep is false. That, or drop, declines a
-    proposal, whose task stays done. With itemId, a decision on what no longer waits is refused as stale_review."""
+    proposal, whose task stays done. With itemId, a decision on what no longer waits is refused as stale_review.
+    An accepted change lands first, and its step is approved then."""
     task = tasks.find(tx, args.id)
     item = _item_under_review(tx, task, args)
     receipt = tx.get(Receipt, item.receipt_id) if item and item.receipt_id else None
@@ -74,13 +76,31 @@ def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
             raise invalid("note", "is required for rework", "Say what the next run should change.")
         tx.update(Task, task, rework_note=note)
         overrides.move(tx, task, Cause.REWORK)
+    elif change := _change_to_land(tx, task, receipt, has_step=bool(step)):
+        overrides.move(tx, task, Cause.QUEUE)
+        changes.queue(tx, change, accepted_by=tx.caller.id, step_approved=bool(step))
     elif receipt and step:
         tx.update(Task, task, rework_note=None, relayed=False)
         overrides.move(tx, task, Cause.APPROVE)
-        approval = approvals.view(tx, task, approvals.grant(tx, task, receipt, step))
+        approval = approvals.view(tx, task, approvals.grant(tx, task, receipt, step, tx.caller.id))
     else:
         overrides.move(tx, task, Cause.ACCEPT)
     return Reviewed(status=task.status, task=tasks.stub(task), approval=approval)
+
+
+def _change_to_land(tx: Tx, task: Task, receipt: Receipt | None, *, has_step: bool) -> Change | None:
+    """Accepting never closes a task whose work would be left off the base."""
+    change = changes.of_receipt(tx, receipt.id if receipt else task.receipt_id)
+    if change and change.state == "verified" and receipt and receipt.id == task.receipt_id:
+        return change
+    if (change and change.state == "failed") or (not has_step and works.latest(tx, task.id)):
+        raise Refusal(
+            "cannot_land",
+            f"{tasks.key(task)} has work that is not verified, so accepting it would not land it.",
+            f"Send it back, mend it with `claimboard land {tasks.key(task)} COMMIT`, or mark it as done to close it "
+            "without landing.",
+        )
+    return None
 
 
 def _item_under_review(tx: Tx, task: Task, args: ReviewTask) -> InboxItem | None:

@@ -8,6 +8,7 @@ from claimboard.board.authentication import credentials
 from claimboard.board.basics.refusals import not_found
 from claimboard.board.basics.shapes import Edit, Id, Name, Output, Page, Time, Write, as_list
 from claimboard.board.calls.operations import operation
+from claimboard.board.code import project_settings
 from claimboard.board.core import events, inbox, members, presence, turns
 from claimboard.board.delegation import threads
 from claimboard.board.loop import leases
@@ -176,6 +177,7 @@ def remove_agent(tx: Tx, args: RemoveAgent) -> RemovedAgent:
         "UPDATE credentials SET revoked_at = :now WHERE member_id = :id AND revoked_at IS NULL", id=agent.id
     )
     events.log(tx, "member.removed", member_id=agent.id, kind="agent", name=agent.name)
+    project_settings.forget_runner(tx, agent.id)
     for turn in turns.live(tx, agent.id):
         turns.end(tx, turn, "cancelled")
     _close_threads(tx, agent.id)

@@ -12,7 +12,7 @@ from claimboard.board.core import comments, events, indexing, tasks
 from claimboard.board.core.lifecycle import BY_HAND
 from claimboard.board.core.tasks import Priority, TaskView
 from claimboard.board.delegation import mentions
-from claimboard.board.loop import overrides, receipts
+from claimboard.board.loop import overrides, routing
 from claimboard.board.planning import creating, links, parking
 from claimboard.board.planning.creating import Checks, Labels, ReviewMinutes, TaskIds
 from claimboard.board.policy import choices, edits
@@ -111,7 +111,7 @@ def _write(tx: Tx, task: Task, before: Fields, changes: Fields) -> None:
     if columns := {name: value for name, value in changes.items() if name not in LINKS}:
         tx.update(Task, task, **columns)
     if "needs_review" in changes and task.status == "verifying":
-        receipts.foresee_review(tx, task)
+        routing.foresee_review(tx, task)
     if changes.keys() & LINKS:
         after = before | changes
         enclosed = links.change(tx, task, after["parent"], after["depends_on"])

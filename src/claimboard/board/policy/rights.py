@@ -42,6 +42,18 @@ def require_to_start_new_tree(tx: Tx) -> None:
         )
 
 
+def may_verify_and_land(caller: Caller, runner_ids: list[str]) -> bool:
+    return is_among(caller, Who.RUNNERS) and caller.id in runner_ids
+
+
+def require_to_verify_and_land(caller: Caller, runner_ids: list[str], project: str) -> None:
+    if not may_verify_and_land(caller, runner_ids):
+        raise forbidden(
+            f"{caller.name} may not verify or land in the project {project}.",
+            "A person names its runners, with `claimboard init` or update_project.",
+        )
+
+
 def may_mention(caller: Caller) -> bool:
     """An agent's comment wakes nobody, or comments would be a way round the budget."""
     return is_among(caller, Who.PEOPLE)

@@ -1,6 +1,7 @@
 """A runner whose turns keep failing waits longer and longer, so that it cannot spoil all the work on the board."""
 
-from claimboard.board.delegation import notices, threads
+from claimboard.board.core import inbox
+from claimboard.board.delegation import threads
 from claimboard.board.runners import turn_leases
 from claimboard.board.storage.tables.delegation import Runner, Turn
 from claimboard.board.storage.transaction import Tx
@@ -52,7 +53,7 @@ def _report(tx: Tx, runner: Runner, trouble: str, output: str) -> None:
             f"The runner of {tx.caller.name} is backing off. {trouble} "
             f"It tries again by itself, at least every {LONGEST_PAUSE_SECONDS // 60} minutes."
         )
-        notices.with_quote(tx, headline, output)
+        inbox.notice_with_quote(tx, headline, output)
     _change(tx, runner, reported=True)
 
 

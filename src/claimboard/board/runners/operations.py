@@ -5,17 +5,29 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PrivateAttr
 
-from claimboard.board.basics.refusals import Refusal, not_found
-from claimboard.board.basics.shapes import UNSTORABLE, Id, Name, Output, Text, Write
+from claimboard.board.basics.refusals import Refusal, invalid
+from claimboard.board.basics.shapes import Id, Name, Output, Text, Write, storable
 from claimboard.board.calls.operations import operation
 from claimboard.board.calls.waiting import LONGEST_WAIT, Waits
-from claimboard.board.core import turns
+from claimboard.board.code import jobs, verifying
+from claimboard.board.code.batches import Landing
+from claimboard.board.code.verifying import Verification
+from claimboard.board.core import projects, tasks, turns, works
 from claimboard.board.delegation import threads, viewing
 from claimboard.board.delegation.mailboxes import MessageView
 from claimboard.board.delegation.viewing import ThreadView
 from claimboard.board.loop.briefing import Claim
+from claimboard.board.policy import rights
 from claimboard.board.policy.roles import Who
-from claimboard.board.runners import backing_off, listening, mail_turns, task_turns, turn_leases
+from claimboard.board.runners import (
+    abandoning,
+    backing_off,
+    job_turns,
+    listening,
+    mail_turns,
+    task_turns,
+    turn_leases,
+)
 from claimboard.board.runners.prospects import Interest
 from claimboard.board.storage.tables.delegation import Thread, Turn
 from claimboard.board.storage.transaction import Caller, Tx
@@ -23,7 +35,7 @@ from claimboard.board.storage.transaction import Caller, Tx
 
 class TurnView(Output):
     turn_id: str
-    token: str = Field(description="For the command, and good until the turn ends")
+    token: str = Field(description="For the command, and good until the turn ends. A job has none")
     kind: str
     thread_id: str | None
     attempt: int
@@ -33,6 +45,8 @@ class TurnView(Output):
         description="With gathered results: the request that the output answers"
     )
     claim: Claim | None
+    verification: Verification | None = None
+    batch: Landing | None = None
 
 
 def _view(
@@ -52,15 +66,28 @@ def _view(
     )
 
 
+def _job_view(tx: Tx, turn: Turn, job: Verification | Landing) -> TurnView:
+    view = _view(tx, turn, "", [])
+    return view.model_copy(update={"verification" if turn.kind == "verify" else "batch": job})
+
+
+Repository = Annotated[
+    Name | None, Field(description="The project in claimboard.toml. Each turn then has a working tree")
+]
+
+
 class NextTurn(Waits):
     runner_id: Id
     running: list[Id] = Field([], max_length=1000, description="The turns that this runner has in hand")
     tasks: bool = False
     project: Name | None = None
     label: Name | None = None
+    repository: Repository = None
+    busy: list[Literal["command", "verify"]] = Field([], max_length=2, description="What it has no room for")
 
     def interest(self, caller: Caller) -> Interest | None:
-        return Interest(caller.id, self.project, self.label) if self.tasks else None
+        is_free = self.tasks and "command" not in self.busy
+        return Interest(caller.id, self.repository or self.project, self.label) if is_free else None
 
 
 class Next(Output):
@@ -70,38 +97,47 @@ class Next(Output):
 @operation(Who.RUNNERS)
 def next_turn(tx: Tx, args: NextTurn) -> Next:
     """For a runner: wait for the next turn. That is mail or, with tasks, an answer, an approval or a ready task.
+    A project's runners first get its changes to verify and land.
     Turns that a dead runner left are handed out again. A runner whose turns keep failing is made to wait."""
     threads.expire_overdue(tx)
     listening.mark(tx, args.runner_id)
-    look_again = _take_up_abandoned(tx, args)
+    look_again = _take_up_abandoned(tx, args, turns.live(tx, tx.caller.id))
+    project = projects.named(tx, args.repository)
+    if project and rights.may_verify_and_land(tx.caller, projects.runner_ids(tx, project)):
+        others = [turn for turn in turns.on_jobs_of(tx, project.id) if turn.agent_id != tx.caller.id]
+        look_again = min(look_again, _take_up_abandoned(tx, args, others))
+        if job := job_turns.begin_next(tx, project, args.runner_id, may_verify="verify" not in args.busy):
+            return Next(turn=_job_view(tx, *job))
+        look_again = min(look_again, verifying.seconds_until_a_retry(tx, project) or look_again)
+    has_room = "command" not in args.busy
     if pause := backing_off.sit_out(tx, args.runner_id):
         look_again = min(look_again, pause)
-    elif mail := mail_turns.begin_next(tx, args.runner_id):
+    elif has_room and (mail := mail_turns.begin_next(tx, args.runner_id)):
         return Next(turn=_view(tx, *mail))
-    elif args.tasks:
+    elif has_room and args.tasks:
         try:
-            claim = task_turns.claim_next(tx, args.project, args.label)
-            return Next(turn=_begin_on_task(tx, claim, args.runner_id))
+            claim = task_turns.claim_next(tx, args.repository or args.project, args.label)
+            return Next(turn=_begin_on_task(tx, claim, args.repository, args.runner_id))
         except Refusal as refusal:  # Nothing is ready, people are behind, or the budget is spent.
             look_again = min(look_again, refusal.details.get("retry_after_seconds", look_again))
     args.wait(tx, look_again)
     return Next(turn=None)
 
 
-def _take_up_abandoned(tx: Tx, args: NextTurn) -> float:
+def _take_up_abandoned(tx: Tx, args: NextTurn, live: list[Turn]) -> float:
     """Frees the turns of dead runners, and returns how soon another may be found dead.
 
     A silent runner is first only doubted, because it may have been the server that was away.
     """
     look_again: float = LONGEST_WAIT
-    for turn in turns.live(tx, tx.caller.id):
-        if turn.runner_id is None or turn.id in args.running:
+    for turn in live:
+        if not turn_leases.can_be_taken_up(turn) or turn.id in args.running:
             continue
         # Once the call has waited, its `running` may be out of date.
-        never_arrived = turn.runner_id == args.runner_id and not args.has_waited
+        is_its_own = (turn.agent_id, turn.runner_id) == (tx.caller.id, args.runner_id)
+        never_arrived = is_its_own and not args.has_waited
         if never_arrived or (turn.doubted and turn.lapses_at <= tx.now):
-            abandon = task_turns.abandon if turn.kind == "task" else mail_turns.abandon
-            abandon(tx, turn)
+            abandoning.abandon(tx, turn)
             continue
         if turn.lapses_at <= tx.now:
             tx.update(Turn, turn, doubted=True, lapses_at=tx.now + turn_leases.patience(tx))
@@ -113,24 +149,44 @@ class StartTurn(Write):
     id: Id | None = None
     project: Name | None = None
     label: Name | None = None
+    repository: Repository = None
+    verify: bool = Field(False, description="With id and repository: verify that task's change instead")
 
 
 @operation(Who.RUNNERS)
 def start_turn(tx: Tx, args: StartTurn) -> TurnView:
     """For a runner: claim one task as a turn, or be refused as by start_task."""
-    task_turns.end_forgotten(tx)
-    if args.id:
-        return _begin_on_task(tx, task_turns.claim_named(tx, args.id))
-    return _begin_on_task(tx, task_turns.claim_next(tx, args.project, args.label))
+    abandoning.end_forgotten(tx)
+    if args.verify:
+        if not (args.id and args.repository):
+            raise invalid("verify", "needs id and repository")
+        return _job_view(tx, *job_turns.begin_verifying(tx, args.repository, args.id))
+    if not args.id:
+        claim = task_turns.claim_next(tx, args.repository or args.project, args.label)
+        return _begin_on_task(tx, claim, args.repository)
+    if args.repository and (task := tasks.find(tx, args.id)).project != args.repository:
+        message = (
+            f"{tasks.key(task)} is not in the project {args.repository}, to which this repository belongs."
+        )
+        raise Refusal(
+            "not_claimable", message, "Give it that project, or run it elsewhere.", status=task.status
+        )
+    return _begin_on_task(tx, task_turns.claim_named(tx, args.id), args.repository)
 
 
-def _begin_on_task(tx: Tx, claim: Claim, runner_id: str | None = None) -> TurnView:
+def _begin_on_task(tx: Tx, claim: Claim, repository: str | None, runner_id: str | None = None) -> TurnView:
     turn, token = task_turns.begin(tx, claim, runner_id)
+    if repository:
+        works.expect(tx, projects.ensure(tx, repository).id, claim.task.id, claim.run_id, turn.id)
     return _view(tx, turn, token, messages=[], claim=claim)
+
+
+Printed = Annotated[Text, BeforeValidator(storable)]
 
 
 class RenewTurn(Waits):
     turn_id: Id
+    trouble: Printed | None = Field(None, description="Why the turn's work cannot be pushed")
     _arrived: float = PrivateAttr(default_factory=time.monotonic)
 
     @property
@@ -151,7 +207,7 @@ class Renewed(Output):
 @operation(Who.RUNNERS)
 def renew_turn(tx: Tx, args: RenewTurn) -> Renewed:
     """For a runner: say that a turn is still running, and wait to hear whether it must stop."""
-    turn = _turn(tx, args.turn_id)
+    turn = turn_leases.own(tx, args.turn_id)
     if turn.ended_at is None and turn.kind == "task":
         task_turns.renew(tx, turn)
     if turn.ended_at is None and turn.runner_id:
@@ -160,21 +216,22 @@ def renew_turn(tx: Tx, args: RenewTurn) -> Renewed:
     if turn.ended_at is not None:
         return Renewed(stop=turn.stop or "ended")
     turn_leases.renew(tx, turn)
+    if args.trouble:
+        job_turns.note_trouble(tx, turn, args.trouble)
     args.wait(tx)
     return Renewed(stop=None, safe_seconds=args.seconds_waited + turn_leases.safe_seconds(tx, turn))
-
-
-def _storable(given: Any) -> Any:
-    return UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", given) if isinstance(given, str) else given
 
 
 class EndTurn(Write):
     turn_id: Id
     ending: Literal["finished", "crashed", "overran", "stopped", "postponed"]
-    output: Annotated[Text, BeforeValidator(_storable)] = ""
+    output: Printed = ""
     artifacts: list[Any] = Field([], max_length=100, description="For a task's receipt, as in complete_task")
     unconfirmed: bool = Field(
         False, description="The command exits with 0 even if it fails, so a person reviews"
+    )
+    work: works.Pushed | None = Field(
+        None, description="In a repository: where all that the turn left is pushed"
     )
 
 
@@ -189,25 +246,24 @@ class Ended(Output):
 def end_turn(tx: Tx, args: EndTurn) -> Ended:
     """For a runner: report how a turn's command ended. This replies, acknowledges, completes or releases, as the
     turn needs. A repeat gives the first outcome again."""
-    turn = _turn(tx, args.turn_id)
+    turn = turn_leases.own(tx, args.turn_id)
     pause = 0.0
+    if turn.job_id:
+        if turn.ended_at is None:
+            is_blameless = args.ending in turn_leases.BLAMELESS
+            jobs.give_up(tx, turn, None, None if is_blameless else args.output or "It gave no reason.")
+        return Ended(outcome=turn.outcome or "released")
     if turn.outcome is None:
         if turn.kind == "task":
             outcome = task_turns.end(
                 tx, turn, args.ending, args.output, args.artifacts, unconfirmed=args.unconfirmed
             )
+            job_turns.take_work(tx, turn, args.work)
         else:
             outcome = mail_turns.end(tx, turn, args.ending, args.output)
         tx.update(Turn, turn, outcome=outcome)
         pause = backing_off.record(tx, turn, args.ending, args.output)
     return Ended(outcome=str(turn.outcome), pause_seconds=pause)
-
-
-def _turn(tx: Tx, id: str) -> Turn:
-    turn = tx.find(Turn, id)
-    if turn is None or turn.agent_id != tx.caller.id:
-        raise not_found("turn", id, "Pass a turnId that next_turn or start_turn gave this agent.")
-    return turn
 
 
 class StopListening(Write):

@@ -22,12 +22,12 @@ def hopeful(tx: Tx, interests: set[Interest]) -> set[Interest]:
                 WHERE workspace_id = :workspace AND {IS_LIVE} AND state = 'active' AND {IS_BETWEEN_TURNS}"""
         )
     )
-    only_approved = attention.measure(tx).full
+    people_are_behind = attention.measure(tx).full
     agents_within = defaultdict(list)
     for interest in interests:
         agents_within[interest.project, interest.label].append(interest.agent_id)
     return {interest for interest in interests if interest.agent_id in may_return} | {
         Interest(agent_id, *within)
         for within, agent_ids in agents_within.items()
-        for agent_id in ready_queue.offered_to(tx, agent_ids, *within, only_approved=only_approved)
+        for agent_id in ready_queue.offered_to(tx, agent_ids, *within, people_are_behind=people_are_behind)
     }

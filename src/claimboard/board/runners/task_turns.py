@@ -5,7 +5,7 @@ from typing import Any
 
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import parse
-from claimboard.board.core import comments, ready_queue, tasks, turns, uptime
+from claimboard.board.core import comments, ready_queue, tasks, turns
 from claimboard.board.loop import approvals, claims, leases, receipts
 from claimboard.board.loop.briefing import Claim
 from claimboard.board.loop.claims import StartTask
@@ -80,13 +80,6 @@ def begin(tx: Tx, claim: Claim, runner_id: str | None) -> tuple[Turn, str]:
         tree_id=origin.tree_id if origin else None,
         depth=origin.depth if origin else 1,
     )
-
-
-def end_forgotten(tx: Tx) -> None:
-    """Nobody takes up the turn of a single run that was killed. It is over once its lease is."""
-    for turn in turns.live(tx, tx.caller.id):
-        if turn.runner_id is None and uptime.has_run_out(tx, turn.lapses_at + tx.settings.lease_seconds):
-            abandon(tx, turn)
 
 
 def renew(tx: Tx, turn: Turn) -> None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from claimboard.board.authentication import credentials
+from claimboard.board.basics.refusals import not_found
 from claimboard.board.core import turns
 from claimboard.board.loop import leases
 from claimboard.board.storage.ids import new_id
@@ -23,9 +24,23 @@ ENDINGS = {
 BLAMELESS = ("stopped", "postponed")
 
 
+def own(tx: Tx, id: str, kind: str | None = None) -> Turn:
+    turn = tx.find(Turn, id)
+    if turn is None or turn.agent_id != tx.caller.id or kind not in (None, turn.kind):
+        raise not_found(
+            f"{kind or ''} turn".strip(), id, "Pass a turnId that next_turn or start_turn gave this agent."
+        )
+    return turn
+
+
 def patience(tx: Tx) -> float:
     """A runner that is silent for this long is doubted, and after as long again its turn is taken up."""
     return min(LONGEST_PATIENCE_SECONDS, tx.settings.turn_seconds / 3, tx.settings.lease_seconds / 3)
+
+
+def can_be_taken_up(turn: Turn) -> bool:
+    """The turn of a single run on a task lasts as long as its lease."""
+    return bool(turn.runner_id or turn.job_id)
 
 
 def safe_seconds(tx: Tx, turn: Turn) -> float:
@@ -33,7 +48,7 @@ def safe_seconds(tx: Tx, turn: Turn) -> float:
 
     That is until the turn could be taken up or its run could lapse, less the time to suspend the command.
     """
-    term = 2 * patience(tx) if turn.runner_id else tx.settings.lease_seconds
+    term = 2 * patience(tx) if can_be_taken_up(turn) else tx.settings.lease_seconds
     if turn.run_id and leases.is_live(run := tx.get(Run, turn.run_id)):
         term = min(term, run.lease_expires_at - tx.now)
     return term - patience(tx) / 2

@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from claimboard.board.code import verifying
 from claimboard.board.core import outbox
 from claimboard.board.core.uptime import AWAY
 from claimboard.board.loop import receipts
-from claimboard.board.runners import mail_turns, task_turns
+from claimboard.board.runners import abandoning
+from claimboard.board.storage.tables.code import Work
 from claimboard.board.storage.tables.delegation import Turn
 from claimboard.board.storage.tables.imports import ABANDONED_SECONDS, IS_UNFINISHED
 from claimboard.board.storage.transaction import Tx
 
 # Longer than two attempts at a batch.
 UNSENT_SECONDS = 120
+# In which a runner whose turn was stopped ends its command and pushes the work.
+SAVING_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,11 @@ class Backstop:
 
 
 def _abandon(tx: Tx, turn_id: str) -> None:
-    turn = tx.get(Turn, turn_id)
-    (task_turns if turn.kind == "task" else mail_turns).abandon(tx, turn)
+    abandoning.abandon(tx, tx.get(Turn, turn_id))
+
+
+def _give_up_work(tx: Tx, work_id: str) -> None:
+    verifying.give_up_work(tx, tx.get(Work, work_id))
 
 
 def _tell_again(tx: Tx, receiver_id: str) -> None:
@@ -54,6 +61,20 @@ BACKSTOPS = (
                    coalesce((SELECT expires_at FROM credentials WHERE id = t.credential_id), 0) + {AWAY} AS due_at
             FROM turns t WHERE ended_at IS NULL""",
         _abandon,
+    ),
+    Backstop(
+        "work",
+        f"""SELECT id, workspace_id,
+                   (SELECT ended_at FROM turns WHERE id = w.turn_id) + {SAVING_SECONDS} + {AWAY} AS due_at
+            FROM works w WHERE awaited""",
+        _give_up_work,
+    ),
+    # An export takes no turn along, and a turn can lose its run after the receipt.
+    Backstop(
+        "change",
+        """SELECT id, workspace_id, waiting_at AS due_at FROM changes c WHERE state = 'expected'
+             AND (SELECT 1 FROM works WHERE task_id = c.task_id AND awaited LIMIT 1) IS NULL""",
+        verifying.give_up_change,
     ),
     Backstop(
         "delivery",

@@ -13,7 +13,7 @@ commands = click.Group()
 
 CARD_COLUMNS = ("key", "status", "priority", "project", "who", "title")
 
-STATUSES = ("backlog", "todo", "doing", "verifying", "review", "done", "dropped")
+STATUSES = ("backlog", "todo", "doing", "verifying", "review", "landing", "done", "dropped")
 PRIORITIES = ("urgent", "high", "normal", "low")
 
 status_option = click.option("--status", "-s", type=click.Choice(STATUSES, case_sensitive=False))

@@ -119,7 +119,7 @@ class Message(Owned, table=True):
 
 
 class Turn(Owned, table=True):
-    """One start of a runner's command."""
+    """One start of a runner's command, one verification, or one try at a batch."""
 
     __tablename__ = "turns"
     __table_args__ = (
@@ -127,6 +127,11 @@ class Turn(Owned, table=True):
         index("live_turns", "agent_id", "id", where="ended_at IS NULL"),
         index("ended_turns", "ended_at", where="ended_at IS NOT NULL"),
         index("turns_by_run", "run_id", "id", where="run_id IS NOT NULL"),
+        index("live_turns_by_project", "project_id", where="project_id IS NOT NULL AND ended_at IS NULL"),
+        # Prevents two runners from verifying one change, or landing one batch.
+        index(
+            "one_live_turn_per_job", "job_id", where="job_id IS NOT NULL AND ended_at IS NULL", unique=True
+        ),
         # Prevents two commands from working on one run.
         index(
             "one_live_turn_per_run", "run_id", where="run_id IS NOT NULL AND ended_at IS NULL", unique=True
@@ -135,7 +140,7 @@ class Turn(Owned, table=True):
 
     id: str = Field(primary_key=True)
     agent_id: str = Field(foreign_key="members.id")
-    kind: str  # request, reply or task
+    kind: str  # request, reply, task, verify or land
     attempt: int = 1
     runner_id: str | None = None  # None for a single run, which no other runner takes up.
     credential_id: str
@@ -152,6 +157,10 @@ class Turn(Owned, table=True):
     ended_at: float | None = None
     stop: str | None = None  # Why the server ended it.
     outcome: str | None = None  # What came of the runner's report of its end.
+    project_id: str | None = None  # With a job.
+    job_id: str | None = None  # The change that it verifies, or the batch that it lands.
+    troubled_at: float | None = None  # Since when its runner has been unable to push what it left.
+    noticed: bool = False  # People have been told of that.
 
 
 class Runner(Owned, table=True):

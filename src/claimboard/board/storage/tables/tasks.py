@@ -7,13 +7,14 @@ from sqlmodel import Field, SQLModel
 
 from claimboard.board.storage.tables.columns import Owned, guarded_column, index, one_of, serial
 
-Status = Literal["backlog", "todo", "doing", "verifying", "review", "done", "dropped"]
+Status = Literal["backlog", "todo", "doing", "verifying", "review", "landing", "done", "dropped"]
 STATUSES: tuple[Status, ...] = get_args(Status)
 
 REVIEW_MINUTES = 4
 IS_OPEN = "status NOT IN ('done', 'dropped')"
 CAN_BE_DUE = "due_at IS NOT NULL AND status NOT IN ('backlog', 'done', 'dropped')"
 NEARS_REVIEW = "status = 'verifying' AND review_foreseen_at IS NOT NULL"
+AWAITS_MENDING = "status = 'todo' AND feedback_kind IS NOT NULL"
 
 
 class Task(Owned, table=True):
@@ -25,6 +26,7 @@ class Task(Owned, table=True):
             "status NOT IN ('backlog', 'todo') OR assignee_id IS NULL", "waiting_has_no_assignee"
         ),
         CheckConstraint("status <> 'verifying' OR receipt_id IS NOT NULL", "verifying_has_a_receipt"),
+        CheckConstraint("status <> 'landing' OR receipt_id IS NOT NULL", "landing_has_a_receipt"),
         index("tasks_by_number", "workspace_id", "number", unique=True),
         index("tasks_by_status", "workspace_id", "status", "number"),
         index("tasks_by_column", "workspace_id", "status", "priority", "due_order", "position"),
@@ -58,6 +60,7 @@ class Task(Owned, table=True):
         index("tasks_by_parent", "parent_id", "number", where="parent_id IS NOT NULL"),
         index("tasks_by_parent_status", "parent_id", "status", "number", where="parent_id IS NOT NULL"),
         index("tasks_nearing_review", "workspace_id", "status", where=NEARS_REVIEW),
+        index("tasks_with_feedback", "workspace_id", "status", "number", where=AWAITS_MENDING),
         index("open_subtasks", "parent_id", where=f"parent_id IS NOT NULL AND {IS_OPEN}"),
     )
 
@@ -79,6 +82,8 @@ class Task(Owned, table=True):
     estimated_by_person: bool | None = None  # Who set review_minutes last. None stands for the task's maker.
     attempts: int = 0
     failures: int = 0  # Stale or released runs in a row.
+    returns: int = 0  # How often its change came back by itself, since a person moved it or it landed.
+    feedback_kind: str | None = None  # Why it came back last. It stays until a run ends with a receipt.
     relayed: bool = False  # An agent relayed an answer, and no person has reviewed the task since.
     receipt_id: str | None = None  # The newest receipt that was not late.
     review_foreseen_at: float | None = None  # In verifying: a person must look, however the checks end.
@@ -90,6 +95,7 @@ class Task(Owned, table=True):
     checks: str = "[]"
     people_chose: str | None = None  # policy/choices.py keeps it, from the first edit on.
     rework_note: str | None = None
+    feedback_text: str | None = None
     description: str = ""
 
 

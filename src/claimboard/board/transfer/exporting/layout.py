@@ -32,6 +32,11 @@ EXPORTED = (
     "receipts",
     "approvals",
     "inbox_items",
+    "projects",
+    "project_runners",
+    "works",
+    "changes",
+    "diffs",
     "agent_profiles",
     "trees",
     "tree_tasks",
@@ -53,6 +58,7 @@ LEFT_OUT = {
     },
     "rebuilt from the record": {"ready_tasks", "search_entries", "task_counts", "task_labels"},
     "short-lived, or the server's own": {
+        "batches",
         "counters",
         "idempotent_results",
         "import_batches",
@@ -77,6 +83,8 @@ LOCAL = {
     "threads.restarts",
     "threads.holder",
     "messages.turn_id",
+    "works.turn_id",
+    "works.awaited",
 }
 # A restore works these out again.
 DERIVED = {"dependencies.on_own_subtask", "notes.by_person"}
@@ -84,6 +92,8 @@ DERIVED = {"dependencies.on_own_subtask", "notes.by_person"}
 _EXPRESSIONS = {"messages.state": "CASE WHEN turn_id IS NULL THEN state ELSE 'retry' END"}
 
 _JSON_TYPES: dict[str, Any] = {
+    "changes.paths": list[str],
+    "diffs.files": list[dict[str, JsonValue]],
     "events.data": dict[str, JsonValue],
     "questions.options": list[str],
     "receipts.body": dict[str, JsonValue],

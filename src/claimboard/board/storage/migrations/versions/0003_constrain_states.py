@@ -5,12 +5,14 @@ from alembic import op
 revision = "0003"
 down_revision = "0002"
 
+STATUSES = ("backlog", "todo", "doing", "verifying", "review", "landing", "done", "dropped")
 CHECKS = {
     "tasks": {
-        "known_task_status": "status IN ('backlog', 'todo', 'doing', 'verifying', 'review', 'done', 'dropped')",
+        "known_task_status": f"status IN {STATUSES}",
         "doing_has_an_assignee": "status <> 'doing' OR assignee_id IS NOT NULL",
         "waiting_has_no_assignee": "status NOT IN ('backlog', 'todo') OR assignee_id IS NULL",
         "verifying_has_a_receipt": "status <> 'verifying' OR receipt_id IS NOT NULL",
+        "landing_has_a_receipt": "status <> 'landing' OR receipt_id IS NOT NULL",
     },
     "runs": {
         "known_run_state": "state IN ('active', 'held', 'completed', 'released', 'stale', 'cancelled')",

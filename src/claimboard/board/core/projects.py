@@ -1,0 +1,138 @@
+"""A project that has a repository: who verifies and lands for it, what holds it up, and telling people so."""
+
+from dataclasses import dataclass
+
+from claimboard.board.core import inbox, outbox
+from claimboard.board.storage.ids import new_id
+from claimboard.board.storage.tables.code import Project
+from claimboard.board.storage.transaction import Tx
+
+HAS_A_RUNNER = "(SELECT 1 FROM turns WHERE job_id = j.id AND ended_at IS NULL) IS NOT NULL"  # Of the row `j`.
+WAITING = "waiting"
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """Something that keeps changes from landing, and is no task's fault."""
+
+    meaning: str
+    is_told_at_once: bool  # The others may pass by themselves.
+    spares_some: bool  # Changes are then tried one by one, since some may land all the same.
+
+
+TROUBLES = {
+    "base_fails": Trouble(
+        "The base fails verify by itself. No task is blamed, and a change that mends it can still land.",
+        is_told_at_once=True,
+        spares_some=True,
+    ),
+    "rewritten": Trouble(
+        "The base's history was rewritten. Put it back, or accept the new history with "
+        "`claimboard projects resume` or on the Board.",
+        is_told_at_once=True,
+        spares_some=False,
+    ),
+    "checkout": Trouble(
+        "The base is checked out, and moving it would touch changes that were made there. Commit or stash "
+        "them, or switch to another branch.",
+        is_told_at_once=True,
+        spares_some=False,
+    ),
+    "refused": Trouble("The push to the base is refused.", is_told_at_once=False, spares_some=True),
+    "crashed": Trouble("A runner could not try the landing.", is_told_at_once=False, spares_some=True),
+}
+
+
+def named(tx: Tx, name: str | None) -> Project | None:
+    statement = "SELECT * FROM projects WHERE workspace_id = :workspace AND name = :name"
+    project: Project | None = tx.first(statement, name=name) if name else None
+    return project
+
+
+def ensure(tx: Tx, name: str) -> Project:
+    project: Project = named(tx, name) or tx.insert(Project, id=new_id("prj"), name=name)
+    return project
+
+
+def runner_ids(tx: Tx, project: Project) -> list[str]:
+    return tx.column("SELECT agent_id FROM project_runners WHERE project_id = :id", id=project.id)
+
+
+def tell(tx: Tx, project_id: str, step: str) -> None:
+    """Follows whatever changes a project's work: its runners and its workflow hear, and its notice is timed."""
+    project = tx.get(Project, project_id)
+    since = _waiting_since(tx, project)
+    if since is None and project.noticed == WAITING:
+        withdraw_notice(tx, project)
+    notice_at = since + tx.settings.lease_seconds if since and not project.noticed else None
+    tx.update(Project, project, notice_at=notice_at, revision=project.revision + 1)
+    outbox.tell(tx, "landing", project.id, step)
+    for agent_id in runner_ids(tx, project):
+        tx.wake(agent_id)
+
+
+def _waiting_since(tx: Tx, project: Project) -> float | None:
+    waits = tx.first(
+        f"""SELECT (SELECT waiting_at FROM changes j WHERE project_id = :id AND state = 'unverified'
+                      AND (trouble IS NOT NULL OR NOT {HAS_A_RUNNER}) ORDER BY waiting_at LIMIT 1) AS change,
+                   (SELECT created_at FROM batches j WHERE project_id = :id AND ended_at IS NULL
+                      AND NOT {HAS_A_RUNNER}) AS batch,
+                   (SELECT 1 FROM changes WHERE project_id = :id AND state = 'queued' LIMIT 1) AS queued""",
+        id=project.id,
+    )
+    return min(filter(None, [waits.change, waits.batch, waits.queued and project.troubled_at]), default=None)
+
+
+def why_it_waits(tx: Tx, project: Project) -> tuple[str, str | None] | None:
+    """What holds the project's changes up, in words, and what a runner printed about it."""
+    if _waiting_since(tx, project) is None:
+        return None
+    if project.trouble:
+        return TROUBLES[project.trouble].meaning, project.trouble_log
+    if log := tx.value(
+        "SELECT trouble FROM changes WHERE project_id = :id AND state = 'unverified' AND trouble <> '' LIMIT 1",
+        id=project.id,
+    ):
+        return "A runner could not verify a change.", log
+    if not runner_ids(tx, project):
+        return "No agent may verify and land here. Name one with `claimboard init`.", None
+    return "No runner is free to verify or land. `claimboard agent`, in the repository, starts one.", None
+
+
+def notify(tx: Tx, project: Project, about: str, why: str, log: str | None) -> None:
+    """A project has one such notice at a time, and one that was dismissed is not repeated."""
+    if project.noticed != about:
+        withdraw_notice(tx, project)
+        notice = inbox.notice_with_quote(tx, f"Changes wait in the project {project.name}. {why}", log or "")
+        tx.update(Project, project, notice_id=notice.id, noticed=about)
+
+
+def notify_if_due(tx: Tx, project_id: str) -> None:
+    project = tx.get(Project, project_id)
+    if project.notice_at is not None and project.notice_at <= tx.now:
+        if waits := why_it_waits(tx, project):
+            notify(tx, project, WAITING, *waits)
+        tell(tx, project.id, "notice")
+
+
+def withdraw_notice(tx: Tx, project: Project) -> None:
+    inbox.withdraw_notice(tx, project.notice_id)
+    tx.update(Project, project, notice_id=None, noticed=None)
+
+
+def note_trouble(tx: Tx, project: Project, kind: str, log: str) -> None:
+    tx.update(Project, project, trouble=kind, trouble_log=log, troubled_at=project.troubled_at or tx.now)
+    if TROUBLES[kind].is_told_at_once:
+        notify(tx, project, kind, TROUBLES[kind].meaning, log[-inbox.QUOTED_CHARACTERS :])
+
+
+def end_trouble(tx: Tx, project: Project) -> None:
+    if project.trouble:
+        withdraw_notice(tx, project)
+        tx.update(
+            Project, project, trouble=None, trouble_log=None, troubled_at=None, retries=0, retry_at=None
+        )
+        tx.run(
+            "UPDATE changes SET passed_over = FALSE WHERE project_id = :id AND state = 'queued' AND passed_over",
+            id=project.id,
+        )
