@@ -17,13 +17,14 @@ from claimboard.board.storage.tables.tasks import STATUSES
 from claimboard.board.timers import claim_timers
 from claimboard.cli.client import Refused
 from tests.board.lifecycle_model import Model
+from tests.support.landing import PretendRunner, keys, new_hash
 from tests.support.workspace import Workspace, lease_of, refused
 
 STEPS = 120
 FIXED_SEEDS = range(24)
 TEXT_CHECK = [{"kind": "text", "contains": "good"}]
 RARE_EVENTS = {"run.stale", "receipt.late", "question.answered", "question.relayed", "approval.used"}
-ROUTES = (Cause.FINISH, Cause.AWAIT_SUBTASKS, Cause.NEED_REVIEW)
+ROUTES = (Cause.FINISH, Cause.AWAIT_SUBTASKS, Cause.NEED_REVIEW, Cause.QUEUE)
 EVERY_MOVE = {(source, cause) for cause in Cause for source in cause.sources}
 
 
@@ -45,6 +46,7 @@ class Walk:
         self.keys, self.leases, self.receipts, self.answers = [], {}, set(), {}
         self.deadline = {}  # By lease token: the last one that its holder, or an answer, was given.
         self.approval_of_run, self.used = {}, set()
+        self.runner, self.in_repository = PretendRunner(self.workspace), set()
         self.person.set_attention_limit(items=12, minutes=1000)
 
     def go(self):
@@ -79,7 +81,29 @@ class Walk:
         leads += [[new, self.start, self.add_subtask, self.complete, self.run_checks]]
         restore = [partial(self.move, status="dropped"), partial(self.move, status="todo")]
         leads += [[*submit, *restore], [new, self.start, self.ask, partial(self.move, status="doing")]]
-        anything = [self.create, self.relink, self.wait, self.run_timers, self.run_checks, self.start_best]
+        commit = [partial(new, project="shop"), self.start, self.complete]
+        queue = [*commit, self.run_checks, self.verify, self.accept]
+        fail_verify = [self.start, self.complete, partial(self.verify, result="failed")]
+        leads += [
+            commit,
+            [*commit, *restore],
+            queue,
+            queue,
+            [*queue, self.land],
+            [commit[0], *fail_verify * 5],
+        ]
+        leads += [[commit[0], *fail_verify * 4, *queue[1:], partial(self.land, outcome="conflict")]]
+        leads += [[*commit[:2], partial(self.complete, step="Ship"), *queue[3:], self.land]]
+        anything = [
+            self.verify,
+            self.land,
+            self.create,
+            self.relink,
+            self.wait,
+            self.run_timers,
+            self.run_checks,
+            self.start_best,
+        ]
         anything += [
             self.start,
             self.progress,
@@ -98,17 +122,20 @@ class Walk:
             return [*approve, *self.random.choice([[], fail]), meanwhile, *lapse]
         return [*self.random.choice(leads), *self.random.choices(anything, k=2)]
 
-    def create(self, other, plain=False, parent=None):
+    def create(self, other, plain=False, parent=None, project=None):
         """A plain task has no links, and needs a review more often than not."""
         depends_on = []
         if other and not (plain or parent):
             parent, depends_on = self.random.choice([(other, []), (None, [other]), (None, [])])
         status = "todo" if plain else self.random.choice(["todo", "todo", "backlog"])
         fields = {"title": "A task", "status": status, "parent": parent, "dependsOn": depends_on}
+        fields |= {"project": project or ("other" if parent else None)}
         fields |= {"needsReview": self.random.random() < 0.7, "checks": self.random.choice([[], TEXT_CHECK])}
         [created] = self.random.choice([self.person, *self.agents]).create_tasks(tasks=[fields])["tasks"]
         self.model.add(created, status, parent, depends_on)
         self.keys.append(created["key"])
+        if project:
+            self.in_repository.add(created["key"])
         return created["key"]
 
     def add_subtask(self, key):
@@ -129,7 +156,7 @@ class Walk:
         status = status or self.random.choice(untried or STATUSES)
         causes = [BY_HAND[status]] if status in BY_HAND and status != before else []
         if (before, status) == ("dropped", "todo"):
-            causes += [Cause.RESTORE_REVIEW, Cause.RESTORE_PROPOSAL]
+            causes += [Cause.RESTORE_REVIEW, Cause.RESTORE_PROPOSAL, Cause.RESTORE_CHANGE]
         if before == status == "doing" and self.person.get_task(id=key)["task"]["assignee"] != self.person.id:
             causes = [Cause.TAKE_OVER]
         try:
@@ -159,8 +186,31 @@ class Walk:
     def run_checks(self, key):
         if key in self.leases:
             causes = ROUTES if self.model.status[key] == "verifying" else []
-            with self.model.expecting(key, *causes):
+            with self.model.expecting(key, *causes, optional=key in self.in_repository):
                 self.workspace.apply(receipts.finish_checks, self.leases[key][-1][1]["runId"], {})
+
+    def verify(self, key, result="passed"):
+        causes = (
+            (Cause.RETURN, Cause.KEEP_RETURNING) if result == "failed" else (Cause.NEED_REVIEW, Cause.QUEUE)
+        )
+        with self.model.expecting(key, *causes, optional=result == "passed"):  # Other checks may be left.
+            self.runner.verify(key, result)
+
+    def accept(self, key):
+        if self.model.status[key] == "review":
+            self.review(key, "accept")
+
+    def land(self, _, outcome=None):
+        """Tries each change in the queue by itself."""
+        while "landing" in self.model.status.values():
+            turn = self.runner.take_batch(1)
+            [key] = keys(turn)
+            if (outcome or self.random.choice(["landed", "landed", "conflict"])) == "conflict":
+                with self.model.expecting(key, Cause.RETURN, Cause.KEEP_RETURNING):
+                    self.runner.report(turn, conflicting=[key])
+            else:
+                with self.model.expecting(key, Cause.LAND, Cause.LAND_AND_GO_ON):
+                    self.runner.report(turn)
 
     def start_best(self, _):
         return self.start(None)
@@ -224,8 +274,11 @@ class Walk:
     def complete(self, key, step=None):
         outcome = f"{self.random.choice(['good', 'good', 'bad'])} {self.random.random()}"
         causes = (Cause.START_CHECKS, *ROUTES)
+        artifacts = [{"kind": "commit", "uri": new_hash()}] if key in self.in_repository else []
         try:
-            lease, done = self.as_holder(key, "complete_task", *causes, outcome=outcome, nextStep=step)
+            lease, done = self.as_holder(
+                key, "complete_task", *causes, outcome=outcome, nextStep=step, artifacts=artifacts
+            )
         except Refused as refusal:
             self.receipts |= {refusal.body["receiptId"]} if key in self.leases else set()
             raise
@@ -260,6 +313,9 @@ class Walk:
         accepting = (
             Cause.APPROVE if approves and (item.get("receipt") or {}).get("nextStep") else Cause.ACCEPT
         )
+        change = (item.get("receipt") or {}).get("change") or {}
+        if change.get("state") == "verified":
+            accepting = Cause.QUEUE
         cause = {"accept": accepting, "rework": Cause.REWORK, "drop": Cause.DROP}.get(decision)
         if item.get("kind") == "proposal" and cause in (Cause.ACCEPT, Cause.DROP):
             cause = None  # It is declined, and the task stays done.
@@ -267,8 +323,8 @@ class Walk:
         try:
             with self.model.expecting(key, *filter(None, [cause])):
                 self.person.review_task(**seen, decision=decision, note="Again")
-        except Refused:
-            if item:
+        except Refused as refusal:
+            if item and not (refusal.code == "cannot_land" and key in self.in_repository):
                 pytest.fail(f"{decision} was refused for a {item['kind']} on a task that is {before}")
 
     def check(self, tx):
@@ -276,6 +332,9 @@ class Walk:
         assert {f"T-{task.number}": task.status for task in tasks} == self.model.status
         ready = {task.id for task in tasks if self.model.is_ready(f"T-{task.number}")}
         assert {row.task_id for row in table(tx, "ready_tasks")} == ready
+
+        queued = Counter(change.task_id for change in table(tx, "changes") if change.state == "queued")
+        assert queued == Counter(task.id for task in tasks if task.status == "landing")
 
         runs = table(tx, "runs", "task_id, state")
         live = Counter(run.task_id for run in runs if run.state in ("active", "held"))

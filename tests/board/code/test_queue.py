@@ -196,3 +196,14 @@ def test_a_revert_is_a_task_that_lands_through_the_queue(runner, person):
     runner.report_verification(job, reviewAll=True)
     runner.land()
     assert person.status(revert) == "done"
+
+
+def test_a_restored_task_goes_on_with_the_change_that_it_had(runner, person, review):
+    queued, unverified = runner.queue(), runner.add()
+    runner.work(unverified)
+    for key in (queued, unverified):
+        person.update_task(id=key, status="dropped")
+    assert runner.next() is None
+    for key in (queued, unverified):
+        person.update_task(id=key, status="todo")
+    assert review(queued)["status"] == runner.verify(unverified) == "landing"

@@ -143,7 +143,7 @@ def test_a_commit_that_a_chat_names_is_verified_and_one_that_is_missing_is_a_fai
         )
     job = runner.next()
     assert job["verification"]["commit"] == "abcdef123"
-    with refused("invalid_arguments"):
+    with refused("invalid_argument"):
         runner.report_verification(job, head=new_hash())
     assert runner.report_verification(job, "failed") == "todo"
     assert rival.start_task(id=found)["work"]["branch"] == f"claimboard/{found}-1"

@@ -100,8 +100,16 @@ def withdraw(tx: Tx, task: Task) -> None:
     job_id = batch.id if batch and change.id in json.loads(batch.change_ids) else change.id
     if turn := turns.on_job(tx, job_id):
         turns.end(tx, turn, "withdrawn")
-    tx.update(Change, change, state="withdrawn")
+    if change.state in ("verified", "queued"):  # If the task is restored, a person can accept it afresh.
+        tx.update(Change, change, state="verified", accepted_by=None, step_approved=False)
+    elif change.state in ("expected", "unverified"):
+        tx.update(Change, change, state="withdrawn")
     projects.tell(tx, change.project_id, "withdrawn")
+
+
+def verify_after_all(tx: Tx, change: Change) -> None:
+    tx.update(Change, change, state="unverified", waiting_at=tx.now)
+    projects.tell(tx, change.project_id, "unverified")
 
 
 def open_batch(tx: Tx, project_id: str) -> Batch | None:

@@ -41,6 +41,7 @@ class Cause(Enum):
     LAPSE = "todo", "done", "An approval lapses unused, and nothing else holds the task up."
     LAPSE_MIDWAY = "backlog todo", "review", "An approval lapses after a run began its step."
     HALT_MIDWAY = "todo", "review", "An approved step may be half done, and a runner would repeat it."
+    RESTORE_CHANGE = "dropped", "verifying", "A person restores a task whose change was not yet verified."
     RESTORE_REVIEW = "dropped", "review", "A person restores a task whose work was handed in, or was stuck."
     RESTORE_PROPOSAL = "dropped", "done", "A person restores a finished task whose proposal was waiting."
     TAKE_OVER = "doing", "doing", "A person takes the task from an agent or from another person."

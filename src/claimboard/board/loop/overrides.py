@@ -6,7 +6,7 @@ from claimboard.board.core import changes, inbox, lifecycle
 from claimboard.board.core.inbox_kinds import settled_by
 from claimboard.board.core.lifecycle import BY_HAND, Cause
 from claimboard.board.core.tasks import CLOSED, NOT_HANDED_IN
-from claimboard.board.loop import approvals, dropping, leases, questions
+from claimboard.board.loop import approvals, dropping, leases, questions, routing
 from claimboard.board.policy import choices
 from claimboard.board.storage.tables.tasks import Status, Task
 from claimboard.board.storage.transaction import Tx
@@ -26,7 +26,14 @@ def _restore(tx: Tx, task: Task, status: Status) -> None:
     question, work = dropping.ended_by_the_drop(tx, task)
     ended = dropping.Ended(None if status == "done" else question, work if status == "todo" else None)
     dropping.withdraw_notice(tx, task)
-    move(tx, task, ended.work.cause if ended.work else BY_HAND[status])
+    change = changes.of_receipt(tx, ended.work.receipt_id) if ended.work else None
+    if change and change.state == "withdrawn" and change.head:
+        move(tx, task, Cause.RESTORE_CHANGE)
+        changes.verify_after_all(tx, change)
+        routing.foresee_review(tx, task)
+        ended = ended._replace(work=None)
+    else:
+        move(tx, task, ended.work.cause if ended.work else BY_HAND[status])
     dropping.bring_back(tx, task, ended)
 
 
