@@ -222,3 +222,25 @@ def test_a_paste_is_read_while_others_write(workspace, person, monkeypatch):
     first = asyncio.run(workspace.board.call(person.caller, "import_tasks", paste))
     assert (first.created, first.first_key) == (1, "T-2")
     assert person.import_tasks(**paste) == first.model_dump(mode="json")
+
+
+def test_the_same_words_under_another_heading_are_another_task(person):
+    first = "# Login\n## Setup\n- [x] Write tests\n- Form\n  - Fields\n    - Check"
+    for text, created in [
+        (first, 4),
+        (first, 0),
+        (first.replace("- [x]", "### Done\n-"), 0),
+        ("# Billing\n## Setup\n- Write tests", 1),
+        ("# Login\n## Setup\n- Page\n  - Fields\n    - Check", 3),
+        ("- Write tests", 1),
+    ]:
+        assert person.import_tasks(text=text)["created"] == created, text
+
+
+def test_a_list_that_an_earlier_release_imported_is_known_again(person, monkeypatch):
+    text = "# Login\n- Write tests\n  - Unit\n    - Parser\n# Billing\n- Write tests"
+    with monkeypatch.context() as earlier:
+        earlier.setattr("claimboard.board.transfer.importing.links._section", lambda *_: "")
+        person.import_tasks(text=text)
+    assert person.import_tasks(text=text)["created"] == 0
+    assert person.import_tasks(text="# Search\n- Write tests\n  - Unit")["created"] == 2

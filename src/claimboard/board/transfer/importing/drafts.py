@@ -45,6 +45,7 @@ class Draft:
     status: str = ""
     priority: str = ""
     labels: list[str] = field(default_factory=list)
+    headings: list[str] = field(default_factory=list)  # Those above an item of a list that name no status.
     project: str = ""
     due: str = ""
     created: str = ""
@@ -157,6 +158,8 @@ class Linked:
     draft: Draft | None
     # The same for the same task when its file is imported again.
     origin: str = ""
+    # What 0.2.0 stored in its place, where that differs.
+    former_origin: str = ""
     parent: "Linked | None" = None
     depends_on: dict["Linked", None] = field(default_factory=dict)
 

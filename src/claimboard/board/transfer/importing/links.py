@@ -49,10 +49,13 @@ def link(reading: Reading, earlier: Container[str] = ()) -> list[Linked]:
     _make_trees(tasks, reading)
     _break_circles(list(tasks), reading)
     seen: Counter[str] = Counter()
+    seen_formerly: Counter[str] = Counter()
     for task, draft in tasks.items():
         identity = _identity(task, draft, reading)
-        task.origin = _origin(identity + (f"\0{seen[identity]}" if seen[identity] else ""))
-        seen[identity] += 1
+        section = _section(task, draft) if reading.format == "list" and not draft.global_id else ""
+        task.origin = _next_origin(identity + section, seen)
+        if section:
+            task.former_origin = _next_origin(identity, seen_formerly)
         _settle_blocked(task, draft, reading)
     return list(tasks)
 
@@ -160,6 +163,22 @@ def _identity(task: Linked, draft: Draft, reading: Reading) -> str:
         return "\0".join([draft.project, draft.ref, draft.title])
     parent = task.parent.draft.title if task.parent and task.parent.draft else ""
     return "\0".join([draft.project, parent, draft.title, draft.description])
+
+
+def _section(task: Linked, draft: Draft) -> str:
+    """The headings and further ancestors of an item. Under others, the same words are another task."""
+    above = list(draft.headings)
+    ancestor = task.parent and task.parent.parent
+    while ancestor and ancestor.draft:
+        above.append(ancestor.draft.title)
+        ancestor = ancestor.parent
+    return "".join(f"\0#{title}" for title in above)
+
+
+def _next_origin(identity: str, seen: Counter[str]) -> str:
+    """Tasks of one file that are alike in everything are told apart by their order."""
+    seen[identity] += 1
+    return _origin(identity + (f"\0{seen[identity] - 1}" if seen[identity] > 1 else ""))
 
 
 def _settle_blocked(task: Linked, draft: Draft, reading: Reading) -> None:

@@ -11,6 +11,7 @@ from pydantic import StringConstraints
 from claimboard.board.basics import folding
 from claimboard.board.basics.shapes import Input, Name, Output
 from claimboard.board.storage.store import Store
+from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Caller, Tx
 from claimboard.board.transfer.importing import links
 from claimboard.board.transfer.importing.drafts import Draft, Linked, Reading
@@ -96,7 +97,9 @@ def plan_tasks(store: Store, caller: Caller, text: str, options: Options) -> Pla
     for draft in reading.drafts:
         draft.project = draft.project or options.project or ""
     linked = links.link(reading, look_up(links.origins_named(reading)))
-    known = look_up({task.origin for task in linked})
+    known = look_up({origin for task in linked for origin in (task.origin, task.former_origin) if origin})
+    with store.transaction(caller, write=False) as tx:
+        _recognise_former(tx, linked, known)
     new = {task: task.draft for task in linked if task.draft and task.origin not in known}
     for task in linked:
         if task.draft and task not in new:
@@ -105,6 +108,18 @@ def plan_tasks(store: Store, caller: Caller, text: str, options: Options) -> Pla
     return Plan(
         _report(reading, new, options), [*batched("tasks", _items(new)), *batched("adoptions", adoptions)]
     )
+
+
+def _recognise_former(tx: Tx, linked: list[Linked], known: dict[str, str]) -> None:
+    """An origin of 0.2.0 left out an item's heading, which its task has as a label. Parents come first in a list."""
+    taken = {task.origin for task in linked}
+    for task in linked:
+        if not task.draft or task.origin in known or task.former_origin in taken:
+            continue
+        if task.former_origin in known and (task.parent is None or task.parent.origin in known):
+            labels = json.loads(tx.get(Task, known[task.former_origin]).labels)
+            if set(task.draft.labels) <= set(labels):
+                task.origin = task.former_origin
 
 
 def _report(reading: Reading, new: dict[Linked, Draft], options: Options) -> Report:

@@ -91,6 +91,7 @@ def _draft(line: _Line, headings: list[_Line], parent: Draft | None) -> Draft:
         title=title,
         status=status,
         labels=topics[-1:],
+        headings=list(filter(None, topics)),
         parent=parent.ref if parent else "",
     )
 
