@@ -4,6 +4,7 @@ from fastapi import APIRouter, Response
 
 from claimboard.api.web.forms import Posted
 from claimboard.api.web.rendering import redirect
+from claimboard.api.web.text import spaced
 from claimboard.api.web.visit import Visiting
 from claimboard.board.basics.shapes import Page, parse
 from claimboard.board.membership.agents import view as view_agent
@@ -71,7 +72,10 @@ async def show_thread(visit: Visiting, id: str) -> Response:
 @router.post("/threads/{id}/cancel")
 async def cancel_thread(visit: Visiting, id: str) -> Response:
     thread = await visit.call("agent_thread", threadId=id, cancel=True)
-    return redirect(f"/threads/{thread.thread_id}", "Thread cancelled")
+    too_late = f"Nothing was cancelled: the thread had already ended as {spaced(thread.state)}"
+    return redirect(
+        f"/threads/{thread.thread_id}", "Thread cancelled" if thread.state == "cancelled" else too_late
+    )
 
 
 @router.get("/trees/{id}")

@@ -16,7 +16,7 @@ from claimboard.board.pages import inbox
 router = APIRouter()
 
 DELAYS = {"hour": timedelta(hours=1), "week": timedelta(weeks=1)}
-DECIDED = {"accept": "accepted", "rework": "sent back", "later": "put off", "drop": "dropped"}
+DECIDED = {"accept": "accepted", "rework": "sent back", "drop": "dropped"}
 
 
 @router.get("/")
@@ -83,6 +83,8 @@ async def review(
     )
     if step == "decline":
         return _go_on(then, f"Next step of {reviewed.task.key} declined")
+    if reviewed.later_until:  # The page's script says it in the browser's zone.
+        return _go_on(then, f"{reviewed.task.key} put off until {reviewed.later_until:%Y-%m-%dT%H:%M:%SZ}")
     approved = ", and its next step approved" if reviewed.approval else ""
     return _go_on(then, f"{reviewed.task.key} {DECIDED[decision.strip().lower()]}{approved}")
 

@@ -8,6 +8,7 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from claimboard.api.web.visit import Visiting
+from claimboard.board.notifications import attempts
 from claimboard.board.storage.wakeups import Wakeups
 
 router = APIRouter()
@@ -29,7 +30,11 @@ async def live(visit: Visiting) -> StreamingResponse:
 async def _changes(wakeups: Wakeups, workspace_id: str) -> AsyncIterator[str]:
     """The first message covers whatever happened between drawing the page and connecting."""
     ends_at = asyncio.get_running_loop().time() + STREAM_SECONDS
-    with wakeups.listen(workspace_id) as woken, suppress(TimeoutError):
+    with (
+        wakeups.listen(workspace_id) as woken,
+        wakeups.listen(attempts.topic(workspace_id), woken),
+        suppress(TimeoutError),
+    ):
         while not wakeups.closed:
             woken.clear()
             yield "retry: 500\ndata: changed\n\n"

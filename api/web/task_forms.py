@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any
 from urllib.parse import urlencode
 
@@ -12,10 +13,15 @@ from pydantic.alias_generators import to_camel
 from claimboard.api.web.forms import Posted, with_plain_newlines
 from claimboard.api.web.rendering import redirect
 from claimboard.api.web.visit import Visit, Visiting
+from claimboard.board.basics.shapes import parse
 from claimboard.board.core import check_kinds, members, tasks
 from claimboard.board.pages import task as task_page
+from claimboard.board.planning.saving import Shown
 
 router = APIRouter()
+
+# What "Create and add another" carries over: where a task goes, and not what it says.
+KEPT_FOR_ANOTHER = {"status", "project", "parent", "priority", "labels", "reserved_for", "needs_review"}
 
 
 class TaskForm(BaseModel, extra="allow"):
@@ -34,7 +40,7 @@ class TaskForm(BaseModel, extra="allow"):
     review_minutes: str = "4"
     checks: list[Json[dict[str, Any]]] = []
 
-    def arguments(self) -> dict[str, Any]:
+    def arguments(self, old_labels: Iterable[str] = ()) -> dict[str, Any]:
         added = [
             {"kind": name, to_camel(kind.needs): line.strip()}
             for name, kind in check_kinds.OF_TASKS.items()
@@ -46,7 +52,7 @@ class TaskForm(BaseModel, extra="allow"):
             "description": with_plain_newlines(self.description),
             "priority": self.priority,
             "project": self.project.strip() or None,
-            "labels": [label.strip() for label in self.labels.split(",") if label.strip()],
+            "labels": _split_labels(self.labels, old_labels),
             "dueAt": self.due_at or None,
             "parent": self.parent.strip() or None,
             "dependsOn": re.findall(r"[^\s,;]+", self.depends_on),
@@ -55,6 +61,13 @@ class TaskForm(BaseModel, extra="allow"):
             "reviewMinutes": self.review_minutes or "4",
             "checks": [*self.checks, *added],
         }
+
+
+def _split_labels(text: str, old_labels: Iterable[str]) -> list[str]:
+    """Commas part the labels, except within one that the task has already."""
+    whole = sorted((label for label in old_labels if "," in label), key=len, reverse=True)
+    one = "|".join([*map(re.escape, whole), "[^,]*"])
+    return list(filter(None, map(str.strip, re.findall(rf"\s*({one})\s*(?:,|$)", text))))
 
 
 class Creation(TaskForm):
@@ -67,10 +80,13 @@ class Edit(TaskForm):
 
 
 @router.get("/tasks/new")
-async def new_task(visit: Visiting, project: str = "", parent: str = "") -> Response:
-    form = TaskForm(project=project, parent=parent)
-    if parent and (found := await visit.read(tasks.lookup, parent)):
-        form.priority = tasks.PRIORITIES[found.priority]
+async def new_task(visit: Visiting, needs_review: bool = False) -> Response:
+    given: dict[str, Any] = {
+        name: value for name, value in visit.request.query_params.items() if name in KEPT_FOR_ANOTHER
+    }
+    form = Creation(**given | {"needs_review": needs_review})
+    if form.parent and "priority" not in given and (parent := await visit.read(tasks.lookup, form.parent)):
+        form.priority = tasks.PRIORITIES[parent.priority]
     return await _show_form(visit, form)
 
 
@@ -78,7 +94,7 @@ async def new_task(visit: Visiting, project: str = "", parent: str = "") -> Resp
 async def create_task(visit: Visiting, form: Annotated[Creation, Form()]) -> Response:
     created = await visit.call("create_tasks", tasks=[form.arguments() | {"status": form.status}])
     key = created.tasks[0].key
-    kept = urlencode({"project": form.project, "parent": form.parent})
+    kept = urlencode(form.model_dump(include=KEPT_FOR_ANOTHER))
     return redirect(f"/tasks/new?{kept}" if form.another else f"/tasks/{key}", f"{key} created")
 
 
@@ -99,15 +115,18 @@ async def edit_task(visit: Visiting, key: str) -> Response:
         review_minutes=f"{task.review_minutes:g}",
         checks=[check.model_dump_json(by_alias=True) for check in task.checks],
     )
-    return await _show_form(visit, form, task=task, before=json.dumps(form.arguments(), ensure_ascii=False))
+    before = json.dumps(form.arguments(task.labels), ensure_ascii=False)
+    return await _show_form(visit, form, task=task, before=before)
 
 
 @router.post("/tasks/{key}/edit")
 async def save_task(visit: Visiting, key: str, form: Annotated[Edit, Form()]) -> Response:
     """Sends only what the person changed, so that what an agent changed meanwhile stands."""
-    changes = {name: value for name, value in form.arguments().items() if value != form.before.get(name)}
-    updated = await visit.call("update_task", id=key, **changes)
-    return redirect(f"/tasks/{updated.task.key}", "Saved")
+    wanted = form.arguments(parse(Shown, form.before).labels)
+    changes = {name: value for name, value in wanted.items() if value != form.before.get(name)}
+    saved = await visit.call("save_task", id=key, shown=form.before, changes=changes)
+    lost = f". The {' and the '.join(saved.overwritten)} had changed meanwhile: the timeline has that version"
+    return redirect(f"/tasks/{saved.key}", f"Saved{lost if saved.overwritten else ''}")
 
 
 @router.get("/tasks/paste")

@@ -36,7 +36,10 @@ async def show_task(visit: Visiting, key: str, cursor: str = "", whole: int = 0)
 @router.post("/tasks/{key}/comment")
 async def comment(visit: Visiting, key: str, text: Posted = "") -> Response:
     updated = await visit.call("update_task", id=key, comment=text)
-    return redirect(f"/tasks/{updated.task.key}", "Comment added")
+    sent = f", and sent to {', '.join(updated.sent_to)}" if updated.sent_to else ""
+    return redirect(
+        f"/tasks/{updated.task.key}", ". ".join(filter(None, [f"Comment added{sent}", updated.hint]))
+    )
 
 
 @router.post("/tasks/{key}/move")
@@ -55,8 +58,16 @@ async def move(
     )
     return redirect(
         f"/board{board}" if board.startswith("?") else f"/tasks/{moved.key}",
-        f"{moved.key} {MOVED.get(status and moved.status, 'is moved')}{_remark(moved)}",
+        f"{moved.key} {_outcome(moved, status and moved.status)}{_remark(moved)}",
     )
+
+
+def _outcome(moved: Moved, status: str) -> str:
+    if moved.stayed:
+        return "stays where it was"
+    if status == "todo" and moved.blocked:
+        return "is in To do, where it waits for other tasks"
+    return MOVED.get(status, "is moved")
 
 
 def _remark(moved: Moved) -> str:

@@ -19,7 +19,7 @@ SOURCE = {
 }
 FOR_THE_PAGES = {
     *("sign_in", "join", "sign_out", "sign_out_elsewhere", "change_password"),
-    *("describe_client", "approve_client", "move_task"),
+    *("describe_client", "approve_client", "move_task", "save_task"),
 }
 
 

@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -101,6 +102,24 @@ def test_an_upgrade_folds_the_words_again(upgraded):
     assert [task["key"] for task in person.search(query="上海")["tasks"]] == ["T-1"]
     assert [task["key"] for task in person.search(query="محمد")["tasks"]] == ["T-1"]
     assert {note["reason"] for note in person.search(query="किताब")["decisions"]} == {"किताबें"}
+
+
+def test_an_upgrade_lets_labels_match_in_any_case(upgraded):
+    workspace = upgraded(
+        """CREATE TEMP TABLE copy AS SELECT * FROM tasks WHERE number = 1;
+           UPDATE copy SET id = 'task-101', number = 101, status = 'todo', project = 'Shop', parent_id = NULL,
+                           assignee_id = NULL, reserved_for = NULL, labels = '["büro", "Büro"]';
+           INSERT INTO tasks SELECT * FROM copy;
+           INSERT INTO task_labels (workspace_id, task_id, label, number, status)
+           SELECT workspace_id, copy.id, value, number, status FROM copy, json_each(labels);
+           INSERT INTO ready_tasks (workspace_id, task_id, lane, reserved_for, set_aside, priority, due_order, position)
+           SELECT workspace_id, copy.id, 'project:Shop\tlabel:' || value, '', FALSE, 0, 0, 0
+           FROM copy, json_each(labels)"""
+    )
+    assert [task["key"] for task in workspace.person.search(label="BÜRO")["tasks"]] == ["T-101"]
+    assert workspace.rows("SELECT lane FROM ready_tasks WHERE number = 101") == [
+        SimpleNamespace(lane="project:Shop\tlabel:büro")
+    ]
 
 
 def test_an_upgrade_applies_what_subtasks_inherit_and_reports_each_cycle(upgraded):

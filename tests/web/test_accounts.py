@@ -96,7 +96,7 @@ def test_members_tokens_and_limits(visit, server, live, check_page):
     check_page(page)
 
 
-def test_a_webhook_and_its_delivery_log(visit, site, check_page):
+def test_a_webhook_and_its_delivery_log(visit, live, site, check_page):
     page = visit("/settings/notifications")
     expect(page.locator("[data-if-push]:visible")).to_have_count(1)
     check_page(page)
@@ -113,6 +113,10 @@ def test_a_webhook_and_its_delivery_log(visit, site, check_page):
     expect(page.get_by_text("Failed", exact=True)).to_be_visible()
     click(page, "Send again")
     expect(page.get_by_text("Delivered", exact=True)).to_be_visible()
+
+    site.serve("/hook", 500, 200)  # The second attempt comes a second after the last event.
+    live.person.add()
+    expect(page.get_by_role("listitem").filter(has_text="2 attempts")).to_contain_text("Delivered")
     check_page(page)
 
 

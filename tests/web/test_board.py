@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.support.pages import done, press
+from tests.support.pages import click, done, press
 from tests.support.workspace import refused
 
 
@@ -70,13 +70,14 @@ def test_creating_editing_and_commenting(desktop, server, live):
     page.get_by_role("link", name="Edit").click()
     expect(page.get_by_label("Due")).to_have_value("2031-05-01T09:00")
     live.agent.update_task(id="T-2", labels=["garden", "summer", "added meanwhile"])
+    page.get_by_label("Labels").fill("garden, shed")
     page.get_by_label("Priority").select_option("urgent")
     page.get_by_label("No drips").uncheck()
     page.get_by_role("button", name="Save").click()
     done(page, "Saved")
 
     task = live.person.get_task(id="T-2")["task"]
-    assert (task["priority"], task["labels"]) == ("urgent", ["garden", "summer", "added meanwhile"])
+    assert (task["priority"], task["labels"]) == ("urgent", ["garden", "shed", "added meanwhile"])
     assert (task["description"], task["dueAt"]) == ("\nTwo\ncoats", "2031-05-01T00:00:00Z")
     assert task["checks"] == [{"kind": "human", "label": "Right colour"}]
 
@@ -165,9 +166,11 @@ def test_the_whole_timeline_can_be_read(http, live):
 def test_a_long_column_leads_to_all_its_tasks(http, live):
     live.person.create_tasks(tasks=[{"title": f"Job {number}."} for number in range(60)])
     assert "See all 60" in http.get("/board").text
-    first = http.get("/board?status=todo").text
-    second = http.get(html.unescape(re.search(r'href="([^"]+)">Older', first)[1])).text
-    assert len(set(re.findall(r"Job \d+\.", first + second))) == 60
+    jobs = [f"Job {number}." for number in range(60)]
+    for query, onward, order in ("status=todo", "Next", jobs), ("status=todo&query=job", "Older", jobs[::-1]):
+        first = http.get(f"/board?{query}").text
+        second = http.get(html.unescape(re.search(rf'href="([^"]+)">{onward}', first)[1])).text
+        assert re.findall(r"Job \d+\.", first + second) == order
 
 
 def test_pasting_a_list(desktop, server, live):
@@ -179,3 +182,52 @@ def test_pasting_a_list(desktop, server, live):
     desktop.get_by_role("button", name="Create tasks").click()
     expect(desktop.get_by_text("4 tasks created")).to_be_visible()
     assert ready(live) == ["Mow", "Buy paint"]
+
+
+def test_adding_another_keeps_where_it_goes(desktop, server, live):
+    desktop.goto(f"{server.url}/tasks/new")
+    desktop.get_by_label("Column").select_option("backlog")
+    desktop.get_by_label("Priority").select_option("low")
+    for key in ("T-1", "T-2", "T-3"):
+        expect(desktop.get_by_label("Title")).to_have_value("")
+        desktop.get_by_label("Title").fill("An idea")
+        click(desktop, "Create and add another")
+        done(desktop, f"{key} created")
+    assert [card["priority"] for card in live.person.get_board_state()["cards"]["backlog"]] == ["low"] * 3
+
+
+def test_the_queue_is_reordered_past_the_columns_end(visit, live, check_page):
+    live.person.create_tasks(tasks=[{"title": f"Job {number}", "project": "shop"} for number in range(1, 54)])
+    live.person.update_task(id="T-53", parent="T-52")
+    page = visit("/board?status=todo&skip=50")
+    keys = page.locator("#results .key")
+    for button, message, order in [
+        ("Move T-53 up", "T-53 is moved", ["T-51", "T-53", "T-52"]),
+        ("Move T-51 up", "T-51 is moved", ["T-50", "T-53", "T-52"]),
+        ("Move T-53 to the top", "T-53 is moved", ["T-51", "T-50", "T-52"]),
+    ]:
+        click(page, button)
+        done(page, message)
+        expect(keys).to_have_text(order)
+    assert ready(live)[:2] == ["Job 53", "Job 1"]
+    page.get_by_role("listitem").filter(has_text="T-52").drag_to(
+        page.locator("#card-T-51"), target_position={"x": 40, "y": 5}
+    )
+    expect(keys).to_have_text(["T-52", "T-51", "T-50"])
+    check_page(page)
+
+
+def test_a_phone_opens_at_the_first_column_however_slowly_the_page_arrives(open_page, http, server, live):
+    live.person.add("Some day", status="backlog")
+    live.person.add("Today")
+    start, marker, rest = http.get("/board").text.partition('<section id="column-todo"')
+    page = open_page("phone")
+    page.goto(f"{server.url}/signin")
+    drawn = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
+    page.evaluate("text => { document.open(); document.write(text) }", re.sub("<script.*", "", start))
+    expect(page.locator("#columns")).to_have_css("display", "grid")
+    page.evaluate(drawn)
+    page.evaluate("text => { document.write(text); document.close() }", marker + rest)
+    page.evaluate(drawn)
+    columns = "(columns) => [columns.scrollLeft, getComputedStyle(columns).scrollSnapType]"
+    assert page.locator("#columns").evaluate(columns) == [0, "x mandatory"]

@@ -7,13 +7,15 @@ const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 // Messages
 
 let toastTimer;
-function toast(text, failed = false) {
+function toast(message, failed = false) {
+  // The server words its times in UTC.
+  const text = message.replace(/\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ/g, (stamp) => describeTime(new Date(stamp), "date"));
   const inSheet = failed && $("dialog[open] [role=alert]"); // A toast would lie behind it.
   if (inSheet) return (inSheet.textContent = text);
   clearTimeout(toastTimer);
   $("#toast").textContent = text;
   $("#toast").classList.toggle("bad", failed);
-  if (text) toastTimer = setTimeout(() => toast(""), failed ? 12000 : 3500);
+  if (text) toastTimer = setTimeout(() => toast(""), failed ? 12000 : Math.max(3500, 90 * text.length));
 }
 
 // Times. They count from the server's clock, so a lease reads right on a device whose own is wrong.
@@ -82,6 +84,7 @@ function draw(page) {
   $("#offline").textContent = "";
   showTimes(page);
   morph($("#app"), $("#app", page));
+  restoreDrafts();
   document.title = page.title;
   if (focused && document.activeElement === document.body) document.getElementById(focused)?.focus();
   navigator.setAppBadge?.(parseInt($("#inbox-count")?.textContent ?? 0)).catch(() => {});
@@ -306,6 +309,7 @@ document.addEventListener("keydown", (event) => {
 
 takeSessionKey(document).then((next) => next && location.replace(next), noStorage);
 showTimes(document);
+restoreDrafts();
 setInterval(() => showTimes(document), 1000);
 toast($("#toast").textContent);
 for (const tab of $$(".tabs [aria-current]")) tab.parentElement.scrollLeft = tab.offsetLeft - 60;

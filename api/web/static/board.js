@@ -1,11 +1,12 @@
-// Moves cards on the Board, by dragging or from the keyboard. It builds on app.js.
+// Moves cards in the Board's columns and queues, by dragging or from the keyboard. It builds on app.js.
 "use strict";
 
 function moveCard(card, lane, neighbour, side) {
   const form = $("#mover");
-  const changesLane = lane !== card.closest(".lane");
+  const changesLane = lane !== card.closest("[data-status]");
   if (lane.dataset.status === "done") neighbour = null; // That column is in the order of finishing.
-  if (!changesLane && !neighbour) return;
+  const isThere = neighbour === (side === "above" ? card.nextElementSibling : card.previousElementSibling);
+  if (!changesLane && (!neighbour || isThere)) return;
   if (changesLane && card.dataset.holder && !confirm(`This ends the run of ${card.dataset.holder}. Go on?`)) return;
   form.setAttribute("action", `/tasks/${card.dataset.task}/move`);
   form.elements.seen.value = card.dataset.seen;
@@ -18,17 +19,17 @@ function moveCard(card, lane, neighbour, side) {
 
 function dropPlace({ target, clientY }) {
   const card = $(".dragging");
-  const lane = target.closest?.(".lane:not([data-status=review])");
+  const lane = target.closest?.("[data-status]:not([data-status=review])");
   if (!card || !lane) return null;
   if (!lane.contains(card)) return { card, lane };
-  const neighbour = target.closest(".task-card:not(.dragging)");
+  const neighbour = target.closest("[data-task]:not(.dragging)");
   const box = neighbour?.getBoundingClientRect();
   return box && { card, lane, neighbour, side: clientY < box.top + box.height / 2 ? "above" : "below" };
 }
 
 const clearDropMarks = () => $$("[data-drop]").forEach((marked) => delete marked.dataset.drop);
 
-document.addEventListener("dragstart", ({ target }) => target.closest?.(".task-card")?.classList.add("dragging"));
+document.addEventListener("dragstart", ({ target }) => target.closest?.("[data-task]")?.classList.add("dragging"));
 
 for (const type of ["dragenter", "dragover"]) {
   document.addEventListener(type, (event) => {
@@ -54,14 +55,14 @@ document.addEventListener("dragend", () => {
 });
 
 document.addEventListener("keydown", (event) => {
-  const card = event.target.closest(".task-card");
+  const card = event.target.closest("[data-task]");
   const step = { ArrowUp: -1, ArrowDown: 1, ArrowLeft: -1, ArrowRight: 1 }[event.key];
   if (!card || !step || event.altKey || event.metaKey) return;
   event.preventDefault();
-  const lane = card.closest(".lane");
+  const lane = card.closest("[data-status]");
   const lanes = $$(".lane:not(.vacant)");
   const vertical = event.key === "ArrowUp" || event.key === "ArrowDown";
-  const cards = $$(".task-card", lane);
+  const cards = $$("[data-task]", lane);
   const next = vertical ? cards[cards.indexOf(card) + step] : lanes[lanes.indexOf(lane) + step];
   if (!next) return;
   if (vertical && event.shiftKey) moveCard(card, lane, next, step < 0 ? "above" : "below");

@@ -22,7 +22,7 @@ MODULES = {
     "loop": ["claims", "inbox_listing", "my_work", "questions", "receipts", "reviews"],
     "membership": ["agents", "people"],
     "notifications": ["devices", "receivers", "targets"],
-    "planning": ["creating", "editing", "moving"],
+    "planning": ["creating", "editing", "moving", "saving"],
     "runners": ["job_turns", "operations"],
     "transfer": ["importing.operations"],
 }

@@ -27,9 +27,10 @@ def view(tx: Tx, comment: Comment) -> CommentView:
     )
 
 
-def add(tx: Tx, task: Task, text: str) -> None:
+def add(tx: Tx, task: Task, text: str, unsent: str | None = None) -> None:
+    """`unsent` says which of its mentions reached nobody."""
     comment = tx.insert(Comment, task_id=task.id, author_id=tx.caller.id, text=text)
-    events.log(tx, "task.commented", task.id, comment_id=comment.id, text=text)
+    events.log(tx, "task.commented", task.id, comment_id=comment.id, text=text, unsent=unsent)
 
 
 def latest(tx: Tx, task: Task) -> list[Comment]:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.core import ready_queue, words
+from claimboard.board.core import labels, ready_queue, words
 from claimboard.board.storage.store import Store
 from claimboard.board.storage.tables.tasks import IndexJob, Task, TaskLabel
 from claimboard.board.storage.transaction import Tx
@@ -51,8 +51,7 @@ def index(tx: Tx, task: Task) -> None:
 
 def _index_terms(tx: Tx, task: Task) -> None:
     tx.run("DELETE FROM task_labels WHERE task_id = :id", id=task.id)
-    copied = {"task_id": task.id, "number": task.number, "status": task.status}
-    tx.insert_many(TaskLabel, [copied | {"label": label} for label in json.loads(task.labels)])
+    tx.insert_many(TaskLabel, labels.rows(task, json.loads(task.labels)))
     words.index(tx, task.id, words.of_task(task))
 
 

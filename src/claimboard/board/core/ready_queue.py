@@ -9,8 +9,9 @@ import json
 from itertools import product
 from typing import Any
 
+from claimboard.board.core import labels
 from claimboard.board.core.readiness import GIVEN_BACK, IS_READY, WAS_GIVEN_BACK
-from claimboard.board.storage.tables.tasks import AWAITS_MENDING, ReadyTask, Task
+from claimboard.board.storage.tables.tasks import AWAITS_MENDING, BY_PLACE, PLACE, ReadyTask, Task
 from claimboard.board.storage.transaction import Tx
 
 # The tasks that the attention limit does not stop: those with an approved step, and those with feedback.
@@ -24,7 +25,7 @@ def refresh(tx: Tx, *task_ids: str) -> None:
         return
     withdraw(tx, *task_ids)
     ready: list[Task] = tx.all(
-        f"""SELECT id, project, labels, reserved_for, priority, due_order, position FROM tasks t
+        f"""SELECT id, project, labels, reserved_for, {BY_PLACE} FROM tasks t
             WHERE id IN :ids AND {IS_READY}""",
         ids=list(task_ids),
     )
@@ -46,19 +47,19 @@ def best(
     *,
     for_runner: bool = False,
 ) -> list[Task]:
-    """The best ready tasks that are offered to the caller: by priority, then due date, then position."""
+    """The best ready tasks that are offered to the caller, in the order of the Board's column."""
     queues = [
         f"""SELECT * FROM (
-            SELECT task_id, priority, due_order, position FROM ready_tasks
+            SELECT task_id, {BY_PLACE} FROM ready_tasks
             WHERE workspace_id = :workspace AND lane = :lane AND reserved_for = {whom} AND set_aside = {aside}
               AND task_id NOT {WAS_GIVEN_BACK}
-            ORDER BY priority, due_order, position LIMIT :limit) AS queue"""
+            ORDER BY {BY_PLACE} LIMIT :limit) AS queue"""
         for whom in ("''", ":me")
         for aside in (["FALSE"] if for_runner else ["FALSE", "TRUE"])
     ]
     return tx.all(
         f"""SELECT {columns} FROM ({" UNION ALL ".join(queues)}) AS r CROSS JOIN tasks t WHERE t.id = r.task_id
-            ORDER BY r.priority, r.due_order, r.position LIMIT :limit""",
+            ORDER BY {", ".join(f"r.{column}" for column in PLACE)} LIMIT :limit""",
         lane=_lane(project, label),
         limit=limit,
     )
@@ -120,7 +121,7 @@ def set_aside(tx: Tx, tree_id: str, *, aside: bool) -> None:
 
 
 def _rows(task: Task) -> list[dict[str, Any]]:
-    order = {"priority": task.priority, "due_order": task.due_order, "position": task.position}
+    order = {column: getattr(task, column) for column in PLACE}
     common = {"task_id": task.id, "reserved_for": task.reserved_for or "", **order}
     return [common | {"lane": lane} for lane in _lanes(task)]
 
@@ -131,4 +132,5 @@ def _lanes(task: Task) -> set[str]:
 
 def _lane(project: str | None, label: str | None) -> str:
     """No name holds a tab."""
-    return "\t".join(filter(None, [project and f"project:{project}", label and f"label:{label}"])) or "board"
+    parts = [project and f"project:{project}", label and f"label:{labels.key(label)}"]
+    return "\t".join(filter(None, parts)) or "board"

@@ -139,18 +139,21 @@ def card(tx: Tx, task: Task) -> Card:
     return Card(**card_fields(tx, task))
 
 
-def view(tx: Tx, task: Task) -> TaskView:
-    dependencies = tx.all(
+def dependencies(tx: Tx, task: Task) -> list[Task]:
+    return tx.all(
         f"""SELECT {CARD_COLUMNS} FROM dependencies d JOIN tasks t ON t.id = d.depends_on_id
             WHERE d.task_id = :id ORDER BY t.number""",
         id=task.id,
     )
+
+
+def view(tx: Tx, task: Task) -> TaskView:
     return TaskView(
         **card_fields(tx, task),
         description=task.description,
         labels=json.loads(task.labels),
         parent=task.parent_id,
-        depends_on=[stub(dependency) for dependency in dependencies],
+        depends_on=[stub(dependency) for dependency in dependencies(tx, task)],
         reserved_for=task.reserved_for,
         needs_review=task.needs_review,
         review_minutes=task.review_minutes,

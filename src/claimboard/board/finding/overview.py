@@ -4,11 +4,11 @@ from pydantic import Field
 
 from claimboard.board.basics.shapes import Input, Name, Output
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import attention, tasks
+from claimboard.board.core import attention, columns
 from claimboard.board.core.attention import Attention
-from claimboard.board.core.tasks import CARD_COLUMNS, CLOSED, Card
+from claimboard.board.core.tasks import Card
 from claimboard.board.policy.roles import Who
-from claimboard.board.storage.tables.tasks import IS_OPEN, STATUSES
+from claimboard.board.storage.tables.tasks import STATUSES
 from claimboard.board.storage.transaction import Tx
 
 
@@ -34,25 +34,10 @@ def get_board_state(tx: Tx, args: GetBoardState) -> BoardState:
             counts[row.status] += row.total
     return BoardState(
         counts=counts,
-        cards={status: _first_cards(tx, status, args) if total else [] for status, total in counts.items()},
+        cards={
+            status: columns.cards(tx, status, args.project, args.limit) if total else []
+            for status, total in counts.items()
+        },
         projects=sorted({row.project for row in totals} - {""}),
         attention=attention.measure(tx),
     )
-
-
-def _first_cards(tx: Tx, status: str, args: GetBoardState) -> list[Card]:
-    """Open columns are in the ready order; closed ones show what closed last."""
-    project = "AND project = :project" if args.project else ""
-    order = (
-        f"AND NOT ({IS_OPEN}) ORDER BY moved_at DESC"
-        if status in CLOSED
-        else "ORDER BY priority, due_order, position"
-    )
-    rows = tx.all(
-        f"""SELECT {CARD_COLUMNS} FROM tasks t
-            WHERE workspace_id = :workspace AND status = :status {project} {order} LIMIT :limit""",
-        status=status,
-        project=args.project,
-        limit=args.limit,
-    )
-    return [tasks.card(tx, task) for task in rows]

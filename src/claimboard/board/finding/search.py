@@ -7,7 +7,7 @@ from pydantic import BeforeValidator
 from claimboard.board.basics import folding
 from claimboard.board.basics.shapes import UNSTORABLE, AnyCase, Id, Moment, Name, Output, Page, Text
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import members, notes, tasks
+from claimboard.board.core import labels, members, notes, tasks
 from claimboard.board.core.notes import NoteView
 from claimboard.board.core.tasks import Card
 from claimboard.board.finding import search_walks
@@ -48,7 +48,7 @@ def search(tx: Tx, args: Search) -> Found:
     matches, cursor = args.cut(search_walks.matches(tx, wanted, args.cursor), lambda match: match.cursor)
     found = [subject for subject, _ in matches if not isinstance(subject, str)]
     named = tasks.lookup(tx, args.query.strip())
-    if named and not wanted.filters:
+    if named and search_walks.passes(tx, wanted, named):
         others = [task for task in found if task.id != named.id]
         found = others if args.cursor else [named, *others]
     decisions = [notes.view(tx, tx.get(Note, subject)) for subject, _ in matches if isinstance(subject, str)]
@@ -59,7 +59,7 @@ def _filters(tx: Tx, args: Search) -> dict[str, Any]:
     filters = {
         "status": args.status,
         "project": args.project,
-        "label": args.label,
+        "label": args.label and labels.key(args.label),
         "assignee": args.assignee and members.resolve(tx, args.assignee, "assignee").id,
         "parent": args.parent and tasks.find(tx, args.parent, "parent").id,
         "due_before": args.due_before,

@@ -117,6 +117,12 @@ def matches(tx: Tx, wanted: Wanted, cursor: str | None) -> list[Match]:
     return _by_filter(tx, wanted, walk, below, last_decision)
 
 
+def passes(tx: Tx, wanted: Wanted, task: Task) -> bool:
+    """The filters, whatever its words are."""
+    statement = f"SELECT 1 FROM tasks t WHERE t.id = :id AND {wanted.passes_filters()}"
+    return bool(tx.value(statement, id=task.id, **wanted.filters))
+
+
 def _walks(wanted: Wanted) -> list[str]:
     status = "AND status = :status" if "status" in wanted.filters else ""
     indexes = [INDEXES[name] for name in wanted.filters if name in INDEXES] or [WHOLE_BOARD]

@@ -31,6 +31,7 @@ class ItemView(Output):
     task_id: str | None
     key: str | None
     title: str | None
+    project: str | None
     receipt_id: str | None
     question_id: str | None
     notice_id: str | None
@@ -49,6 +50,7 @@ def item_view(tx: Tx, item: InboxItem) -> ItemView:
         task_id=item.task_id,
         key=tasks.key(task) if task else None,
         title=task.title if task else None,
+        project=task.project if task else None,
         receipt_id=item.receipt_id,
         question_id=item.question_id,
         notice_id=item.id if _is_dismissible(item) else None,

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from claimboard.board.basics.refusals import Refusal, invalid
-from claimboard.board.basics.shapes import AnyCase, Id, Line, Moment, Output, Text, Write, as_time
+from claimboard.board.basics.shapes import AnyCase, Id, Line, Moment, Output, Text, Time, Write, as_time
 from claimboard.board.calls.operations import operation
 from claimboard.board.core import changes, check_kinds, events, inbox, tasks, works
 from claimboard.board.core.check_kinds import VERDICTS
@@ -41,6 +41,7 @@ class Reviewed(Output):
     status: str
     task: tasks.Stub
     approval: ApprovalView | None
+    later_until: Time | None = None
 
 
 @operation(Who.PEOPLE)
@@ -64,11 +65,12 @@ def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
     facts: dict[str, Any] = {"decision": decision, "note": note, "receipt_id": receipt and receipt.id}
     events.log(tx, "task.reviewed", task.id, item.run_id if item else None, **facts)
 
-    approval = None
+    approval = until = None
     if decision == "decline":
         inbox.close(tx, task, [PROPOSAL], "review")
     elif decision == "later":
-        _put_off(tx, task, item if args.item_id or args.receipt_id else None, args.until)
+        until = args.until or tx.now + tx.settings.later_seconds
+        _put_off(tx, task, item if args.item_id or args.receipt_id else None, until)
     elif decision == "drop":
         overrides.move(tx, task, Cause.DROP, note)
     elif decision == "rework":
@@ -85,7 +87,7 @@ def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
         approval = approvals.view(tx, task, approvals.grant(tx, task, receipt, step, tx.caller.id))
     else:
         overrides.move(tx, task, Cause.ACCEPT)
-    return Reviewed(status=task.status, task=tasks.stub(task), approval=approval)
+    return Reviewed(status=task.status, task=tasks.stub(task), approval=approval, later_until=until)
 
 
 def _change_to_land(tx: Tx, task: Task, receipt: Receipt | None, *, has_step: bool) -> Change | None:
@@ -140,14 +142,14 @@ def _stale(task: Task, why: str) -> Refusal:
     )
 
 
-def _put_off(tx: Tx, task: Task, named: InboxItem | None, until: float | None) -> None:
+def _put_off(tx: Tx, task: Task, named: InboxItem | None, until: float) -> None:
     items = [named] if named else inbox.open_items(tx, task, DECISIONS)
     if not items:
         raise _stale(task, "nothing on it waits in the Inbox")
-    if until is not None and until <= tx.now:
+    if until <= tx.now:
         raise invalid("until", f"must be after {as_time(tx.now):%Y-%m-%dT%H:%M:%SZ}")
     for item in items:
-        inbox.put_off(tx, item, until or tx.now + tx.settings.later_seconds)
+        inbox.put_off(tx, item, until)
 
 
 def _tick(tx: Tx, receipt: Receipt | None, labels: list[str]) -> None:

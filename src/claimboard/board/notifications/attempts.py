@@ -105,11 +105,17 @@ def _lasting_id(prefix: str, row: Event | Delivery) -> str:
     return f"{prefix}_{row.id}_{round(row.created_at * 1e6)}"
 
 
+def topic(workspace_id: str) -> str:
+    """An attempt is no event. Open pages hear of it, and calls that wait for events do not."""
+    return f"deliveries:{workspace_id}"
+
+
 def record(tx: Tx, receiver_id: str, needless: list[int], attempts: list[Attempt]) -> None:
     """Writes down what became of a batch, and works out when the next is due."""
     receiver = tx.get(Receiver, receiver_id)
     if receiver.removed_at is not None:
         return
+    tx.wake(topic(tx.workspace_id))
     tx.run(
         "UPDATE deliveries SET state = 'skipped', outcome = 'It was no longer needed.' WHERE id IN :ids",
         ids=needless,
@@ -141,8 +147,6 @@ def _remove_as_gone(tx: Tx, receiver: Receiver, attempt: Attempt) -> None:
 
 def _record_on_delivery(tx: Tx, delivery: Delivery, attempt: Attempt) -> None:
     is_test = delivery.event_id is None  # Somebody is watching, so it is tried once.
-    if is_test or delivery.due_at == queueing.AHEAD_OF_ALL:
-        tx.wake(tx.workspace_id)
     tx.update(
         Delivery,
         delivery,

@@ -2,7 +2,7 @@
 
 from claimboard.board.basics.shapes import Page, parse
 from claimboard.board.core import tasks
-from claimboard.board.core.tasks import CARD_COLUMNS, Stub
+from claimboard.board.core.tasks import CARD_COLUMNS, Card
 from claimboard.board.delegation import oversight
 from claimboard.board.delegation.oversight import GetTree, WholeTree
 from claimboard.board.storage.tables.claims import IS_LIVE
@@ -12,10 +12,10 @@ MOST_HELD = 20
 THREADS_IN_A_SKETCH = 8
 
 
-def held_tasks(tx: Tx, agent_ids: list[str]) -> dict[str, list[Stub]]:
+def held_tasks(tx: Tx, agent_ids: list[str]) -> dict[str, list[Card]]:
     statement = f"""SELECT {CARD_COLUMNS} FROM runs r JOIN tasks t ON t.id = r.task_id
                     WHERE r.agent_id = :id AND r.{IS_LIVE} ORDER BY r.id DESC LIMIT {MOST_HELD}"""
-    return {id: [tasks.stub(task) for task in tx.all(statement, id=id)] for id in agent_ids}
+    return {id: [tasks.card(tx, task) for task in tx.all(statement, id=id)] for id in agent_ids}
 
 
 def sketches(tx: Tx, page: Page) -> tuple[list[WholeTree], str | None]:

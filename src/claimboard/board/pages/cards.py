@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from claimboard.board.basics.shapes import as_time
-from claimboard.board.core.tasks import CLOSED, Card
+from claimboard.board.core import tasks
+from claimboard.board.core.tasks import CARD_COLUMNS, CLOSED, Card, Stub
 from claimboard.board.planning import showing
 from claimboard.board.storage.tables.claims import IS_LIVE
 from claimboard.board.storage.transaction import Tx
@@ -15,6 +16,7 @@ from claimboard.board.storage.transaction import Tx
 class Marks:
     stamp: str
     labels: list[str]
+    parent: Stub | None
     reserved_for: str | None
     asks: bool
     blocked: bool
@@ -24,17 +26,24 @@ class Marks:
 
 def marks(tx: Tx, cards: list[Card]) -> dict[str, Marks]:
     rows = tx.all(
-        f"""SELECT t.id, t.status, t.labels, t.reserved_for, r.lease_expires_at, substr(r.last_note, 1, 200) AS note,
+        f"""SELECT t.id, t.status, t.labels, t.parent_id, t.reserved_for, r.lease_expires_at,
+                   substr(r.last_note, 1, 200) AS note,
                    EXISTS (SELECT 1 FROM ready_tasks WHERE task_id = t.id) AS ready,
                    EXISTS (SELECT 1 FROM questions WHERE task_id = t.id AND state = 'open') AS asks
             FROM tasks t LEFT JOIN runs r ON r.task_id = t.id AND r.{IS_LIVE} WHERE t.id IN :ids""",
         ids=[card.id for card in cards],
     )
     stamps = showing.stamps(tx, [card.id for card in cards])
+    parent_ids = list({row.parent_id for row in rows} - {None})
+    parents = {
+        parent.id: tasks.stub(parent)
+        for parent in tx.all(f"SELECT {CARD_COLUMNS} FROM tasks t WHERE id IN :ids", ids=parent_ids)
+    }
     return {
         row.id: Marks(
             stamp=stamps[row.id],
             labels=json.loads(row.labels),
+            parent=parents.get(row.parent_id),
             reserved_for=None if row.status in CLOSED else tx.name_of(row.reserved_for),
             asks=bool(row.asks),
             blocked=row.status == "todo" and not row.ready and not row.asks,

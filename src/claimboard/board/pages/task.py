@@ -6,7 +6,7 @@ from claimboard.board.basics.shapes import Page
 from claimboard.board.core import events, readiness, tasks
 from claimboard.board.core.events import EventView
 from claimboard.board.core.readiness import Blocker
-from claimboard.board.core.tasks import CARD_COLUMNS, Stub, TaskView
+from claimboard.board.core.tasks import CARD_COLUMNS, Card, Stub, TaskView
 from claimboard.board.loop import approvals, receipts
 from claimboard.board.loop.approvals import ApprovalView
 from claimboard.board.loop.briefing import RunView
@@ -25,8 +25,9 @@ class TaskPage:
     task: TaskView
     stamp: str
     parent: Stub | None
-    subtasks: list[Stub]
-    blocks: list[Stub]
+    subtasks: list[Card]
+    blocks: list[Card]
+    depends_on: list[Card]
     inherited: list[Blocker]
     reserved_for: str | None
     approval: ApprovalView | None
@@ -35,6 +36,9 @@ class TaskPage:
     timeline: list[EventView]  # Oldest first.
     receipts: dict[int, ReceiptView]  # By the event that left each.
     earlier: str | None
+    imported_by: (
+        str | None
+    )  # An import logs one event for all its tasks, so the page begins the timeline itself.
 
 
 def read(tx: Tx, key: str, page: Page) -> TaskPage:
@@ -49,6 +53,7 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
         lambda event: event.id,
     )
     timeline = [events.view(tx, event) for event in reversed(latest)]
+    was_created = any(event.type == "task.created" for event in timeline)
     approval = approvals.standing(tx, task)
     return TaskPage(
         task=tasks.view(tx, task),
@@ -60,6 +65,7 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
             task,
             "dependencies d JOIN tasks t ON t.id = d.task_id WHERE d.depends_on_id = :id ORDER BY d.task_id",
         ),
+        depends_on=[tasks.card(tx, each) for each in tasks.dependencies(tx, task)],
         inherited=[each for each in readiness.blockers(tx, task) if each.reason not in readiness.OWN_REASONS],
         reserved_for=tx.name_of(task.reserved_for),
         approval=approvals.view(tx, task, approval) if approval else None,
@@ -72,6 +78,7 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
             if event.type in ("run.completed", "receipt.late")
         },
         earlier=earlier,
+        imported_by=None if earlier or was_created else tx.name_of(task.created_by),
     )
 
 
@@ -85,10 +92,10 @@ def _parent(tx: Tx, task: Task) -> Stub | None:
     return tasks.stub(tx.get(Task, task.parent_id)) if task.parent_id else None
 
 
-def _linked(tx: Tx, task: Task, source: str) -> list[Stub]:
+def _linked(tx: Tx, task: Task, source: str) -> list[Card]:
     """One more than is shown, so that the page can say that there are more."""
     rows = tx.all(f"SELECT {CARD_COLUMNS} FROM {source} LIMIT {MOST_LINKED + 1}", id=task.id)
-    return [tasks.stub(row) for row in rows]
+    return [tasks.card(tx, row) for row in rows]
 
 
 def _receipt_of(tx: Tx, event: EventView) -> ReceiptView:

@@ -54,6 +54,8 @@ class UpdateTask(Edit):
 
 class Updated(Output):
     task: TaskView
+    sent_to: list[str] = Field([], description="The agents that a person's comment mentions, by name")
+    hint: str | None = Field(None, description="Why a mention sent nothing")
 
 
 @operation(Who.ANYONE, tool=True)
@@ -63,10 +65,13 @@ def update_task(tx: Tx, args: UpdateTask) -> Updated:
     task = tasks.find(tx, args.id)
     if wanted := _wanted(tx, args):
         _edit(tx, task, wanted)
+    named = mentions.read(tx, args.comment or "")
     if args.comment:
-        comments.add(tx, task, args.comment)
-        mentions.notify(tx, task, args.comment)
-    return Updated(task=tasks.view(tx, task))
+        comments.add(tx, task, args.comment, named.unsent)
+        mentions.send(tx, task, args.comment, named)
+    return Updated(
+        task=tasks.view(tx, task), sent_to=[agent.name for agent in named.agents], hint=named.unsent
+    )
 
 
 def _wanted(tx: Tx, args: UpdateTask) -> Fields:

@@ -5,10 +5,10 @@ from typing import Any, Literal
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import Id, Output, Write, parse
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import tasks
-from claimboard.board.core.tasks import PRIORITIES
+from claimboard.board.core import readiness, tasks
 from claimboard.board.planning import editing, ordering, showing
 from claimboard.board.policy.roles import Who
+from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
 
@@ -25,6 +25,8 @@ class Moved(Output):
     status: str = ""
     new_priority: str | None = None
     due_dates_differ: bool = False
+    stayed: bool = False
+    blocked: bool = False
 
 
 @operation(Who.PEOPLE, public=False)
@@ -37,10 +39,21 @@ def move_task(tx: Tx, args: MoveTask) -> Moved:
         raise Refusal("stale_review", message, "Look again first.", status=task.status)
     changes: dict[str, Any] = {"id": task.id, "status": args.status}
     if args.side:
-        neighbour = ordering.first_like(tx, task) if args.side == "top" else tasks.find(tx, args.neighbour)
-        position = ordering.position_below if args.side == "below" else ordering.position_above
-        changes |= {"priority": PRIORITIES[neighbour.priority], "position": position(tx, task, neighbour)}
-        moved.new_priority = changes["priority"] if neighbour.priority != task.priority else None
+        neighbour = _neighbour(tx, task, args)
+        changes |= ordering.changes_to_put(tx, task, neighbour, above=args.side != "below")
+        moved.new_priority = changes.get("priority")
         moved.due_dates_differ = neighbour.due_at != task.due_at
+    moved.stayed = not args.status and not changes.keys() & {"priority", "position"}
     moved.status = editing.update_task(tx, parse(editing.UpdateTask, changes)).task.status
+    moved.blocked = bool(readiness.blockers(tx, tx.get(Task, task.id)))
     return moved
+
+
+def _neighbour(tx: Tx, task: Task, args: MoveTask) -> Task:
+    if args.side == "top":
+        return ordering.first_of_priority(tx, task)
+    neighbour = tasks.find(tx, args.neighbour)
+    if neighbour.status != (args.status or task.status):
+        message = f"{tasks.key(neighbour)} has moved to {neighbour.status}."
+        raise Refusal("stale_review", message, "Look again first.", status=neighbour.status)
+    return neighbour

@@ -27,8 +27,9 @@ class Wakeups:
         self._loop: asyncio.AbstractEventLoop | None = None
 
     @contextmanager
-    def listen(self, topic: str) -> Iterator[asyncio.Event]:
-        woken = asyncio.Event()
+    def listen(self, topic: str, woken: asyncio.Event | None = None) -> Iterator[asyncio.Event]:
+        """One event may be passed on, to listen to a further topic."""
+        woken = woken or asyncio.Event()
         listeners = self._listeners.setdefault(topic, set())
         listeners.add(woken)
         try:

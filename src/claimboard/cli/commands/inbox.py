@@ -106,7 +106,8 @@ def review(
             _confirm_next_step(latest)
         reviewed = decide(receiptId=latest["receiptId"])
     approved = reviewed["approval"] and prose.approval(reviewed["approval"])
-    report(reviewed, as_json, prose.joined(prose.stub(reviewed["task"]), approved, by="\n"))
+    back = prose.item("Back in the Inbox", when(reviewed["laterUntil"]))
+    report(reviewed, as_json, prose.joined(prose.stub(reviewed["task"]), approved, back, by="\n"))
 
 
 def _show_open_question(id: str) -> None:

@@ -184,4 +184,5 @@ def edit(
 def comment(id: str, text: str, as_json: bool) -> None:
     """Comment on a task. A person's @mention wakes that agent."""
     updated = session.call("update_task", id=id, comment=text_or_input(text))
-    report(updated, as_json, f"Commented on {updated['task']['key']}.")
+    sent = f"Sent to {', '.join(updated['sentTo'])}." if updated["sentTo"] else None
+    report(updated, as_json, joined(f"Commented on {updated['task']['key']}.", sent, updated["hint"], by=" "))

@@ -15,6 +15,9 @@ IS_OPEN = "status NOT IN ('done', 'dropped')"
 CAN_BE_DUE = "due_at IS NOT NULL AND status NOT IN ('backlog', 'done', 'dropped')"
 NEARS_REVIEW = "status = 'verifying' AND review_foreseen_at IS NOT NULL"
 AWAITS_MENDING = "status = 'todo' AND feedback_kind IS NOT NULL"
+# The order of an open column and of the ready queue. Positions can be equal, and numbers cannot.
+PLACE = ("priority", "due_order", "position", "number")
+BY_PLACE = ", ".join(PLACE)
 
 
 class Task(Owned, table=True):
@@ -29,12 +32,12 @@ class Task(Owned, table=True):
         CheckConstraint("status <> 'landing' OR receipt_id IS NOT NULL", "landing_has_a_receipt"),
         index("tasks_by_number", "workspace_id", "number", unique=True),
         index("tasks_by_status", "workspace_id", "status", "number"),
-        index("tasks_by_column", "workspace_id", "status", "priority", "due_order", "position"),
+        index("tasks_by_column", "workspace_id", "status", *PLACE),
         index("tasks_by_recency", "workspace_id", "status", "moved_at", where=f"NOT ({IS_OPEN})"),
         index("tasks_by_project", "workspace_id", "project", "number", where="project IS NOT NULL"),
         index(
             "tasks_by_project_column",
-            *("workspace_id", "project", "status", "priority", "due_order", "position"),
+            *("workspace_id", "project", "status", *PLACE),
             where="project IS NOT NULL",
         ),
         index(
@@ -163,9 +166,10 @@ class TaskLabel(Owned, table=True):
     )
 
     task_id: str = Field(primary_key=True, foreign_key="tasks.id")
-    label: str = Field(primary_key=True)
+    label: str = Field(primary_key=True)  # Its key, from core/labels.py.
     number: int
     status: str
+    spelling: str  # As the task has it.
 
 
 class TaskCount(SQLModel, table=True):
@@ -181,12 +185,7 @@ class ReadyTask(Owned, table=True):
     """A ready task, once in each lane from which it can be taken: each choice of project and label."""
 
     __tablename__ = "ready_tasks"
-    __table_args__ = (
-        index(
-            "ready_order",
-            *("workspace_id", "lane", "reserved_for", "set_aside", "priority", "due_order", "position"),
-        ),
-    )
+    __table_args__ = (index("ready_order", "workspace_id", "lane", "reserved_for", "set_aside", *PLACE),)
 
     task_id: str = Field(primary_key=True, foreign_key="tasks.id")
     lane: str = Field(primary_key=True)
@@ -195,6 +194,7 @@ class ReadyTask(Owned, table=True):
     priority: int
     due_order: float
     position: float
+    number: int
 
 
 class IndexJob(Owned, table=True):

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.core import events, indexing, outbox, ready_queue, tasks, words
+from claimboard.board.core import events, indexing, labels, outbox, ready_queue, tasks, words
 from claimboard.board.planning import creating, links
 from claimboard.board.storage.ids import new_uuid
 from claimboard.board.storage.tables.imports import TaskOrigin
@@ -108,17 +108,13 @@ def _index(tx: Tx, added: Added) -> None:
     entries = [
         {"subject_id": task.id, "words": item["words"], "runs": item.get("runs", "")} for item, task in added
     ]
-    labels = [
-        {"task_id": task.id, "label": label, "number": task.number, "status": task.status}
-        for item, task in added
-        for label in item["fields"]["labels"]
-    ]
+    labelled = [row for item, task in added for row in labels.rows(task, item["fields"]["labels"])]
     # A subtask is not offered before its whole tree is here, since any ancestor may hold it back.
     roots = [(item, task) for item, task in added if not item.get("is_subtask")]
     characters = sum(len(entry["words"]) for entry in entries)
-    if tx.age <= AT_ONCE_SECONDS and characters <= AT_ONCE_CHARACTERS and len(labels) <= AT_ONCE_LABELS:
+    if tx.age <= AT_ONCE_SECONDS and characters <= AT_ONCE_CHARACTERS and len(labelled) <= AT_ONCE_LABELS:
         tx.insert_many(SearchEntry, entries)
-        tx.insert_many(TaskLabel, labels)
+        tx.insert_many(TaskLabel, labelled)
         ready_queue.refresh(tx, *(task.id for _, task in roots))
     else:
         indexing.of_terms(tx, *(task.id for item, task in added if item.get("is_subtask")))
