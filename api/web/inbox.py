@@ -81,6 +81,8 @@ async def review(
         approveNextStep=step == "approve",
         until=(datetime.now(UTC) + DELAYS[delay]).isoformat() if delay in DELAYS else until or None,
     )
+    if step == "done":
+        return _go_on(then, f"{reviewed.task.key} marked done")
     if step == "decline":
         return _go_on(then, f"Next step of {reviewed.task.key} declined")
     if reviewed.later_until:  # The page's script says it in the browser's zone.

@@ -85,7 +85,7 @@ def test_a_slow_double_tap_decides_on_one_item(phone, server, live):
         (["Accept only"], f"{skipped} accepted"),
         (["Accept"], f"{accepted} accepted"),
         (["This"], "Answer sent"),
-        (["Mark done"], f"{stuck} accepted"),
+        (["Mark done"], f"{stuck} marked done"),
         (["Rework", "Send back"], f"{reworked} sent back"),
         (["Later", "In a week"], f"{later} put off"),
         (["Drop", "Drop the task"], f"{dropped} dropped"),

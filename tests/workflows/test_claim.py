@@ -82,8 +82,11 @@ def test_the_hold_the_reminder_later_and_the_approval_run_out_by_timer(quick):
     worker = agent.claim()
     done = agent.complete_task(**worker, outcome="Done", nextStep="Ship")
     review = {"id": key, "receiptId": done["receiptId"]}
+    person.review_task(**review, decision="drop")
+    assert workflow_of(quick, worker).result() == "completed"
+    person.update_task(id=key, status="todo")  # The restored review needs its workflow again.
     person.review_task(**review, decision="later")
-    eventually(lambda: logged(person).count("inbox.entered") == 3)
+    eventually(lambda: logged(person).count("inbox.entered") == 4)
     person.review_task(**review, decision="accept")
     assert workflow_of(quick, worker).result() == "completed"
     assert (person.status(key), person.get_task(id=key)["approvals"][0]["state"]) == ("done", "lapsed")
