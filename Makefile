@@ -34,7 +34,7 @@ migration: .venv/installed-dev  ## Draft a migration from board/storage/tables: 
 	$(BIN)/python -m claimboard.board.storage.new_migration "$(NAME)"
 	$(BIN)/ruff format src/claimboard/board/storage/migrations
 
-histories: .venv/installed-dev  ## For a release: record the workflow histories that the tests replay
+histories: .venv/installed-dev  ## Record a workflow history for each new story, for the tests to replay
 	$(BIN)/python -m tests.operations.record_histories
 
 fixture: .venv/installed-dev  ## For a release: keep a database of it, for the tests of later migrations

@@ -3,6 +3,7 @@
 from claimboard.board.calls import long_answers
 from claimboard.board.catalog import TOOLS
 from claimboard.board.storage.tables import metadata
+from tests.support.landing import PretendRunner
 from tests.support.notifications import Device
 from tests.support.ports import dead_address
 from tests.support.workspace import lease_of
@@ -41,6 +42,9 @@ def fill(workspace, word):
     rival.agent_reply(threadId=answered, result=word)
     thread = person.send_message(recipient=agent.id, text=word, taskId=child)
     message = agent.agent_inbox()["messages"][0]
+    runner = PretendRunner(workspace, project=f"{word} repository")
+    runner.queue(description=word)
+    runner.land()
     turn = agent.start_turn(id=add())
     _, answer = long_answers.shorten(agent.id, TOOLS["start_task"], {}, {"text": word * 30_000}, 45_000)
     with workspace.board.transaction(agent.caller) as tx:

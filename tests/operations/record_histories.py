@@ -1,6 +1,6 @@
 """`make histories`: runs each path of each workflow on a real server, and saves its history for test_replay.py.
 
-Record them again only for a release. In between, they stand for the workflows that are running somewhere.
+It records only the stories that have no history yet. The others stand for workflows that are running somewhere.
 """
 
 import asyncio
@@ -20,6 +20,7 @@ from claimboard.runtime import relay
 from claimboard.workflows.search_attributes import PHASE
 from claimboard.workflows.timekeeper import MAX_HISTORY_EVENTS
 from tests.support.delegation import Runner, notices, trigger
+from tests.support.landing import PretendRunner, keys
 from tests.support.receiver import Receiver
 from tests.support.server import Server
 from tests.support.waiting import eventually
@@ -292,6 +293,26 @@ def reminder_not_needed(scene):
     scene.person.dismiss_notice(noticeId=scene.notice())
 
 
+@story
+def landing_halved(scene):
+    runner = PretendRunner(scene.workspace)
+    scene.workflow_id = f"landing-{runner.id}"
+    bad = [runner.queue() for _ in range(4)][2]
+    while scene.person.get_board_state()["counts"]["landing"]:
+        turn = runner.next(waitSeconds=30)
+        runner.report(turn, "failed" if bad in keys(turn) else "landed")
+
+
+@story
+def landing_held_up(scene):
+    runner = PretendRunner(scene.workspace)
+    scene.workflow_id = f"landing-{runner.id}"
+    runner.queue()
+    scene.logs("inbox.entered")
+    runner.report(runner.next(waitSeconds=30), "checkout")
+    runner.report(runner.next(waitSeconds=30))
+
+
 def record(tell, scene):
     history = tell(scene)
     if history is None:
@@ -316,11 +337,11 @@ if __name__ == "__main__":
         Server(scratch, fetch_allow="127.0.0.1", **DEADLINES) as server,
         Receiver() as site,
     ):
-        *together, last = sorted(STORIES, key=lambda tell: tell is claim_continued_as_new)
+        missing = [tell for tell in STORIES if not (FOLDER / f"{tell.__name__}.json.gz").exists()]
+        together = [tell for tell in missing if tell is not claim_continued_as_new]
         with ThreadPoolExecutor(6) as threads:
             files = list(threads.map(lambda tell: record(tell, Scene(server, site)), together))
-        files.append(record(last, Scene(server, site)))  # Alone, since it would keep the others waiting.
-    for old in FOLDER.glob("*.json.gz"):
-        old.unlink()
+        if claim_continued_as_new in missing:  # Alone, since it would keep the others waiting.
+            files.append(record(claim_continued_as_new, Scene(server, site)))
     for name, content in files:
         (FOLDER / name).write_bytes(content)

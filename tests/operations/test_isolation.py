@@ -24,11 +24,14 @@ OPEN_TO_AGENTS = {
     *("create_tasks", "update_task", "get_task", "search", "get_board_state", "record_decision"),
     *("agent_list", "agent_update", "agent_trigger", "agent_inbox", "agent_reply", "agent_thread"),
     *("next_turn", "start_turn", "renew_turn", "end_turn", "stop_listening"),
+    *("report_work", "report_verification", "clear_landing", "report_landing", "get_diff", "list_projects"),
     *("get_thread", "list_events", "read_more", "whoami"),
 }
 FOR_PEOPLE = sorted(OPERATIONS.keys() - OPEN_TO_AGENTS)
 # What the arguments' types alone do not make acceptable.
 PLAUSIBLE = {"url": f"{NOWHERE}/hook", "decision": "drop", "result": "Done", "cancel": True}
+# What only a pattern accepts.
+PATTERNED = {"commit": "a" * 40, "tip": "a" * 40, "head": "a" * 40, "branch": "claimboard/T-1-1"}
 # The caller makes these up, so they name nothing.
 NO_REFERENCE = ("idempotencyKey", "runnerId", "running", "ref")
 
@@ -38,11 +41,13 @@ def example(schema, known, name=None):
     schema = without_null(schema)
     if schema.get("type") == "array":
         return [example(schema["items"], known, name)]
-    if name in known:
+    if name in known and known[name] in schema.get("enum", [known[name]]):
         return known[name]
     if "properties" in schema:
         names = [*schema.get("required", ()), *(PLAUSIBLE.keys() & schema["properties"])]
         return {field: example(schema["properties"][field], known, field) for field in names}
+    if "pattern" in schema and name in PATTERNED:
+        return PATTERNED[name]
     if "enum" in schema:
         return schema["enum"][0]
     return {"integer": 1, "number": 1, "boolean": True}.get(schema.get("type"), "text")

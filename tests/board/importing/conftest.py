@@ -9,6 +9,7 @@ from claimboard.board.transfer.exporting.writing import write_export
 from claimboard.board.transfer.importing import staging
 from claimboard.board.transfer.importing.files import FileOptions, plan_import
 from claimboard.cli.client import Refused
+from tests.support.landing import PretendRunner
 
 
 @contextmanager
@@ -57,7 +58,7 @@ def files(tmp_path, monkeypatch):
 
 @pytest.fixture
 def busy(board, workspace, person, agent, rival):
-    """A workspace with a row in every exported table. Returns its secrets."""
+    """With `landed`, a workspace with a row in every exported table. Returns its secrets."""
     builder = workspace.member("agent", "builder")
     person.import_tasks(text="- Parent\n  - Child\u2028é\n- [x] Finished")
     person.update_task(id="T-1", comment="Mind the gap", labels=["a"], dueAt="2031-01-01", dependsOn=["T-3"])
@@ -78,3 +79,11 @@ def busy(board, workspace, person, agent, rival):
     hashes = workspace.rows("SELECT token_hash FROM runs UNION SELECT token_hash FROM credentials")
     tokens = [person.token, agent.token, lease["leaseToken"], held["leaseToken"], turn["token"]]
     return tokens + [row.token_hash for row in hashes if row.token_hash]
+
+
+@pytest.fixture
+def landed(workspace):
+    """The rows of a repository's tables."""
+    runner = PretendRunner(workspace, workspace.member("agent", "lander"))
+    runner.queue()
+    runner.land()

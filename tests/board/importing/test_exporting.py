@@ -66,7 +66,7 @@ def test_a_column_is_withheld_for_its_mark_and_not_for_its_name():
     assert suspects(layout) == {"usage.input_tokens", "usage.commit_hash"}
 
 
-def test_an_export_has_every_table_and_no_secret(workspace, busy, files):
+def test_an_export_has_every_table_and_no_secret(workspace, busy, landed, files):
     def tables(export):
         return [json.loads(line)["table"] for line in export.splitlines()[1:-1]]
 

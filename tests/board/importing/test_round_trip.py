@@ -19,7 +19,8 @@ from tests.support.workspace import Workspace
 
 TABLES = (*EXPORTED, *LEFT_OUT["rebuilt from the record"])
 ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[a-z]+_[0-9a-f]{32}")
-JSON = {"data", "options", "body", "checks", "labels"}
+JSON = {"data", "options", "body", "checks", "labels", "paths", "files"}
+ADDED_SINCE = {"tasks": {"returns": 0}}  # Since 0.2.0, whose rows get these values.
 RESET = {
     "members": {"is_owner": False},  # The workspace keeps its own owner.
     "runs": {
@@ -28,6 +29,7 @@ RESET = {
         "restarts": 0,  # Of its term, by the server that it has left.
     },
     "threads": {"holder": None, "restarts": 0},  # A holder is a credential or a runner, and neither travels.
+    "works": {"turn_id": None, "awaited": False},  # No turn travels.
     "ready_tasks": {"set_aside": False},  # The first runner to meet the task sets it aside again.
 }
 
@@ -41,7 +43,7 @@ def elsewhere(tmp_path_factory, clock):
 
 
 @pytest.fixture
-def full(workspace, person, agent, busy, clock):
+def full(workspace, person, agent, busy, landed, clock):
     """Every exported column has, in some row, a value that a restore could not supply by default."""
     clock.advance(0.25)
     worker = workspace.member("agent", "worker")
@@ -203,5 +205,8 @@ def test_an_export_of_an_earlier_release_is_read_and_written_alike(board, files,
     with closing(Board(Settings(data_dir=tmp_path))) as old:
         migrate(old.database)
         source = Workspace(old, name="default")
-        assert files.export(source).splitlines()[1:] == export.splitlines()[1:]
+        for line, earlier in zip(files.export(source).splitlines()[1:], export.splitlines()[1:], strict=True):
+            assert json.loads(line) == ADDED_SINCE.get(json.loads(line).get("table"), {}) | json.loads(
+                earlier
+            )
         assert lost_in_restoring(source, export, Workspace(board), files) == {}
