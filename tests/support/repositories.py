@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import tomlkit
@@ -34,6 +35,8 @@ def write(folder, files):
         path = Path(folder, name)
         if content is None:
             path.unlink()
+            with suppress(OSError):
+                path.parent.rmdir()
         else:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(os.fsencode(content))

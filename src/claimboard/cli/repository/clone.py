@@ -20,9 +20,11 @@ from claimboard.cli.repository.git import LONGEST_SECONDS, Git, GitError, failur
 FETCHED = "refs/remotes/origin/"
 STALE_LOCK_SECONDS = 60
 # The checkout's own settings that say how to reach its remote.
-ACCESS = r"^(credential\.|http\.|url\.|ssh\.|lfs\.(url|pushurl|http)|core\.(sshcommand|askpass|gitproxy)$)"
+ACCESS = r"^(credential\.|http\.|url\.|ssh\.|lfs\.|filter\.lfs\.|core\.(sshcommand|askpass|gitproxy)$)"
 # Whatever the person's settings, a push to their repository leaves the branches that they are on alone.
 CAREFUL_RECEIVER = "git -c receive.denyCurrentBranch=refuse -c receive.denyDeleteCurrent=refuse receive-pack"
+# If the person's repository is a partial clone, it first fetches the files that it lacks.
+WILLING_SENDER = "GIT_NO_LAZY_FETCH=0 git upload-pack"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Clone:
                 hashes = Git(checkout.root)("rev-parse", "--show-object-format")
                 self.git("init", "--quiet", "--bare", "--template=", f"--object-format={hashes}")
                 self.git("config", "gc.pruneExpire", "never")  # A working tree may need what no ref holds.
+                self.git("config", "gc.cruftPacks", "true")
                 made.touch()
 
     @contextmanager
@@ -95,11 +98,16 @@ class Clone:
                 self._fetch(self.checkout.address, commit)
         return self._whole(commit)
 
-    def fetch_branches(self, *prefixes: str) -> None:
-        """Brings the branches whose names begin so up to date under FETCHED, and forgets those that are gone."""
+    def fetch_branches(self, prefix: str) -> dict[str, str]:
+        """The tips of the remote's branches whose names begin so."""
         with self.locked():
-            wanted = [f"+refs/heads/{prefix}*:{FETCHED}{prefix}*" for prefix in prefixes]
-            self._fetch(self.checkout.address, *wanted)
+            self._fetch(self.checkout.address, f"+refs/heads/{prefix}*:{FETCHED}{prefix}*")
+            return {name: tip for name, tip in self.branches().items() if name.startswith(prefix)}
+
+    def branches(self, *filters: str) -> dict[str, str]:
+        """The remote's branches and their tips, as last fetched."""
+        lines = self.git("for-each-ref", "--format=%(refname:lstrip=3) %(objectname)", *filters, FETCHED)
+        return {name: tip for name, _, tip in (line.partition(" ") for line in lines.split("\n") if line)}
 
     def has(self, *commits: str) -> bool:
         """Whether they are here with all that they need, which a fetch that was cut short may not have left."""
@@ -108,6 +116,8 @@ class Clone:
 
     def keep(self, commit: str, branch: str) -> str:
         """Puts the commit on the remote, never by force. Gives the branch's name, which is longer if it was taken."""
+        if self._has_large_files(commit):  # Git leaves this to a hook.
+            self.git("lfs", "push", "origin", commit, env=self.access)
         for name in (branch, f"{branch}-{commit[:8]}"):
             if not (pushed := self.push({name: commit})).refused:
                 return name
@@ -137,14 +147,19 @@ class Clone:
         return Pushed([branch for branch, _ in refused], "\n".join(words).strip())
 
     @cached_property
+    def committer(self) -> dict[str, str]:
+        """The environment that commits as the person does, if git knows them. Some forges demand that."""
+        settings = _settings(Git(self.checkout.root), r"^user\.(name|email)$")
+        pairs = (setting.removeprefix("user.").partition("\n") for setting in settings)
+        return {f"GIT_COMMITTER_{key.upper()}": value for key, _, value in pairs if value}
+
+    @cached_property
     def access(self) -> dict[str, str]:
         """The environment that gives git here what it has in the checkout, such as a deploy key."""
-        theirs, ours = (
-            os.fsdecode(git.run("config", "-z", "--get-regexp", ACCESS, allow=(0, 1)).stdout).split("\0")
-            for git in (Git(self.checkout.root), self.git)
-        )
-        count, env = int(os.environ.get("GIT_CONFIG_COUNT") or 0), {}
-        for setting in (each for each in theirs if each not in ours):
+        theirs, ours = _settings(Git(self.checkout.root), ACCESS), _settings(self.git, ACCESS)
+        count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        env: dict[str, str] = {}
+        for setting in (*self._for_large_files(), *(each for each in theirs if each not in ours)):
             key, has_value, value = setting.partition("\n")
             env |= {
                 f"GIT_CONFIG_KEY_{count}": key,
@@ -153,11 +168,44 @@ class Clone:
             count += 1
         return env | {"GIT_CONFIG_COUNT": str(count)}
 
+    @cached_property
+    def _knows_lfs(self) -> bool:
+        return bool(_settings(Git(self.checkout.root), r"^filter\.lfs\."))
+
+    def _for_large_files(self) -> list[str]:
+        """Git LFS finds its server by a remote's name. Its files are kept once, with the checkout's own."""
+        if not self._knows_lfs:
+            return []
+        checkout = self.checkout
+        shared = Git(checkout.root)("rev-parse", "--path-format=absolute", "--git-common-dir")
+        (store := Path(shared, "lfs")).mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            (self.folder / "lfs").symlink_to(store)
+        return [
+            f"remote.origin.url\n{checkout.address}",
+            f"remote.origin.pushurl\n{checkout.push_remote or checkout.address}",
+            "lfs.allowincompletepush\ntrue",  # A version that a command committed and then replaced is not here.
+        ]
+
+    def _has_large_files(self, commit: str) -> bool:
+        search = (
+            "grep",
+            "--quiet",
+            "--fixed-strings",
+            "filter=lfs",
+            commit,
+            "--",
+            ":(glob)**/.gitattributes",
+        )
+        return bool(self.checkout.remote) and self._knows_lfs and self.git.holds(*search)
+
     def _fetch(self, address: str, *wanted: str) -> None:
         """The caller holds the lock."""
         options = ["--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"]
         if address == self.checkout.address:
             options.append("--update-shallow")  # If the source lacks old history, so must the clone.
+        if address == self.checkout.address and not self.checkout.remote:
+            options.append(f"--upload-pack={WILLING_SENDER}")
         try:
             self.git("fetch", *options, address, *wanted, env=self.access)
         except GitError:
@@ -176,3 +224,8 @@ def _commit_named(git: Git, digits: str) -> str | None:
     """Never a branch or a tag that has these digits for its name."""
     found, kind, *_ = git("cat-file", "--batch-check", input=f"{digits}^{{commit}}\n").split()
     return found if kind == "commit" and found.startswith(digits) else None
+
+
+def _settings(git: Git, pattern: str) -> list[str]:
+    """Each is a key, a newline and a value."""
+    return os.fsdecode(git.run("config", "-z", "--get-regexp", pattern, allow=(0, 1)).stdout).split("\0")[:-1]

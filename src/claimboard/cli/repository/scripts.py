@@ -2,8 +2,11 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
 
 from claimboard.cli.prose import joined
 from claimboard.cli.repository import sandbox
@@ -47,9 +50,14 @@ def run(tree: Tree, line: str, timeout: float, lease: Lease) -> Ran:
 
 
 def secrets(tree: Tree) -> list[tuple[str, str]]:
+    return secrets_in(tree.clone.checkout.root, tree.copied)
+
+
+def secrets_in(root: Path, copied: Sequence[str]) -> list[tuple[str, str]]:
     """For a Mask: the runner's variables, and what is assigned in copied files such as `.env`."""
     found = list(os.environ.items())
-    for name in tree.copied[:MOST_SCANNED_FILES]:
-        with suppress(OSError), (tree.clone.checkout.root / name).open(errors="replace") as file:
+    paths = (path for name in copied for path in chain([root / name], (root / name).rglob("*")))
+    for path in islice(filter(os.path.isfile, paths), MOST_SCANNED_FILES):
+        with suppress(OSError), path.open(errors="replace") as file:
             found += ASSIGNMENT.findall(file.read(MOST_SCANNED_BYTES))
     return found

@@ -42,6 +42,7 @@ SHAPES = (
     SECRET_WORD + ASSIGNED,  # As `set -x` shows a variable
     SMALL_NAME + ASSIGNED,
 )
+KEY_LINE = re.compile(rb"(?<!\n)([A-Za-z0-9+/=]{20,})")
 
 
 class Mask:
@@ -62,6 +63,21 @@ class Mask:
                     parts += [text[at:first], HIDDEN]
                 at = last
         return b"".join([*parts, text[at:end]]).decode(errors="replace")
+
+    def hide_within_lines(self, patch: bytes) -> bytes:
+        """Keeps every line and its sign. Of a secret that spans lines, only what looks like a key is hidden."""
+        spans = []
+        for first, last in self._spans(patch):
+            if b"\n" in patch[first:last]:
+                spans += [found.span(1) for found in KEY_LINE.finditer(patch, first, last)]
+            else:
+                spans.append((first + (patch[first - 1] == ord("\n")), last))
+        parts, at = [], 0
+        for first, last in sorted(spans):
+            if first >= at:
+                parts += [patch[at:first], HIDDEN]
+            at = max(at, last)
+        return b"".join([*parts, patch[at:]])
 
     def _spans(self, text: bytes) -> Iterator[tuple[int, int]]:
         """Each is looked for by itself, so that one that overlaps another is still found whole."""

@@ -1,0 +1,33 @@
+"""Putting a change on another commit, with no working tree."""
+
+from dataclasses import dataclass
+
+from claimboard.cli.repository.git import Git
+
+
+@dataclass(frozen=True)
+class Merged:
+    tree: str  # It holds conflict markers if there are conflicts.
+    conflicts: list[str]
+
+
+def replay(git: Git, base: str, head: str, onto: str) -> Merged:
+    """Applies the difference from `base` to `head`, and nothing else, whatever the three have for a history."""
+    # Git 2.39 cannot be told the merge base, so both sides become children of it.
+    sides = [git("commit-tree", "-p", base, "-m", "Side", f"{side}^{{tree}}") for side in (onto, head)]
+    options = ("--write-tree", "--name-only", "--no-messages", "-z")
+    ran = git.run("merge-tree", *options, *sides, allow=(0, 1))
+    tree, *paths = ran.stdout.decode(errors="surrogateescape").split("\0")[:-1]
+    # Some conflicts, such as a folder that was split in two, belong to no one file.
+    return Merged(tree, (paths or changed_paths(git, base, head)) if ran.returncode else [])
+
+
+def changed_paths(git: Git, old: str, new: str) -> list[str]:
+    """A file that was renamed is here under both its names."""
+    return git.fields(
+        "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", old, new
+    )
+
+
+def is_ancestor(git: Git, older: str, newer: str) -> bool:
+    return older == newer or git.holds("merge-base", "--is-ancestor", older, newer)
