@@ -49,7 +49,8 @@ def router(board: Board) -> APIRouter:
         """Import the file that is the request's body, up to 100 MiB, all or nothing. A workspace's export may be
         compressed with gzip. The answer is JSONL: lines of `done` and `total` batches, and then the report that
         import_tasks gives."""
-        options, data = parse(FileOptions, dict(request.query_params)), await request.body()
+        query = {**request.query_params, "columns": request.query_params.getlist("columns")}
+        options, data = parse(FileOptions, query), await request.body()
         async with turns:
             if len(data) < SMALL_FILE and not is_packed(data):
                 plan = await asyncio.to_thread(plan_import, board, caller, data, options)

@@ -136,13 +136,28 @@ async def paste_list(visit: Visiting, project: str = "") -> Response:
 
 @router.post("/tasks/paste")
 async def import_list(
-    visit: Visiting, text: Posted = "", project: Posted = "", preview: Posted = ""
+    visit: Visiting,
+    text: Posted = "",
+    project: Posted = "",
+    columns: Posted = "",
+    date_order: Posted = "",
+    format: Posted = "",
+    preview: Posted = "",
 ) -> Response:
     report = await visit.call(
-        "import_tasks", text=text, project=project.strip() or None, dryRun=bool(preview)
+        "import_tasks",
+        text=text,
+        project=project.strip() or None,
+        columns=[line for line in columns.split("\n") if line.strip()],
+        dateOrder=date_order or None,
+        format=format or None,
+        dryRun=bool(preview),
     )
     if preview or report.skipped or report.changed or report.unmapped_fields:
-        return await visit.show("paste.html", report=report, project=project, text=text if preview else "")
+        typed = (
+            {"text": text, "columns": columns, "date_order": date_order, "format": format} if preview else {}
+        )
+        return await visit.show("paste.html", report=report, project=project, **typed)
     return redirect("/board", f"{report.created:,} task{'s' * (report.created != 1)} created")
 
 

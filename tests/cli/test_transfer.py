@@ -71,3 +71,15 @@ def test_the_server_finishes_an_import_whose_client_has_gone(server, live):
     with post(server, live.person, "".join(f"- Task {n}\n" for n in range(2000))) as response:
         assert json.loads(next(response.iter_lines())) == {"done": 1, "total": 10}
     eventually(lambda: live.person.get_board_state()["counts"]["todo"] == 2000)
+
+
+def test_import_takes_columns_and_a_folder(shell, live):
+    columns = ["--column", "title=Cím", "--column", "status=Szakasz"]
+    assert shell.json(live.person, "import", "-", *columns, input="Cím,Szakasz\nFal,Done")["statuses"] == {
+        "done": 1
+    }
+    for number, folder in enumerate(["tasks", "archive/tasks"]):
+        (file := shell.home / "backlog" / folder / "task.md").parent.mkdir(parents=True)
+        file.write_text(f"---\nid: task-{number}\ntitle: Café\nstatus: To Do\n---\n- [ ] #1 Open")
+    assert shell.json(live.person, "import", str(file))["statuses"] == {"dropped": 1}
+    assert shell.json(live.person, "import", str(shell.home))["statuses"] == {"todo": 1}

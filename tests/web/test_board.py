@@ -175,7 +175,9 @@ def test_a_long_column_leads_to_all_its_tasks(http, live):
 
 def test_pasting_a_list(desktop, server, live):
     desktop.goto(f"{server.url}/tasks/paste?project=garden")
-    desktop.get_by_label("Tasks, one a line").fill("# Spring\n- Mow\n- Paint\n  - Buy paint\n- [x] Rake")
+    desktop.get_by_label("Tasks, one a line").fill(
+        "# Spring\n- [ ] Mow\n- [ ] Paint\n  - [ ] Buy paint\n- [x] Rake"
+    )
     desktop.get_by_role("button", name="Preview").click()
     expect(desktop.get_by_role("heading", name="4 tasks would be created")).to_be_visible()
     assert ready(live) == []

@@ -60,7 +60,7 @@ def files(tmp_path, monkeypatch):
 def busy(board, workspace, person, agent, rival):
     """With `landed`, a workspace with a row in every exported table. Returns its secrets."""
     builder = workspace.member("agent", "builder")
-    person.import_tasks(text="- Parent\n  - Child\u2028é\n- [x] Finished")
+    person.import_tasks(text="- [ ] Parent\n  - [ ] Child\u2028é\n- [x] Finished")
     person.update_task(id="T-1", comment="Mind the gap", labels=["a"], dueAt="2031-01-01", dependsOn=["T-3"])
     person.record_decision(text="Use tabs", reason="Taste", taskId="T-1")
     lease = builder.claim(person.add("Reviewed", needsReview=True, project="p"))

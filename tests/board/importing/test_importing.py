@@ -225,13 +225,13 @@ def test_a_paste_is_read_while_others_write(workspace, person, monkeypatch):
 
 
 def test_the_same_words_under_another_heading_are_another_task(person):
-    first = "# Login\n## Setup\n- [x] Write tests\n- Form\n  - Fields\n    - Check"
+    first = "# Login\n## Setup\n- [x] Write tests\n- [ ] Form\n  - [ ] Fields\n    - [ ] Check"
     for text, created in [
         (first, 4),
         (first, 0),
-        (first.replace("- [x]", "### Done\n-"), 0),
+        (first.replace("- [x]", "### Done\n- [ ]"), 0),
         ("# Billing\n## Setup\n- Write tests", 1),
-        ("# Login\n## Setup\n- Page\n  - Fields\n    - Check", 3),
+        ("# Login\n## Setup\n- [ ] Page\n  - [ ] Fields\n    - [ ] Check", 3),
         ("- Write tests", 1),
     ]:
         assert person.import_tasks(text=text)["created"] == created, text

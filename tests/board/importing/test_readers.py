@@ -11,32 +11,7 @@ from hypothesis import strategies as st
 from claimboard.board.transfer.importing.drafts import BadFile
 from claimboard.board.transfer.importing.links import link
 from claimboard.board.transfer.importing.readers.formats import read
-
-
-def tasks(text, **options):
-    """Title to the other fields that are not at their defaults."""
-    found = {}
-    for task in link(read(text, **options)):
-        draft = task.draft
-        fields = {
-            "status": draft.status != "todo" and draft.status,
-            "priority": draft.priority != "normal" and draft.priority,
-            "description": draft.description,
-            "labels": draft.labels,
-            "project": draft.project,
-            "due": draft.due_at and f"{draft.due_at:%Y-%m-%d %H:%M}",
-            "parent": task.parent and task.parent.draft.title,
-            "after": [blocker.draft.title for blocker in task.depends_on],
-        }
-        assert draft.title not in found
-        found[draft.title] = {name: value for name, value in fields.items() if value}
-    return found
-
-
-def account(text):
-    reading = read(text)
-    link(reading)
-    return {reason: len(places) for reason, places in (reading.skipped | reading.changed).items()}
+from tests.support.importing import account, tasks
 
 
 def jsonl(*records):
@@ -59,19 +34,19 @@ What we have to do before Friday.
   - not a task
   ```
   - [x] Outline
-  - Draft
-     1. Chapter one
+  - [ ] Draft
+     1. [ ] Chapter one
 - [X] Book the room
   * Pay
 <!--
 - not this either
 -->
 ## Done
-+ Choose a name
++ [x] Choose a name
 
 Later:
-1) ~~Print flyers~~
-2) [Read](https://example.org) this, and
+1) [ ] ~~Print flyers~~
+2) [ ] [Read](https://example.org) this, and
 finish the sentence
 """
     launch = {"labels": ["Launch"]}
@@ -80,8 +55,7 @@ finish the sentence
         "Outline": launch | {"status": "done", "parent": "Write the guide"},
         "Draft": launch | {"parent": "Write the guide"},
         "Chapter one": launch | {"parent": "Draft"},
-        "Book the room": launch | {"status": "done"},
-        "Pay": launch | {"status": "done", "parent": "Book the room"},
+        "Book the room": launch | {"status": "done", "description": "* Pay"},
         "Choose a name": launch | {"status": "done"},
         "Print flyers": launch | {"status": "dropped"},
         "[Read](https://example.org) this, and": launch
@@ -358,8 +332,8 @@ def test_a_bad_file_is_refused_with_its_cause(text, cause):
 
 
 def test_a_row_is_not_taken_for_the_header():
-    with pytest.raises(BadFile, match="no title column; it starts with “Titel"):
-        read("Titel;Typ;Zustand\nStreichen;Task;Done\nPutzen;Task;Done", filename="Plan.CSV")
+    with pytest.raises(BadFile, match="no title column; it starts with “Cím"):
+        read("Cím;Típus;Szakasz\nStreichen;Task;Done\nPutzen;Task;Done", filename="Plan.CSV")
 
 
 @pytest.mark.parametrize("index", [("", "", ""), (",", "0,", "1,")])
@@ -391,7 +365,7 @@ def origins(text):
 
 
 def test_a_task_keeps_its_origin_when_its_file_moves_on():
-    assert origins("- [ ] A\n- B") == origins("- New\n- [x] A\n- B")[1:]
+    assert origins("- A\n- B") == origins("- [ ] New\n- [x] A\n- [ ] B")[1:]
     assert origins("Issue key,Summary\nOP-1,Old") == origins("Issue key,Summary\nOP-1,Renamed")
 
 

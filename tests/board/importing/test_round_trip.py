@@ -62,6 +62,7 @@ def full(workspace, person, agent, busy, landed, clock):
     person.send_message(recipient=agent.id, text="And now?")
     agent.agent_inbox()
     person.update_task(id=key, dependsOn=[person.add("Part of it", parent=key)])
+    person.import_tasks(text="Title,URL\nImported,https://example.org/1")
     person.remove_agent(id=worker.id)
     person.update_account(name="Former owner")
     make_up_the_rest(workspace)

@@ -115,6 +115,7 @@ class TaskView(Card):
     position: float
     created_by: str
     created_at: Time
+    source_url: str | None = None
 
 
 def stub_fields(task: Task) -> dict[str, Any]:
@@ -161,4 +162,5 @@ def view(tx: Tx, task: Task) -> TaskView:
         position=task.position,
         created_by=task.created_by,
         created_at=task.created_at,
+        source_url=task.source_url,
     )

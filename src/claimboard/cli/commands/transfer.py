@@ -1,6 +1,7 @@
 """`claimboard import` and `claimboard export`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,9 @@ ITEMS_SHOWN = 5
 
 @commands.command("import")
 @click.argument(
-    "path", type=click.Path(allow_dash=True, path_type=Path), help="A file, or - for standard input."
+    "path",
+    type=click.Path(allow_dash=True, path_type=Path),
+    help="A file, a Backlog.md folder, or - for standard input.",
 )
 @click.option("--dry-run", "dryRun", is_flag=True, help="Report, and change nothing.")
 @click.option("--project", help="For the tasks that name none.")
@@ -30,20 +33,31 @@ ITEMS_SHOWN = 5
     type=click.Choice(["day-first", "month-first"]),
     help="For dates like 01/02/2027.",
 )
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="FIELD=NAME",
+    help="A table's column for a field: status=Stage, say.",
+)
 @click.option("--encoding", help="If not UTF-8 or UTF-16: cp1252, say.")
 @click.option("--verbose", "-v", is_flag=True, help="List every skipped item.")
 @options.as_json
 def import_file(path: Path, verbose: bool, as_json: bool, **query: Any) -> None:
-    """Bring tasks in from a list, CSV, GitHub, Beads, Task Master or an export.
+    """Bring tasks in from a list, CSV, another tracker or an export.
 
+    It reads the files of Jira, Linear, GitHub, Trello, Backlog.md, Beads, Task Master, Spec Kit and Kiro.
     A bad file imports nothing, and a file that is imported again adds only what is new in it.
     """
-    with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
-        data = file.read(MAX_IMPORT_BYTES + 1)
+    if path.is_dir():
+        data = _bundle(path, query.pop("encoding") or "utf-8")
+    else:
+        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+            data = file.read(MAX_IMPORT_BYTES + 1)
+        query["filename"] = _short_path(path)
     if len(data) > MAX_IMPORT_BYTES:
         hint = "Compress a workspace's export with gzip. Split any other file, and import each part."
         raise refusal("too_large", "An import takes up to 100 MiB.", hint)
-    query["filename"] = f"file{path.suffix}" if path.suffix.isascii() else None
     report = _send(data, {name: value for name, value in query.items() if value})
     if as_json:
         print_json(report)
@@ -71,6 +85,30 @@ def export(format: str) -> None:
             sys.stdout.buffer.writelines(response.iter_bytes())
     if format == "jsonl" and response.num_bytes_downloaded > MAX_IMPORT_BYTES:
         note("This export is over 100 MiB. Compress it with gzip before you import it.")
+
+
+def _bundle(folder: Path, encoding: str) -> bytes:
+    """The Markdown files of a folder, or of a project's `backlog` folder, as the one file that the server takes."""
+    folder = folder / "backlog" if (folder / "backlog").is_dir() else folder
+    files = {}
+    for path in sorted(filter(Path.is_file, folder.rglob("*.md"))):
+        try:
+            files[f"{_short_path(folder)}/{_printable(path.relative_to(folder))}"] = path.read_text(encoding)
+        except (UnicodeError, LookupError):
+            hint = "Save it as UTF-8, or name its encoding with --encoding."
+            raise refusal(
+                "invalid_argument", f"{_printable(path)} cannot be read as {encoding}.", hint
+            ) from None
+    return json.dumps({"files": files}, ensure_ascii=False).encode()
+
+
+def _short_path(path: Path) -> str:
+    """The two folders above a Backlog.md task say whether it is archived, or a draft."""
+    return _printable(Path(*Path(os.path.normpath(path.absolute())).parts[-3:]))[-500:]
+
+
+def _printable(path: Path) -> str:
+    return click.format_filename(path.as_posix())
 
 
 def _send(data: bytes, query: dict[str, Any]) -> Any:

@@ -11,6 +11,8 @@ Status = Literal["backlog", "todo", "doing", "verifying", "review", "landing", "
 STATUSES: tuple[Status, ...] = get_args(Status)
 
 REVIEW_MINUTES = 4
+# Pages link to it, so it is never a `javascript:` address.
+SOURCE_URL = r"^(?i:https?)://[^\s\x00-\x1f\x7f-\x9f]{1,2000}$"
 IS_OPEN = "status NOT IN ('done', 'dropped')"
 CAN_BE_DUE = "due_at IS NOT NULL AND status NOT IN ('backlog', 'done', 'dropped')"
 NEARS_REVIEW = "status = 'verifying' AND review_foreseen_at IS NOT NULL"
@@ -97,6 +99,7 @@ class Task(Owned, table=True):
     # Long text comes last, where SQLite need not read past it to reach another column.
     checks: str = "[]"
     people_chose: str | None = None  # policy/choices.py keeps it, from the first edit on.
+    source_url: str | None = None  # Where an imported task came from.
     rework_note: str | None = None
     feedback_text: str | None = None
     description: str = ""

@@ -15,7 +15,7 @@ from claimboard.board.basics.shapes import Input, StoredMoment, as_time
 from claimboard.board.core.tasks import PRIORITIES, Priority
 from claimboard.board.storage.tables import metadata
 from claimboard.board.storage.tables.columns import is_secret
-from claimboard.board.storage.tables.tasks import Status
+from claimboard.board.storage.tables.tasks import SOURCE_URL, Status
 
 VERSION = 1
 # Every table is in one of these two lists. Restoring follows this order, so a table comes after those it needs.
@@ -103,6 +103,7 @@ _JSON_TYPES: dict[str, Any] = {
 }
 _TYPES: dict[str, Any] = {
     "tasks.status": Status,
+    "tasks.source_url": Annotated[str, Field(pattern=re.compile(SOURCE_URL))] | None,
     "tasks.priority": Annotated[Priority, AfterValidator(PRIORITIES.index)],
     # A setting can make it greater on SQLite than PostgreSQL could hold.
     "trees.budget": Annotated[int, Field(ge=0), AfterValidator(lambda runs: min(runs, 2**31 - 1))],

@@ -21,7 +21,9 @@ from claimboard.board.transfer.exporting.layout import RECORD, VERSION
 
 Format = Literal["jsonl", "csv"]
 
-CSV_HEADER = "key,title,status,priority,project,labels,due,parent,depends on,assignee,created,description,id"
+CSV_HEADER = (
+    "key,title,status,priority,project,labels,due,parent,depends on,assignee,created,description,id,url"
+)
 # A task comes once for each of its dependencies, so that nothing need be remembered from one task to the next.
 _TASKS_WITH_BLOCKERS = """SELECT t.*, p.number AS parent, m.name AS assignee, b.number AS blocker FROM tasks t
     LEFT JOIN tasks p ON p.id = t.parent_id LEFT JOIN members m ON m.id = t.assignee_id
@@ -86,6 +88,7 @@ def _cells(rows: list[Any]) -> list[str | None]:
         _time(task.created_at),
         task.description,
         task.id,
+        task.source_url,
     ]
 
 

@@ -9,6 +9,7 @@ from datetime import datetime
 
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import MAX_TEXT
+from claimboard.board.storage.tables.tasks import SOURCE_URL
 from claimboard.board.transfer.importing import vocabulary
 
 MAX_TITLE = 500
@@ -43,10 +44,12 @@ class Draft:
     global_id: str = ""
     description: str = ""
     status: str = ""
+    archived: bool = False
     priority: str = ""
     labels: list[str] = field(default_factory=list)
     headings: list[str] = field(default_factory=list)  # Those above an item of a list that name no status.
     project: str = ""
+    url: str = ""
     due: str = ""
     created: str = ""
     due_at: datetime | None = None
@@ -78,7 +81,7 @@ class Reading:
         self.changed[reason].append((draft, f"{draft} ({excerpt(value)})" if value else str(draft)))
 
     def add(self, draft: Draft) -> None:
-        """Tidies a draft, and puts its status and priority into the board's words."""
+        """Tidies a draft, and puts its status into the board's words."""
         draft.title = one_line(draft.title)
         draft.description = printable(draft.description).strip()
         if not draft.title:
@@ -101,7 +104,9 @@ class Reading:
         draft.labels = labels[:MAX_LABELS]
         draft.project = self._name(draft, draft.project)
         draft.status = self._status(draft)
-        draft.priority = self._priority(draft)
+        if draft.url and not (draft.url.isprintable() and re.fullmatch(SOURCE_URL, draft.url)):
+            self.note("The source's address is not a web address, and is left out", draft, draft.url)
+            draft.url = ""
         self.drafts.append(draft)
 
     def _name(self, draft: Draft, text: str) -> str:
@@ -111,7 +116,10 @@ class Reading:
         return name[:MAX_NAME].rstrip()
 
     def _status(self, draft: Draft) -> str:
-        status = vocabulary.status(draft.status)
+        status = vocabulary.stage(printable(draft.status))
+        if status == vocabulary.ARCHIVED or (draft.archived and status not in ("done", "dropped")):
+            self.note("It was archived and not marked as done, so it is dropped", draft)
+            return "dropped"
         if status is None:
             # No agent takes work from the backlog, so a wrong guess here starts nothing.
             self.note("The status is unknown, so the task is in the backlog", draft, draft.status)
@@ -120,15 +128,6 @@ class Reading:
             self.note("Work in progress arrives as todo", draft, draft.status)
             return "todo"
         return status
-
-    def _priority(self, draft: Draft) -> str:
-        """None that is stated stays so, since a subtask then takes its parent's."""
-        if not draft.priority.strip():
-            return ""
-        priority = vocabulary.priority(draft.priority)
-        if priority is None:
-            self.note("The priority is unknown, so it is normal", draft, draft.priority)
-        return priority or "normal"
 
 
 def printable(text: str) -> str:

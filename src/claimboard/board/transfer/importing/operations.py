@@ -30,8 +30,9 @@ def _plan(store: Store, caller: Caller, args: ImportTasks) -> Plan:
 
 @operation(Who.PEOPLE, prepare=_plan)
 def import_tasks(tx: Tx, args: ImportTasks, plan: Plan) -> Report:
-    """Add up to 1,000 tasks, all or none, from a pasted list, CSV, or the JSON of GitHub, Beads or Task Master.
-    Those that were imported before are skipped. Larger files go to POST /api/v1/import."""
+    """Add up to 1,000 tasks, all or none, from a pasted list, CSV, Backlog.md's task files, or the JSON of GitHub,
+    Trello, Beads or Task Master. Those that were imported before are skipped. columns names a table's columns,
+    each as FIELD=NAME. Larger files go to POST /api/v1/import."""
     if args.dry_run:
         return plan.report
     outcome = Outcome(person_id=tx.caller.id, format=plan.report.format)

@@ -18,6 +18,7 @@ from claimboard.board.transfer.importing.drafts import Draft, Linked, Reading
 from claimboard.board.transfer.importing.readers import formats
 from claimboard.board.transfer.importing.readers.dates import DateOrder
 from claimboard.board.transfer.importing.readers.formats import Format
+from claimboard.board.transfer.importing.readers.headers import Columns, chosen_in
 
 # A batch is one transaction, for which agents' writes wait. These keep it to some tens of milliseconds.
 BATCH_ITEMS = 200
@@ -29,6 +30,7 @@ class Options(Input):
     filename: Annotated[str, StringConstraints(max_length=500)] = ""
     project: Name | None = None
     date_order: DateOrder | None = None
+    columns: Columns = []
     dry_run: bool = False
 
 
@@ -92,7 +94,11 @@ def plan_tasks(store: Store, caller: Caller, text: str, options: Options) -> Pla
             return already_here(tx, origins)
 
     reading = formats.read(
-        text, format=options.format, filename=options.filename, date_order=options.date_order
+        text,
+        format=options.format,
+        filename=options.filename,
+        date_order=options.date_order,
+        columns=chosen_in(options.columns),
     )
     for draft in reading.drafts:
         draft.project = draft.project or options.project or ""
@@ -170,6 +176,7 @@ def _items(new: dict[Linked, Draft]) -> Iterator[dict[str, Any]]:
                 "priority": draft.priority or "normal",
                 "labels": draft.labels,
                 "project": draft.project or None,
+                "source_url": draft.url or None,
                 "due_at": draft.due_at and draft.due_at.timestamp(),
             }
             | ({"created_at": draft.created_at.timestamp()} if draft.created_at else {}),

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from claimboard.board.transfer.importing.drafts import Draft, Reading, describe
 from claimboard.board.transfer.importing.readers.records import Record
+from claimboard.board.transfer.importing.vocabulary import fold
 
-_BLOCKING = {"blocks", "conditional-blocks", "waits-for"}
+_BLOCKING = {"blocks", "conditionalblocks", "waitsfor"}
 _NOT_WORK = {"agent", "role", "rig", "message", "event"}
 _SECTIONS = {
     "design": "Design",
@@ -57,15 +58,17 @@ def _draft(record: Record, reading: Reading) -> Draft:
         due=record.text("due_at"),
         created=record.text("created_at"),
         parent=record.text("parent"),
+        url=record.text("external_ref", "url"),
+        archived=record.flag("archived"),
     )
     if kind := record.text("issue_type"):
         reading.unmapped_fields["issue_type"] += kind != "task"
     for edge in record.many("dependencies"):
         link = Record(edge if isinstance(edge, dict) else {"id": edge}, record.place)
         target, kind = link.text("depends_on_id", "id"), link.text("type", "dependency_type") or "blocks"
-        if kind in _BLOCKING:
+        if fold(kind) in _BLOCKING:
             draft.depends_on.append(target)
-        elif kind != "parent-child":
+        elif fold(kind) != "parentchild":
             reading.note("A link that does not block is left out", draft, f"{kind} {target}")
         elif draft.parent not in ("", target):
             reading.note("A second parent is left out", draft, target)

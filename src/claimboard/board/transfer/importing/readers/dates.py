@@ -9,6 +9,7 @@ from dateutil import parser
 
 from claimboard.board.basics.shapes import can_be_due
 from claimboard.board.transfer.importing.drafts import BadFile, Reading
+from claimboard.board.transfer.importing.readers import months
 
 DateOrder = Literal["day-first", "month-first"]
 
@@ -56,7 +57,8 @@ def _order_in(reading: Reading) -> DateOrder:
     if doubtful and len(shown) != 1:
         raise BadFile(
             f"{doubtful} may have its day or its month first.",
-            "Pass --date-order day-first or month-first (dateOrder in the API), or write it as 2027-01-31.",
+            "Pass --date-order day-first or month-first (dateOrder in the API, Dates in the web form), "
+            "or write it as 2027-01-31.",
         )
     return "day-first" if "day-first" in shown else "month-first"
 
@@ -79,6 +81,13 @@ def _spelled(text: str, day_first: bool) -> datetime:
         return datetime.fromisoformat(text)
     except ValueError:
         text = _JAVASCRIPT_ZONE.sub("", text)
+    try:
+        return _in_words(text, day_first)
+    except ValueError:
+        return _in_words(months.in_english(text), day_first)
+
+
+def _in_words(text: str, day_first: bool) -> datetime:
     day_first = day_first and bool(_DAY_AND_MONTH.match(text))
     # dateutil takes what is missing from its default, so only a whole date is the same under two.
     one, other = (parser.parse(text, default=d, dayfirst=day_first, tzinfos=_zone) for d in _TWO_DEFAULTS)

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 
 from claimboard.board.transfer.importing import vocabulary
 from claimboard.board.transfer.importing.drafts import Draft, Reading
+from claimboard.board.transfer.importing.readers import priorities
 from claimboard.board.transfer.importing.readers.records import Record
-
-_PRIORITY_LABEL = re.compile(r"prio(?:rity)?\W+(.+)|(.+)\Wpriority|(p[0-4]|urgent)", re.IGNORECASE)
 
 
 def read_github(records: Iterable[Record]) -> Reading:
@@ -23,13 +22,15 @@ def read_github(records: Iterable[Record]) -> Reading:
             place=record.place,
             ref=ids[0] if ids else "",
             aliases=ids[1:],
-            global_id=url if re.search(r"/issues/\d+$", url) else "",
+            global_id=global_id(url),
+            url=url,
+            archived=record.flag("archived", "isArchived"),
             title=record.text("title"),
             description=record.text("body", "description"),
             status=reason
             if vocabulary.status(reason) == "dropped"
             else state or _state_without_field(record),
-            priority=record.text("priority") or _priority(labels),
+            priority=record.text("priority") or priorities.among_labels(labels),
             labels=labels,
             project="".join(record.names("milestone", "title")[:1]),
             created=record.text("createdAt", "created_at"),
@@ -41,16 +42,17 @@ def read_github(records: Iterable[Record]) -> Reading:
     return reading
 
 
+def global_id(url: str) -> str:
+    return url if re.search(r"/issues/\d+$", url) else ""
+
+
 def _state_without_field(record: Record) -> str:
-    return "closed" if record.get("closed") or record.get("closedAt") else "open"
-
-
-def _priority(labels: list[str]) -> str:
-    """GitHub has no priorities, so teams use labels such as `P1` or `priority: high`."""
-    for match in filter(None, (_PRIORITY_LABEL.fullmatch(label[:100]) for label in labels)):
-        if priority := vocabulary.priority(match[1] or match[2] or match[3]):
-            return priority
-    return ""
+    """Other JSON with titles is read here too, and has its own name for the status."""
+    if record.get("closed") or record.get("closedAt") or record.flag("done", "completed"):
+        return "closed"
+    return record.text(
+        *(name for name in record.fields if vocabulary.column(name) == "status"), "stage", "column"
+    )
 
 
 def _linked(record: Record, field: str, *, by_url: bool) -> list[str]:

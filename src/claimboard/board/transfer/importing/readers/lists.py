@@ -16,11 +16,14 @@ from claimboard.board.transfer.importing.drafts import Draft, Reading, one_line,
 _ITEM = re.compile(
     r"(?P<bullet>(?:[-*+\u2013\u2014]|\(?\d{1,6}(?:\.\d{1,3})*[.)]|\d{1,3}(?:\.\d{1,3}){1,5}\t|[a-z][.)])"
     r"(?:\s+|$)|[•◦▪▫‣●○■·\uf0b7]\s*|-(?=[^\W\d]|\[))?"
-    r"(?:\[\s{0,2}(?P<box>[xX✓/~-]?)\s?\](?![(:\[])\s*|(?P<glyph>[☐⬜☑☒✅✓✔])\ufe0f?\s*)?"
+    r"(?:\[\s{0,2}(?P<box>[xX✓/~-]?)\s?\](?![(:\[])(?P<optional>\\?\*(?=\s))?\s*|(?P<glyph>[☐⬜☑☒✅✓✔])\ufe0f?\s*)?"
 )
 _BOXES = {"": "todo", "☐": "todo", "⬜": "todo", "/": "doing", "~": "doing", "-": "dropped"}
 # A first line that only says what follows, as the header of a column that was pasted does.
 _NAMES_OF_A_LIST = re.compile("title|summary|name|task(s|name|list)?|todo(s|list)?")
+# A tick such as ✅ also decorates prose, so it counts as a checkbox only beside drawn boxes.
+_TYPED_BOX, _DRAWN_BOX = re.compile(r"[\[☐☑☒]"), re.compile("[☐⬜☑☒]")
+_KIRO_REFERENCE = re.compile(r"(?m)^[ \t]*- [_*]Requirements?: ")
 _HEADING = re.compile(r"#{1,6}(?:\s+(.*)|$)")
 _RULE = re.compile(r"([-*_=])(?: ?\1){2,}")
 _FENCE = re.compile(r"```(?!.*`)|~~~")
@@ -32,9 +35,11 @@ class _Line:
     number: int
     indent: int
     text: str
-    kind: Literal["item", "heading", "plain", "code", "blank"]
+    kind: Literal["item", "heading", "plain", "bullet", "code", "blank"]
     status: str = ""
     level: int = 0
+    marker: str = ""  # An item's bullet and box, as they were written.
+    is_optional: bool = False
 
 
 def starts_an_item(line: str) -> bool:
@@ -48,7 +53,8 @@ def read_list(text: str) -> Reading:
     notes: dict[str, list[str]] = {}
     drafts = []
     after_blank = True
-    for line in _settle_plain_lines(list(_lines(printable(text)))):
+    lines = _only_checkboxes(list(_lines(printable(text))))
+    for line in _settle_plain_lines(_as_kiro_means(lines) if _KIRO_REFERENCE.search(text) else lines):
         place = f"line {line.number}"
         if line.kind == "heading":
             headings = [*(above for above in headings if above.level < line.level), line]
@@ -67,7 +73,9 @@ def read_list(text: str) -> Reading:
             notes.setdefault(owner.ref, []).append(" " * line.indent + line.text)
         else:
             open_items.clear()
-            reading.skip("Text between the items is not a task", place, line.text)
+            is_bullet = line.kind == "bullet"
+            what = "In a list with checkboxes, a plain bullet" if is_bullet else "Text between the items"
+            reading.skip(f"{what} is not a task", place, line.text)
         after_blank = line.kind == "blank"
     for draft in drafts:
         draft.description = textwrap.dedent("\n".join(notes[draft.ref])) if draft.ref in notes else ""
@@ -90,7 +98,7 @@ def _draft(line: _Line, headings: list[_Line], parent: Draft | None) -> Draft:
         ref=f"line {line.number}",
         title=title,
         status=status,
-        labels=topics[-1:],
+        labels=topics[-1:] + ["optional"] * line.is_optional,
         headings=list(filter(None, topics)),
         parent=parent.ref if parent else "",
     )
@@ -100,7 +108,9 @@ def _owner(line: _Line, open_items: list[tuple[int, Draft]], after_blank: bool) 
     """The item that a line of text describes: the one it is indented under, or whose sentence it ends."""
     if open_items and not after_blank and line.text[:1].islower():
         return open_items[-1][1]
-    return next((draft for indent, draft in reversed(open_items) if indent < line.indent), None)
+    above = next((draft for indent, draft in reversed(open_items) if indent < line.indent), None)
+    # A plain bullet is often not indented under its checkbox.
+    return above or (open_items[0][1] if open_items and not after_blank and line.kind == "bullet" else None)
 
 
 def _lines(text: str) -> Iterator[_Line]:
@@ -131,7 +141,46 @@ def _classify(number: int, raw: str) -> _Line:
     if not marker or not marker.end():
         return _Line(number, indent, text, "plain")
     box = marker["glyph"] or marker["box"]
-    return _Line(number, indent, text[marker.end() :], "item", "" if box is None else _BOXES.get(box, "done"))
+    status = "" if box is None else _BOXES.get(box, "done")
+    return _Line(
+        number,
+        indent,
+        text[marker.end() :],
+        "item",
+        status,
+        marker=marker[0],
+        is_optional=bool(marker["optional"]),
+    )
+
+
+def _only_checkboxes(lines: list[_Line]) -> list[_Line]:
+    """Where a list has checkboxes, its other bullets are notes, or a legend."""
+    is_typed = any("[" in line.marker for line in lines)
+    if not is_typed and not any(_DRAWN_BOX.search(line.marker) for line in lines):
+        return lines
+    return [
+        replace(line, kind="bullet", text=line.marker + line.text)
+        if line.kind == "item" and not (_TYPED_BOX.search(line.marker) if is_typed else line.status)
+        else line
+        for line in lines
+    ]
+
+
+def _as_kiro_means(lines: list[_Line]) -> list[_Line]:
+    """Kiro marks work in progress with `[-]`, and need not indent task 2.1 under task 2."""
+    meant, deeper, group = [], 0, ""
+    for line in lines:
+        if line.kind == "item":
+            number = re.match(r"(\d+)\.(\d)?", line.text)
+            deeper = 2 * bool(number and number[2] and number[1] == group and not line.indent)
+            group = number[1] if number and not number[2] else group
+        status = "doing" if line.status == "dropped" else line.status
+        meant.append(
+            replace(
+                line, status=status, indent=line.indent + deeper * (line.kind == "item" or line.indent > 0)
+            )
+        )
+    return meant
 
 
 def _settle_plain_lines(lines: list[_Line]) -> Iterator[_Line]:
@@ -141,6 +190,7 @@ def _settle_plain_lines(lines: list[_Line]) -> Iterator[_Line]:
     plain = sum(
         line.kind == "plain" and line.indent == margin and line.text[-1] not in ".:" for line in lines
     )
+    has_boxes = any(_TYPED_BOX.search(line.marker) or _DRAWN_BOX.search(line.marker) for line in lines)
     bulleted = items > 0 and (items >= plain or any(line.kind == "heading" for line in lines))
     first = next((line for line in lines if line.kind != "blank"), None)
     for line, below in zip(lines, [*lines[1:], _Line(0, 0, "", "blank")], strict=True):
@@ -150,6 +200,8 @@ def _settle_plain_lines(lines: list[_Line]) -> Iterator[_Line]:
             yield replace(line, kind="heading", text="", level=7)
         elif line.indent == margin and _reads_as_heading(line, below):
             yield replace(line, kind="heading", text=line.text.strip("*_: "), level=7)
+        elif has_boxes:
+            yield line
         elif not bulleted or (line.indent == margin and below.kind == "item" and below.indent > margin + 1):
             yield replace(line, kind="item")
         else:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from claimboard.board.transfer.importing import vocabulary
 from claimboard.board.transfer.importing.drafts import BadFile, Draft, Reading, excerpt
 
 _NOT_SPACE = re.compile(r"\S")
@@ -35,16 +36,28 @@ class Record:
         self.place = place = excerpt(place)
         if not isinstance(value, dict):
             raise BadFile(f"Expected a JSON object at {place}, but found {excerpt(repr(value))}.", _RESAVE)
-        self._fields: dict[str, Any] = value
+        self.fields: dict[str, Any] = value
+        self._spelled = {name.strip().lower(): name for name in value}
         self._unread = set(value)
 
     def get(self, *names: str) -> Any:
-        """The first of these fields that has a value."""
-        self._unread.difference_update(names)
-        for name in names:
-            if self._fields.get(name) not in (None, ""):
-                return self._fields[name]
+        """The first of these fields, in any letter case, that has a value."""
+        present = [name if name in self.fields else self._spelled.get(name.lower()) for name in names]
+        self._unread.difference_update(present)
+        for name in present:
+            if name and self.fields[name] not in (None, ""):
+                return self.fields[name]
         return None
+
+    def holds_list(self, name: str) -> bool:
+        return isinstance(self.get(name), list)
+
+    def flag(self, *names: str) -> bool:
+        return vocabulary.tick(self.text(*names)) == "done"
+
+    def number(self, name: str) -> float:
+        text = self.text(name)
+        return float(text) if re.fullmatch(r"\d{1,20}(\.\d+)?", text) else 0
 
     def text(self, *names: str) -> str:
         return self.as_text(self.get(*names), names[0])
@@ -68,4 +81,4 @@ class Record:
 
     def add_to(self, reading: Reading, draft: Draft) -> None:
         reading.add(draft)
-        reading.unmapped_fields.update(excerpt(name) for name in self._unread if self._fields[name])
+        reading.unmapped_fields.update(excerpt(name) for name in self._unread if self.fields[name])

@@ -6,7 +6,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 
 from claimboard.board.basics.shapes import MAX_TEXT
@@ -22,137 +21,81 @@ from claimboard.board.transfer.importing.drafts import (
     one_line,
     too_large,
 )
-from claimboard.board.transfer.importing.readers.lists import starts_an_item
+from claimboard.board.transfer.importing.readers import headers
+from claimboard.board.transfer.importing.readers.headers import Chosen, Header
 
-_SEPARATORS = ",;\t|"
-_LINES_ABOVE_HEADER = 20
-# Where several columns have one role, the first spelling here wins.
-_COLUMNS = vocabulary.by_spelling(
-    {
-        "title": "title, summary, task name, task title, task, name, subject, card name, item, todo",
-        "description": "description, details, body, notes, note, card description, acceptance criteria",
-        "id": "issue key, key, id, issue id, task id, identifier, number, ref, no, uuid",
-        "status": "status, state",
-        "category": "status category",
-        "resolution": "resolution",
-        "ticked": "done, complete, completed, finished, completed at",
-        "priority": "priority, prio",
-        "labels": "labels, label, tags, tag",
-        "project": "project, project name",
-        "due": "due, due date, due at, due on, due by, deadline",
-        "created": "created, created at, created on, created date, date created",
-        "parent": "parent key, parent, parent id, parent issue, parent task, epic link,"
-        "custom field (epic link)",
-        "depends_on": "depends on, dependencies, blocked by, inward issue link (blocks)",
-        "blocks": "blocks, blocking, outward issue link (blocks)",
-    }
-)
-_RANK = {name: rank for rank, name in enumerate(_COLUMNS)}
-_ALSO_VALUES = {"task", "item", "note", "todo", "done", "complete", "completed", "finished", "no", "blocking"}
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_REPEATABLE = {"description", "id", "labels", "parent", "depends_on", "blocks"}
+_STATUS_FIELDS = {"status", "category", "ticked"}
+_TOTALS = {"total", "totals", "grandtotal", "sum", "summe", "gesamt", "totale", "totaal"}
+_ROWS_SAMPLED = 200
 
 csv.field_size_limit(10 * MAX_TEXT)  # The longest description, with its guards, passes the usual limit.
 
 
-@dataclass(frozen=True)
-class Header:
-    line: int
-    separator: str
-    names: list[str]
-
-    @property
-    def roles(self) -> set[str]:
-        return {_COLUMNS[name] for name in map(vocabulary.fold, self.names) if name in _COLUMNS}
-
-    @property
-    def may_be_a_row(self) -> bool:
-        return _ALSO_VALUES.issuperset(_COLUMNS.keys() & map(vocabulary.fold, self.names))
-
-
-def looks_like_table(text: str) -> bool:
-    header = _find_header(text)
-    if header is None:
-        return False
-    lines = _first_lines(text)
-    if any(map(starts_an_item, lines[: header.line])):
-        return False
-    below = [line for line in lines[header.line :] if line.strip()]
-    aligned = len(header.names) > 1 and bool(below) and all(header.separator in line for line in below)
-    return len(header.roles) > 1 or ("title" in header.roles and aligned)
-
-
-def read_table(text: str) -> Reading:
-    header = _find_header(text)
-    if header is None or "title" not in header.roles:
-        found = header.separator.join(header.names) if header else text
-        raise BadFile(
-            f"The table has no title column; it starts with “{excerpt(found)}”.",
-            "Give it a header row, and call the column of task titles Title.",
-        )
+def read_table(text: str, chosen: Chosen) -> Reading:
+    header = headers.header_of(text, chosen)
     names = [vocabulary.fold(name) for name in header.names]
     source = (
-        "jira" if "issuekey" in names else "linear" if {"id", "team", "cyclenumber"} <= {*names} else "csv"
+        "jira" if "key" in header.roles else "linear" if {"id", "team", "cyclenumber"} <= {*names} else "csv"
     )
     reading = Reading(source, id_prefix="" if source == "csv" else f"{source}:")
-    roles = _roles_by_column(names)
-    for number, line in enumerate(_first_lines(text)[: header.line - 1], 1):
-        if line.strip(f'{_SEPARATORS}" '):
+    roles, may_hide_status = _with_status(text, header)
+    for number, line in enumerate(headers.first_lines(text)[: header.line - 1], 1):
+        if line.strip(f'{headers.SEPARATORS}" '):
             reading.skip("It stands above the header", f"line {number}", line)
     for (place, cells), following in pairwise(chain(_rows(text, header), [("", {})])):
         row: defaultdict[str, dict[int, str]] = defaultdict(dict)
-        for index in sorted(cells.keys() & roles.keys(), key=lambda index: (_RANK[names[index]], index)):
-            row[roles[index]][index] = cells[index]
+        for index, role in roles.items():
+            if index in cells:
+                row[role][index] = cells[index]
         draft = _draft(place, row, header)
         draft.global_id = _global_id(draft, reading)
         if draft.global_id and draft.title and not one_line(draft.title):
             draft.title = draft.ref  # Or a task whose title is all control characters would be lost.
         title = vocabulary.fold(draft.title[:40])
-        if _COLUMNS.get(title) == "title" and all(
-            vocabulary.fold(cell) == names[i] for i, cell in cells.items()
-        ):
+        if title in names and all(vocabulary.fold(cell) == names[i] for i, cell in cells.items()):
             reading.skip("It repeats the header", place)
-        elif not (following[0] or draft.global_id) and title in ("total", "totals", "grandtotal", "sum"):
+        elif title in _TOTALS and not following[0] and (not draft.global_id or draft.ref.isdigit()):
             reading.skip("A totals row is not a task", place)
         else:
+            if may_hide_status and not draft.status:
+                draft.status = "backlog"
+                reading.note(
+                    "No column is known as the status, so the task is in the backlog; "
+                    "name it with the column option status=NAME, or say status= if there is none",
+                    draft,
+                )
             reading.add(draft)
             unmapped = (excerpt(header.names[i]) or f"column {i + 1}" for i in cells if i not in roles)
             reading.unmapped_fields.update(dict.fromkeys(unmapped, 1))
     return reading
 
 
-def _first_lines(text: str) -> list[str]:
-    return text[:200_000].split("\n")[:_LINES_ABOVE_HEADER]
-
-
-def _find_header(text: str) -> Header | None:
-    """The first line that, cut at one of the separators, names the most columns that are known."""
-    lines = _first_lines(text)
-    candidates: list[Header] = []
-    for separator in _SEPARATORS:
-        widest = 0
-        for number, line in enumerate(lines, 1):
-            cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))
-            header = Header(number, separator, [name.strip() for name in cells])
-            width = sum(map(bool, header.names))
-            # A row may hold "Task" or "Done" too. But titles are narrower than their table, and headers are not.
-            could_be_header = header.roles and (width > widest or len(header.roles) > 2)
-            has_rival = width <= widest or any(len(earlier.roles) > 1 for earlier in candidates)
-            if could_be_header and not (has_rival and header.may_be_a_row):
-                candidates.append(header)
-            widest = max(widest, width)
-    return max(
-        candidates, key=lambda each: (len(each.roles), "title" in each.roles, -each.line), default=None
+def _with_status(text: str, header: Header) -> tuple[dict[int, str], bool]:
+    """The field of each column, with a status that goes by another name; and whether one may yet be hidden."""
+    if _STATUS_FIELDS & header.roles or "status" in header.chosen:
+        return header.fields, False
+    sample: defaultdict[int, list[str]] = defaultdict(list)
+    for _, cells in islice(_rows(text, header), _ROWS_SAMPLED):
+        for index, cell in cells.items():
+            sample[index].append(cell[:200])
+    unknown = {index: cells for index, cells in sample.items() if index not in header.fields}
+    meanings = {index: list(map(vocabulary.stage, cells)) for index, cells in unknown.items()}
+    likely = [
+        index
+        for index, each in meanings.items()
+        if re.search(r"(?i)status|\bstage\b", header.names[index])
+        or "done" in each
+        or each.count(None) * 2 < len(each)
+    ]
+    if len(likely) == 1:
+        return header.fields | {likely[0]: "status"}, False
+    # Every tracker has statuses, and a header whose title had to be named is in words that are not known.
+    is_of_issues = any(all(map(headers.ISSUE_KEY.fullmatch, cells)) for cells in unknown.values())
+    is_foreign = "title" in header.chosen or any(not header.names[index].isascii() for index in unknown)
+    return header.fields, bool(likely) or (is_of_issues and len(unknown) > 1) or (
+        is_foreign and bool(unknown)
     )
-
-
-def _roles_by_column(names: list[str]) -> dict[int, str]:
-    roles: dict[int, str] = {}
-    for _, index in sorted((_RANK[name], index) for index, name in enumerate(names) if name in _COLUMNS):
-        role = _COLUMNS[names[index]]
-        if role in _REPEATABLE or role not in roles.values():
-            roles[index] = role
-    return roles
 
 
 def _rows(text: str, header: Header) -> Iterator[tuple[str, dict[int, str]]]:
@@ -187,7 +130,7 @@ def _draft(place: str, row: defaultdict[str, dict[int, str]], header: Header) ->
         parts = (part.strip() for cell in row[role].values() for part in re.split(r"[,;\n]", cell))
         return [part for part in parts if part]
 
-    ids = list(map(_id, row["id"].values()))
+    ids = list(map(_id, [*row["key"].values(), *row["id"].values()]))
     further_texts = [(header.names[index], text) for index, text in row["description"].items()][1:]
     return Draft(
         place=place,
@@ -196,6 +139,8 @@ def _draft(place: str, row: defaultdict[str, dict[int, str]], header: Header) ->
         title=first("title"),
         description=describe(first("description"), further_texts),
         status=_status(first("status"), first("category"), first("resolution"), first("ticked")),
+        archived=vocabulary.tick(first("archived")) in ("done", vocabulary.ARCHIVED),
+        url=first("url"),
         priority=first("priority"),
         labels=listed("labels"),
         project=first("project"),
@@ -214,21 +159,24 @@ def _global_id(draft: Draft, reading: Reading) -> str:
 
 
 def _id(cell: str) -> str:
-    """Spreadsheets take an id for a number, and may save 12 as 12.0, or 10001 as 10,001."""
+    """Spreadsheets take an id for a number, and may save 12 as 12.0, or 10001 as 10,001 or 1.0001E+04."""
     text = unicodedata.normalize("NFKC", cell)
     if re.fullmatch(r"\d{1,3}([,. ]\d{3})+", text):
         return re.sub(r"\D", "", text)
+    if re.fullmatch(r"\d(\.\d{1,15})?[eE]\+?(0?\d|1[0-4])", text) and float(text).is_integer():
+        return str(int(float(text)))
     return text.removesuffix(".0") if re.fullmatch(r"\d+\.0", text) else text
 
 
 def _status(status: str, category: str, resolution: str, ticked: str) -> str:
-    if vocabulary.status(resolution) == "dropped":
-        return resolution
-    if status and vocabulary.status(status):
+    """A word that is not known is passed on, and never becomes `todo` for lack of a tick."""
+    resolved, tick = vocabulary.resolution(resolution), vocabulary.tick(ticked)
+    if resolved == "dropped":
+        return resolved
+    if status and vocabulary.stage(status):
         return status
-    # A `Completed` column holds a tick, or the date on which the work was finished.
-    if ticked and (
-        meaning := vocabulary.tick(ticked) or (re.search(r"\d{4}|\d[/.]\d+[/.]\d", ticked) and "done")
-    ):
-        return meaning
-    return category or status or ticked
+    if tick == "done":
+        return tick
+    if category and vocabulary.stage(category):
+        return category
+    return resolved or status or category or (ticked and (tick or ticked))
