@@ -26,6 +26,12 @@ def origin_of(request: Request) -> str:
     return f"{request.scope['scheme']}://{request.headers['host'].lower()}"
 
 
+def is_from_this_machine(request: Request) -> bool:
+    """A proxy on this machine may hide its visitors' addresses, but not the name by which they came."""
+    host = request.client.host if request.client else ""
+    return is_loopback(origin_of(request)) and host in ("127.0.0.1", "::1")
+
+
 def peer_of(request: Request) -> str:
     """Whom attempts are counted against. One household has a whole IPv6 network."""
     host = request.client.host if request.client else ""

@@ -74,19 +74,23 @@ def _endpoint(board: Board, operation: Operation) -> Callable[[Request], Awaitab
     async def endpoint(request: Request) -> Response:
         try:
             caller = await authenticate(board, request)
-            result = await board.call(caller, operation.name, await _arguments(request))
+            result = await board.call(caller, operation.name, await arguments_of(request))
         except ClientDisconnect:
             return Response(status_code=400)
         except Exception as error:
             return refused(as_refusal(error, operation.name))
-        return Response(
-            result.model_dump_json(), headers={"Cache-Control": "no-store"}, media_type="application/json"
-        )
+        return answered(result)
 
     return endpoint
 
 
-async def _arguments(request: Request) -> Any:
+def answered(result: BaseModel) -> Response:
+    return Response(
+        result.model_dump_json(), headers={"Cache-Control": "no-store"}, media_type="application/json"
+    )
+
+
+async def arguments_of(request: Request) -> Any:
     query = request.query_params
     if request.method == "GET":
         if repeated := [name for name in query if len(query.getlist(name)) > 1]:

@@ -99,12 +99,12 @@ async def learn(board: Board, person: Caller, client_id: str, redirect_uri: str)
         document = await _fetch(board, client_id)
         name, redirect_uris, fetched = str(document.client_name), document.redirect_uris, True
     except FetchError as error:
+        if fetched_at and isinstance(error, Unreachable):
+            return  # The last copy stands, with only the redirects that it names.
         # A server with no way to the internet must still serve a program on the person's own machine. That
         # program could as well have registered, so it gains nothing, and the page says that it is unconfirmed.
         if not (isinstance(error, Unreachable) and _is_plain(redirect_uri) and is_loopback(redirect_uri)):
             raise _unusable(str(error)) from None
-        if fetched_at:
-            return
         name, redirect_uris, fetched = _readable(urlsplit(client_id).hostname), [redirect_uri], False
     described = {"url": client_id, "name": name, "redirectUris": redirect_uris, "fetched": fetched}
     await board.call(person, "describe_client", described)

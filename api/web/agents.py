@@ -27,6 +27,10 @@ async def show_agents(visit: Visiting, after: str = "", cursor: str = "") -> Res
 
 @router.get("/agents/{id}")
 async def show_agent(visit: Visiting, id: str, cursor: str = "") -> Response:
+    if revoked := await visit.read(agents.revoked, id):
+        worked_on = await visit.call("search", assignee=id)
+        threads = await visit.call("list_threads", member=id, cursor=cursor)
+        return await visit.show("agent_revoked.html", agent=revoked, tasks=worked_on.tasks, threads=threads)
     agent = await visit.read(view_agent, id)
     held = await visit.read(agents.held_tasks, [agent.id])
     threads = await visit.call("list_threads", member=agent.id, cursor=cursor)

@@ -103,7 +103,7 @@ def _facts(tx: Tx, request: Request) -> dict[str, Any]:
     _, grant = _validated(tx, request)
     client = grant.request.client.row
     agents = members.choices(tx, "agent")
-    last = connections.last_agent_of(tx, client.name)
+    last = connections.last_agent_of(tx, client)
     if last and last not in agents:
         agents.insert(0, last)
     # Claude Code adds the server's name in brackets.

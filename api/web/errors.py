@@ -31,6 +31,8 @@ def in_plain_words(refusal: Refusal) -> str:
     if message.startswith(f"{field}: "):
         name = field.split(".")[-1].split("[")[0]
         message = text.spaced(name).capitalize() + message.removeprefix(field)
+    if "CLAIMBOARD_" in refusal.hint:  # It names a setting, which only a person can change.
+        return f"{message.removesuffix('.')}. {refusal.hint}"
     hint_is_for_programs = field or refusal.code == "not_found" or "_" in refusal.hint
     return message if hint_is_for_programs else f"{message} {refusal.hint}"
 

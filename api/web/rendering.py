@@ -17,6 +17,7 @@ from claimboard.api.calls import board_of
 from claimboard.api.web import text
 from claimboard.api.web.assets import asset
 from claimboard.api.web.session import visitor
+from claimboard.board.basics.shapes import as_time
 from claimboard.board.core import check_kinds, checks, inbox_kinds
 from claimboard.board.pages import inbox
 
@@ -37,6 +38,7 @@ templates.filters |= {
     "spaced": text.spaced,
     "json": partial(json.dumps, ensure_ascii=False),
     "zip": zip,
+    "moment": as_time,
     "options": lambda members: [(member.id, member.name) for member in members],
     "checksum": lambda name: crc32(name.encode()),
     "described": lambda task_checks: [verdict.label for verdict in checks.plan(task_checks, [])],

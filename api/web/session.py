@@ -77,7 +77,9 @@ async def signed_in(request: Request) -> Caller:
 
 async def send_to_sign_in(request: Request, needed: SignInNeeded) -> Response:
     """Signing in then leads back to the page that was asked for, or to the one whose form was posted."""
-    page = str(request.url) if _only_reads(request) else request.headers.get("referer", "")
+    # A post with a query goes to its own page, such as consent's. Browsers cut a long Referer, or leave it out.
+    is_page = _only_reads(request) or request.url.query
+    page = str(request.url) if is_page else request.headers.get("referer", "")
     back = re.sub(r"^https?://[^/]*", "", page)
     response = RedirectResponse(f"/signin?{urlencode({'next': back})}", 303)
     return with_cookie(request, response, "") if needed.drop_cookie else response

@@ -71,7 +71,9 @@ async def withdraw(visit: Visiting, id: Posted) -> Response:
 @router.post("/members/remove")
 async def remove(visit: Visiting, id: Posted) -> Response:
     removed = await visit.call("remove_person", id=id)
-    return redirect("/settings/members", f"{removed.name} was removed")
+    agents = ", ".join(removed.agents_without_tokens)
+    also = f", and {agents} can no longer act" if agents else ""
+    return redirect("/settings/members", f"{removed.name} was removed{also}")
 
 
 async def _show_link(visit: Visiting, name: str, link: Any) -> Response:

@@ -5,7 +5,8 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from claimboard.api.addresses import peer_of
+from claimboard.api import admin_commands
+from claimboard.api.addresses import is_from_this_machine, peer_of
 from claimboard.api.calls import board_of
 from claimboard.api.web.errors import in_plain_words
 from claimboard.api.web.forms import Posted
@@ -57,16 +58,32 @@ async def join_page(request: Request, token: str) -> Response:
 
 
 @router.post("/join/{token}")
-async def join(request: Request, token: str, name: Posted = "", password: Posted = "") -> Response:
+async def join(
+    request: Request,
+    token: str,
+    name: Posted = "",
+    password: Posted = "",
+    workspace: Posted = "",
+    purpose: Posted = "",
+) -> Response:
     try:
         _require_public_scheme(request)
-        joined = await _call_as_stranger(request, "join", token=token, name=name, password=password)
+        joined = await _join_or_sign_in(request, token, workspace, name=name, password=password)
     except Refusal as refusal:
         return await _join_form(
             request, token, refusal.http_status, name=name, problem=in_plain_words(refusal)
         )
-    first_page = "/connect" if joined.purpose == "first_run" else "/inbox"
-    return await let_in(request, joined.session_key, first_page)
+    return await let_in(request, joined.session_key, "/connect" if purpose == "first_run" else "/inbox")
+
+
+async def _join_or_sign_in(request: Request, token: str, workspace: str, **typed: str) -> Any:
+    """A form that is sent again finds its link used up, and holds the password that it has just set."""
+    try:
+        return await _call_as_stranger(request, "join", token=token, **typed)
+    except Refusal as refusal:
+        if refusal.code != "not_found":
+            raise
+    return await _call_as_stranger(request, "sign_in", workspace=workspace, **typed, address=peer_of(request))
 
 
 async def let_in(request: Request, session_key: str, next_page: str, flash: str = "") -> Response:
@@ -81,6 +98,8 @@ async def _call_as_stranger(request: Request, procedure: str, /, **arguments: st
 
 async def _sign_in_form(request: Request, status_code: int, **context: str) -> Response:
     in_use = await board_of(request).read(None, passwords.workspaces_in_use)
+    if is_from_this_machine(request):  # The server's paths are no business of other strangers.
+        context["link_command"] = admin_commands.command(board_of(request), "link")
     return await render(request, "signin.html", status_code, workspaces=len(in_use), **context)
 
 

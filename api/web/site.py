@@ -13,6 +13,7 @@ from claimboard.api.web import (
     errors,
     inbox,
     live,
+    logins,
     push,
     receivers,
     settings,
@@ -26,7 +27,7 @@ from claimboard.board.basics.refusals import Refusal
 # /tasks/new must come before /tasks/{key}.
 PAGES = (
     *(assets, live, inbox, columns, task_forms, tasks, agents, push),
-    *(signin, consent, settings, receivers, connect),
+    *(signin, consent, logins, settings, receivers, connect),
 )
 
 

@@ -122,3 +122,18 @@ def test_an_outage_does_not_loosen_a_document_that_was_read(publish, site, owner
     site.online = False
     clock.advance(hours=1)
     assert owners_browser.get(client.address()).status_code == 400
+
+
+def test_a_client_keeps_its_agent_and_its_row_through_a_failed_fetch(
+    publish, site, owners_browser, person, rival, clock
+):
+    client, site.online = publish(), False
+    client.connect(owners_browser, rival)
+    for is_online in True, False:
+        site.online = is_online
+        clock.advance(minutes=5)
+        page = owners_browser.get(client.address(redirect_uri=REMOTE)).text
+        assert "Connect Published?" in page
+        assert ('value="existing" checked' in page, f'value="{rival.id}" selected' in page) == (True, True)
+        client.connect(owners_browser, rival)
+    assert [row["label"] for row in person.list_tokens(kind="oauth")["tokens"]] == ["Published"]

@@ -1,6 +1,7 @@
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
 
 import pytest
 from authlib.oauth2.rfc8414 import AuthorizationServerMetadata
@@ -276,3 +277,33 @@ def test_plain_http_to_another_machine_is_refused_with_the_remedy(client, strang
     assert "needs HTTPS" in stranger.post("/oauth/token", headers=host).text
     assert "needs HTTPS" in owners_browser.get(client.address(), headers=host).text
     assert "cannot sign in through the browser" in owners_browser.get("/connect", headers=host).text
+
+
+def test_allowing_twice_makes_one_agent_and_one_row(client, owners_browser, person, stranger):
+    form = {"decision": "allow", "act_as": "new", "name": "builder"}
+    first, _ = (returned(owners_browser.post(client.address(), data=form))["code"] for _ in range(2))
+    assert client.works(client.exchange(first).json())
+    assert [row["memberName"] for row in person.list_tokens(kind="oauth")["tokens"]] == ["builder"]
+    assert "already called" in owners_browser.post(OAuthClient(stranger).address(), data=form).text
+
+
+def test_a_sign_in_that_ends_at_the_consent_page_leads_back_to_it(client, owners_browser):
+    owners_browser.post("/signout")
+    sent_to = owners_browser.post(client.address(), data={"decision": "allow"}).headers["location"]
+    assert sent_to == f"/signin?{urlencode({'next': client.address()})}"
+
+
+def test_a_clients_sign_ins_are_one_row_and_are_disconnected_together(
+    client, stranger, owners_browser, person, agent, rival
+):
+    again = OAuthClient(stranger)  # It has registered anew, or is on another machine.
+    signed_in = [(each, each.connect(owners_browser, agent)) for each in (client, client, again)]
+    elsewhere = client.connect(owners_browser, rival)
+    rows = person.list_tokens(kind="oauth")["tokens"]
+    assert [(row["memberName"], row["signIns"]) for row in rows] == [("rival", 1), ("agent", 3)]
+    again.revoke(signed_in[2][1]["refresh_token"])
+    assert [each.works(tokens) for each, tokens in signed_in] == [True, True, False]
+    [row] = person.list_tokens(kind="oauth", member=agent.id)["tokens"]
+    person.revoke_token(tokenId=row["tokenId"])
+    assert [each.works(tokens) for each, tokens in signed_in] == [False] * 3
+    assert client.works(elsewhere)

@@ -1,4 +1,7 @@
 import asyncio
+import html
+import re
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -85,3 +88,39 @@ def test_a_mistyped_name_creates_nothing(empty):
         assert (result.exit_code, result.stdout) == (1, "")
         assert "There is no" in result.stderr
     assert run_admin(empty, "people").stdout == "default\tBen\towner\n"
+
+
+@pytest.mark.parametrize("command", ["link", "people", "owner Ben", "backup saved"])
+def test_a_place_with_no_board_is_refused_and_nothing_is_made(
+    tmp_path, new_database_url, monkeypatch, command
+):
+    monkeypatch.chdir(tmp_path)
+    for url in new_database_url(), f"sqlite:///{tmp_path}/wrong.db":
+        arguments = ["admin", *command.split(), "--data-dir", "wrong"]
+        result = CliRunner().invoke(main, arguments, env={"CLAIMBOARD_DATABASE_URL": url})
+        assert (result.exit_code, result.stdout, list(tmp_path.iterdir())) == (1, "", [])
+        assert "There is no board in" in result.stderr
+
+
+def test_the_sign_in_pages_command_works_as_pasted_and_its_link_has_the_servers_port(server, tmp_path):
+    [command] = re.findall(r"<pre>(.*admin link.*)</pre>", html.unescape(server.http.get("/signin").text))
+    bare = {"HOME": str(tmp_path), "PATH": ""}
+    pasted = subprocess.run(command, shell=True, env=bare, cwd=tmp_path, capture_output=True, text=True)
+    assert pasted.stdout.startswith(f"{server.url}/join/"), pasted.stderr
+    assert server.http.get(pasted.stdout.strip()).status_code == 200
+    assert "No server" not in pasted.stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "words"),
+    [
+        ("PUBLIC_URL", "https://example.com/board", "cannot have a path (/board), since"),
+        ("PUBLIC_URL", "example.com", "must be an http or https address"),
+        ("MAIL_FROM", "board", "must look like board@example.com"),
+        ("WORKER_BUILD_ID", "a b", "must be up to 100 letters"),
+    ],
+)
+def test_a_setting_of_the_wrong_form_is_refused_in_words(tmp_path, setting, value, words):
+    arguments = ["admin", "people", "--data-dir", str(tmp_path)]
+    result = CliRunner().invoke(main, arguments, env={f"CLAIMBOARD_{setting}": value})
+    assert result.stderr.startswith(f"claimboard: CLAIMBOARD_{setting}: {words}")

@@ -1,4 +1,5 @@
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -8,6 +9,7 @@ from claimboard.api.web import assets, site
 from claimboard.api.web.session import KEY_HEADER, cookie_name
 from claimboard.board.authentication import credentials, recovery, sessions
 from tests.support.sessions import handed_key, new_session
+from tests.support.workspace import refused
 
 PASSWORD = "café on the corner"
 
@@ -255,3 +257,59 @@ def test_the_database_holds_no_secret(owner, workspace):
     cookies = [cookie.value for cookie in owner.cookies.jar]
     for secret in PASSWORD, link.rpartition("/")[2], owner.headers[KEY_HEADER], *cookies:
         assert secret not in stored
+
+
+def test_a_join_that_is_sent_twice_signs_its_own_person_in(workspace, person, new_visitor):
+    link = path(person.invite_person(name="Ben")["url"])
+    form = {"workspace": workspace.name, "name": "Ben", "password": PASSWORD}
+    browsers = [new_visitor(), new_visitor()]
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda browser: browser.post(link, data=form), browsers))
+    assert all(map(is_signed_in, browsers))
+    assert "does not work" in new_visitor().post(link, data=form | {"password": "another long password"}).text
+    assert len(person.list_people()["people"]) == 2
+
+
+def test_a_second_invitation_ends_with_joining_and_with_removal(workspace, person, stranger):
+    names = ("Ben", "BEN", "Benjamin", "Cai", "Dee")
+    links = {name: path(person.invite_person(name=name)["url"]) for name in names}
+    stranger.post(links["Ben"], data={"name": "Benjamin", "password": PASSWORD})
+    person.remove_person(id=workspace.member("person", "Cai").id)
+    assert [name for name, link in links.items() if stranger.get(link).status_code == 200] == ["Dee"]
+
+
+def test_nobody_joins_or_is_invited_under_anothers_address(person, stranger):
+    person.update_account(email="ann@example.com")
+    link = path(person.invite_person(name="Ben")["url"])
+    answer = stranger.post(link, data={"name": "Ann@Example.com", "password": PASSWORD})
+    assert (answer.status_code, "already signs in as" in answer.text) == (409, True)
+    with refused("name_taken"):
+        person.invite_person(name="ann@example.com")
+
+
+def test_a_new_password_lifts_the_lockout_at_every_address(owner, workspace, attempt, new_visitor, stranger):
+    for guesser in stranger, *(new_visitor() for _ in range(5)):
+        assert [attempt(guesser, "a guess").status_code for _ in range(5)] == [401] * 5
+    assert (attempt(stranger).status_code, attempt(new_visitor()).status_code) == (429, 429)
+    link = recovery.password_link(workspace.board, workspace.name, None)
+    new_visitor().post(path(link.url), data={"name": "owner", "password": PASSWORD})
+    assert attempt(stranger).status_code == 200
+
+
+def test_only_the_servers_own_machine_is_shown_its_paths(app, stranger):
+    assert "admin link" in stranger.get("/signin").text
+    assert sys.argv[0] not in stranger.get("/signin").text
+    del stranger.headers["X-Forwarded-For"]
+    assert f"{sys.argv[0]} admin link" in stranger.get("/signin").text
+
+
+def test_a_page_keeps_a_hint_that_names_a_setting_and_shows_no_pattern(owners_browser):
+    for address, form, words in [
+        (
+            "/settings/webhooks",
+            {"url": "http://127.0.0.1:1/hook"},
+            "public address. Use a public address, or start the server with this one in CLAIMBOARD_FETCH_ALLOW.",
+        ),
+        ("/settings/account", {"name": "owner", "email": "ann"}, "Email: must be one address, such as"),
+    ]:
+        assert words in owners_browser.post(address, data=form).text

@@ -114,11 +114,21 @@ def test_tls_is_verified_and_never_silently_left_out(mail_server, try_mail, cert
         return AuthResult(success=login == (b"me@example.com", b"p@ss/word"), handled=False)
 
     signed_in = {"tls_context": tls, "authenticator": admit, "auth_required": True}
+    # aiosmtpd does not count a connection that began with TLS as encrypted.
+    from_the_start = {"ssl_context": tls, "authenticator": admit, "auth_require_tls": False}
+    misnamed = signed_in | {"tls_context": certified("other.test")}
     account = "smtp://me%40example.com:p%40ss%2Fword@127.0.0.1:{}?tls=starttls"
     for url, options, failure in [
         (f"{account}&ca={ca}", signed_in, None),
         (f"smtps://127.0.0.1:{{}}?ca={ca}", {"ssl_context": tls}, None),
         (f"{account.replace('word', 'wrong')}&ca={ca}", signed_in, "password"),
+        (f"{account.replace('starttls', 'implicit')}&ca={ca}", from_the_start, None),
+        (
+            f"{account.replace('starttls', 'implicit').replace('word', 'wrong')}&ca={ca}",
+            from_the_start,
+            "password",
+        ),
+        (f"{account}&ca={ca}", misnamed, "certificate"),
         (account, signed_in, "certificate"),
         (account, {}, "STARTTLS"),
     ]:

@@ -229,3 +229,11 @@ def test_with_no_webhook_a_transaction_gains_one_read(person, monkeypatch):
     )
     person.create_tasks(tasks=[{"title": "A task"}] * 5)
     assert len([text for text in statements if "receivers" in text or "deliveries" in text]) == 1
+
+
+def test_an_inbox_event_links_to_its_item(workspace, person, site, deliver):
+    hook = person.create_webhook(url=site.url, events="inbox.*")["webhookId"]
+    ask(workspace)
+    deliver(hook)
+    [item], [sent] = person.get_inbox()["items"], site.requests
+    assert sent.json()["data"]["url"] == f"http://127.0.0.1:8700/inbox?item={item['itemId']}"

@@ -19,6 +19,7 @@ SOURCE = {
 }
 FOR_THE_PAGES = {
     *("sign_in", "join", "sign_out", "sign_out_elsewhere", "change_password"),
+    *("start_login", "get_login", "decide_login"),
     *("describe_client", "approve_client", "move_task", "save_task"),
 }
 
@@ -68,7 +69,7 @@ def admitted(role):
 
 
 def test_each_role_is_admitted_to_what_it_should_be():
-    assert admitted(Role.STRANGER) == {"sign_in", "join"}
+    assert admitted(Role.STRANGER) == {"sign_in", "join", "start_login", "get_login"}
     for_runners = {"next_turn", "start_turn", "renew_turn", "end_turn", "stop_listening"}
     for_runners |= {"report_work", "report_verification", "clear_landing", "report_landing"}
     assert admitted(Role.AGENT) - admitted(Role.TURN) == for_runners

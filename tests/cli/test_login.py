@@ -5,6 +5,7 @@ import shlex
 import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -14,6 +15,7 @@ from claimboard.cli import presence
 from tests.support.ports import dead_address
 from tests.support.receiver import Receiver
 from tests.support.server import CLAIMBOARD
+from tests.support.sessions import signed_in_http
 
 
 def test_a_login_is_private_serves_later_commands_and_ends_with_logout(shell, live):
@@ -146,3 +148,43 @@ def test_a_refusal_shows_its_hint_and_is_json_for_scripts(shell, live):
     assert refusal["hint"] in shell(live.agent, "claim", code=3).stderr
     nobody = f"http://{dead_address()}"
     assert "No answer" in shell(live.agent, "list", code=8, CLAIMBOARD_URL=nobody).stderr
+
+
+def log_in_by_code(shell, server, person, decision):
+    """The browser is a script that notes the address which it is asked to open."""
+    browser, opened = shell.home / "browser", shell.home / "opened"
+    browser.write_text('#!/bin/sh\necho "$1" > opened\n')
+    browser.chmod(0o700)
+    opened.unlink(missing_ok=True)
+    with ThreadPoolExecutor(1) as thread, signed_in_http(server, person) as http:
+        shown = thread.submit(
+            shell.on_terminal, None, "login", shell.url, BROWSER=str(browser), DISPLAY=":none"
+        )
+        [page] = shell.lines("opened")
+        http.post(page, data={"decision": decision})
+        assert f"Confirm the code {page.rpartition('=')[2]}" in shown.result()
+        return shown.result()
+
+
+def test_a_confirmed_code_gives_a_stored_login_that_leaves_no_token_behind(shell, server, live):
+    def labels():
+        return [
+            token["label"].partition(" on ")[0] for token in live.person.list_tokens(member="me")["tokens"]
+        ]
+
+    assert "The login was denied" in log_in_by_code(shell, server, live.person, "deny")
+    assert not list(shell.home.rglob("logins.json"))
+    for _ in range(2):
+        assert "Logged in as owner" in log_in_by_code(shell, server, live.person, "confirm")
+    assert labels() == ["claimboard login", "admin token"]
+    assert shell.json(None, "whoami")["id"] == live.person.id
+    assert "needs a person at a terminal" in shell(None, "call", "create_token", "member=me", code=4).stderr
+    shell(None, "logout")
+    assert labels() == ["admin token"]
+
+
+def test_an_agents_terminal_is_given_no_code_but_may_store_its_own_token(shell, live):
+    assert "needs a person at a terminal" in shell.on_terminal(None, "login", shell.url, CURSOR_AGENT="1")
+    assert (
+        "Logged in as agent" in shell(None, "login", "--with-token", shell.url, input=live.agent.token).stderr
+    )

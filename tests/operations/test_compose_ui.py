@@ -1,34 +1,16 @@
 """The proxy that Compose puts before the Temporal UI, in a real nginx and before the real UI."""
 
-import subprocess
-
 import httpx2
 import pytest
 import yaml
-from filelock import FileLock
-from platformdirs import user_cache_path
 
 from claimboard.runtime.temporal import binary, dev_server, ports
 from tests.support import ROOT
-from tests.support.conda import conda_install
+from tests.support.nginx import nginx
 from tests.support.ports import free_port
-from tests.support.waiting import eventually
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 UI_PORT = SERVICES["temporal-ui"]["environment"]["TEMPORAL_UI_PORT"]
-AROUND = """
-daemon off; master_process off; user root; pid pid; # nginx ignores `user` unless root starts it.
-events {}
-http { access_log off; include ui.conf; }
-"""
-
-
-def nginx():
-    prefix = user_cache_path("claimboard", ensure_exists=True) / "nginx"
-    with FileLock(f"{prefix}.lock"):
-        if not (prefix / "sbin/nginx").exists():
-            conda_install("nginx", prefix)
-    return prefix / "sbin/nginx"
 
 
 @pytest.fixture(scope="module")
@@ -37,18 +19,11 @@ def port(tmp_path_factory):
     settings = (ROOT / "deploy/temporal-ui.conf").read_text()
     assert f"temporal-ui:{UI_PORT};" in settings
     settings = settings.replace(f"temporal-ui:{UI_PORT};", f"127.0.0.1:{ui};")
-    (folder / "ui.conf").write_text(settings.replace("listen 8233", f"listen 127.0.0.1:{port}"))
-    (folder / "nginx.conf").write_text(AROUND)
-    (folder / "var/tmp/nginx").mkdir(parents=True)
     with (
         dev_server.for_a_moment(binary.find_or_install(), free_port(), "--ui-port", str(ui), opens=ui),
-        subprocess.Popen([nginx(), "-p", folder, "-c", "nginx.conf", "-e", "stderr"]) as proxy,
+        nginx(folder, settings.replace("listen 8233", f"listen 127.0.0.1:{port}"), port),
     ):
-        try:
-            eventually(lambda: ports.is_listening(port) or proxy.poll() is not None)
-            yield port
-        finally:
-            proxy.kill()
+        yield port
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,10 @@ class Receiver:
         self._server.server_close()
 
     def serve(self, path, *statuses, body=b"", **headers):
-        """Answers with each status in turn, and then keeps to the last. `body` may be a generator function."""
+        """Answers with each status in turn, and then keeps to the last.
+
+        A status may be a function of the request, and `body` a generator function.
+        """
         self._answers[path] = (list(statuses or [200]), body, headers)
         return self.url + path
 
@@ -58,7 +61,9 @@ class Receiver:
                 statuses, body, headers = receiver._answers.get(self.path, ([200], b"", {}))
                 status = statuses.pop(0) if len(statuses) > 1 else statuses[0]
                 heard = {name.lower(): value for name, value in self.headers.items()}
-                receiver.requests.append(Received(self.command, self.path, heard, sent))
+                receiver.requests.append(received := Received(self.command, self.path, heard, sent))
+                if callable(status):
+                    status = status(received)
                 if status is None:
                     receiver.closing.wait()
                     return

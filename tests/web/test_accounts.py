@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from claimboard.board.authentication import recovery
 from tests.support.oauth import OAuthClient
 from tests.support.pages import click
+from tests.support.waiting import eventually
 
 PASSWORD = "a long enough password"
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -128,3 +129,55 @@ def test_each_client_has_its_set_up(http, server):
         "other": "Streamable HTTP",
     }.items():
         assert expected in http.get("/connect", params={"client": client}).text
+
+
+def click_twice(page, button):
+    """The second click comes while the first one's post is under way."""
+    posts = []
+    page.route(
+        "**/*", lambda route: posts.append(route) if route.request.method == "POST" else route.fallback()
+    )
+    box = page.get_by_role("button", name=button).bounding_box()
+    for _ in range(2):
+        with page.expect_console_message(lambda message: message.text == "sent"):
+            page.mouse.click(box["x"] + 5, box["y"] + 5)
+    eventually(lambda: page.wait_for_timeout(10) or posts)
+    posts[0].continue_()
+    return posts
+
+
+def test_a_double_click_joins_once_and_connects_once(open_page, server, live, site):
+    page = open_page()
+    # It speaks once the page has let a post go or held it back, but not while it fetches the key.
+    page.add_init_script(
+        """addEventListener("submit", ({ target }) => target.elements.session_key?.disabled || console.log("sent"))"""
+    )
+    page.goto(live.person.invite_person(name="Ben")["url"])
+    page.get_by_label("Password").fill(PASSWORD)
+    posts = click_twice(page, "Continue")
+    page.wait_for_url("**/inbox")
+    assert len(posts) == 1
+
+    client = OAuthClient(server.http, redirect_uris=[f"{site.url}/callback"])
+    page.goto(server.url + client.address())
+    posts = click_twice(page, "Allow")
+    page.wait_for_url(f"{site.url}/callback?code=*")
+    assert len(posts) == 1
+    assert client.works(client.exchange(re.search(r"code=(\w+)", page.url)[1]).json())
+
+
+def test_confirming_a_terminals_code_and_a_revoked_agents_page(visit, server, live, check_page):
+    started = server.http.post("/api/v1/start_login", json={"machine": "laptop"}).json()
+    page = visit("/connect/terminal")
+    page.get_by_label("The code").fill(started["code"].lower())
+    click(page, "Continue")
+    expect(page.get_by_text("this browser's address")).to_be_visible()
+    check_page(page)
+    click(page, "Confirm")
+    expect(page.get_by_role("heading", name="The terminal is logged in")).to_be_visible()
+    bearer = {"Authorization": f"Bearer {started['token']}"}
+    assert server.http.get("/api/v1/whoami", headers=bearer).json()["id"] == live.person.id
+
+    live.agent.complete_task(**live.agent.claim(live.person.add()), outcome="Done")
+    live.person.remove_agent(id=live.agent.id)
+    check_page(visit(f"/agents/{live.agent.id}"))

@@ -179,6 +179,15 @@ async function submitWithKey(form, button) {
   form.elements.session_key.disabled = true;
 }
 
+// A second post would cancel the first, whose answer may be the only one to hold a session or a code.
+// The page may yet stay, as when the answer opens an app, so this does not last.
+let leftAt = -Infinity;
+function leaveOnce(event) {
+  if (event.timeStamp - leftAt < 10000) event.preventDefault();
+  else leftAt = event.timeStamp;
+}
+addEventListener("pageshow", ({ persisted }) => persisted && (leftAt = -Infinity));
+
 document.addEventListener("submit", (event) => {
   const { target: form, submitter } = event;
   if (form.elements.session_key?.disabled) {
@@ -190,7 +199,7 @@ document.addEventListener("submit", (event) => {
   for (const input of $$("[data-local-time]", form)) {
     if (input.value !== input.defaultValue) input.nextElementSibling.value = input.value && new Date(input.value).toISOString();
   }
-  if (!form.hasAttribute("data-swap")) return;
+  if (!form.hasAttribute("data-swap")) return form.method === "post" && leaveOnce(event);
   event.preventDefault();
   if (form.method === "post") return submit(form, submitter);
   const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));

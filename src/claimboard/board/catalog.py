@@ -8,6 +8,7 @@ MODULES = {
     "authentication": [
         "credentials",
         "links",
+        "logins",
         "oauth.clients",
         "oauth.connections",
         "passwords",
@@ -20,7 +21,7 @@ MODULES = {
     "delegation": ["oversight", "reading", "replying", "sending", "viewing"],
     "finding": ["overview", "search", "task_details"],
     "loop": ["claims", "inbox_listing", "my_work", "questions", "receipts", "reviews"],
-    "membership": ["agents", "people"],
+    "membership": ["access", "agents", "people"],
     "notifications": ["devices", "receivers", "targets"],
     "planning": ["creating", "editing", "moving", "saving"],
     "runners": ["job_turns", "operations"],

@@ -38,7 +38,8 @@ def configured(**options: Any) -> Iterator["Settings"]:
             settings = Settings(**given(**options))
         except ValidationError as error:
             faults = (
-                f"CLAIMBOARD_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()
+                f"CLAIMBOARD_{str(fault['loc'][0]).upper()}: {fault['msg'].removeprefix('Value error, ')}."
+                for fault in error.errors()
             )
             raise CannotStart(" ".join(faults)) from None
         yield settings

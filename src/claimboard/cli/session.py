@@ -27,6 +27,7 @@ class Logins:
 
     current: str | None = None
     tokens: dict[str, str] = field(default_factory=dict)
+    made_here: dict[str, str] = field(default_factory=dict)  # The ids of the tokens that came by a code.
 
     @staticmethod
     def file() -> Path:

@@ -1,14 +1,10 @@
 """What the server prints when it is ready."""
 
-import shlex
-import shutil
-import sys
-
 from authlib.common.security import is_secure_transport
 
+from claimboard.api import admin_commands
 from claimboard.api.addresses import MCP_PATH
 from claimboard.board.authentication import recovery
-from claimboard.board.basics.settings import Settings
 from claimboard.board.service import Board
 
 
@@ -25,7 +21,7 @@ Claimboard is running. Ctrl-C stops it.
   Temporal UI  {settings.temporal_ui_url or f"that of {settings.temporal_address}"}
   Data         {data}
 
-{_first_run(board)}{_connecting(settings)}
+{_first_run(board)}{_connecting(board)}
 Other clients: {url}/connect
 """
 
@@ -36,9 +32,9 @@ def _first_run(board: Board) -> str:
     return f"First, open this link to create your account. It works once:\n\n  {link.url}\n\n" if link else ""
 
 
-def _connecting(settings: Settings) -> str:
-    mcp = settings.base_url + MCP_PATH
-    token = f"A token, for scripts: {_token_command(settings)}"
+def _connecting(board: Board) -> str:
+    mcp = board.settings.base_url + MCP_PATH
+    token = f"A token, for scripts: {admin_commands.command(board, 'token', '--agent', 'NAME')}"
     if not is_secure_transport(mcp):
         return f"Without HTTPS, agents at this address connect with a token.\n{token}"
     return f"""To connect an agent, with no key to copy:
@@ -47,12 +43,3 @@ def _connecting(settings: Settings) -> str:
   codex mcp add board --url {mcp}
 
 {token}"""
-
-
-def _token_command(settings: Settings) -> str:
-    """As this user can paste it: the program may not be on the path, nor the data in the usual place."""
-    program = "claimboard" if shutil.which("claimboard") == sys.argv[0] else sys.argv[0]
-    command = [program, "admin", "token", "--agent", "NAME"]
-    if settings.data_dir != Settings.model_construct().data_dir:
-        command += ["--data-dir", str(settings.data_dir)]
-    return shlex.join(command)

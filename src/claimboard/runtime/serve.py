@@ -51,10 +51,12 @@ def serve(settings: Settings, *, with_worker: bool, announce: "Announce | None" 
 
         # Imported here so that Temporal starts up meanwhile, on another core.
         from claimboard.api.measuring import MeasuredBoard
+        from claimboard.board.authentication import recovery
         from claimboard.board.storage.migrate import migrate
 
         board = running.enter_context(closing(MeasuredBoard(settings)))
         migrate(board.database)
+        recovery.record_address(board)
         running.enter_context(
             Child("background", partial(_start_background, settings, with_worker), stop_seconds=8)
         )

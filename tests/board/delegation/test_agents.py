@@ -77,7 +77,7 @@ def test_removing_an_agent_settles_all_that_it_had(board, person, agent, rival, 
     assert (third.agent_thread(threadId=its_own)["state"], third.get_my_work()["mail"]) == ("cancelled", 0)
     assert [asyncio.run(board.authenticate(token)) for token in (rival.token, turn["token"])] == [None, None]
     assert person.status(key) == "todo"
-    assert "1 ready task(s) are still reserved" in notices(person)[0]["text"]
+    assert "Nobody can start T-1" in notices(person)[0]["text"]
     assert rival.id not in str(agent.agent_list())
     with refused("unknown_recipient"):
         trigger(agent, rival)

@@ -46,17 +46,29 @@ def issue_token(
     token: str = "",
 ) -> tuple[str, Credential]:
     token = token or new_secret("cb")
-    credential = tx.insert(
+    return token, admit(tx, member_id, digest(token), kind=kind, label=label, expires_at=expires_at)
+
+
+def admit(
+    tx: Tx,
+    member_id: str,
+    token_hash: str,
+    *,
+    kind: str = "bearer",
+    label: str,
+    expires_at: float | None = None,
+) -> Credential:
+    credential: Credential = tx.insert(
         Credential,
         id=new_id("crd"),
         member_id=member_id,
-        token_hash=digest(token),
+        token_hash=token_hash,
         kind=kind,
         label=label,
         issued_by=tx.actor_id,
         expires_at=expires_at,
     )
-    return token, credential
+    return credential
 
 
 class Identity(Output):
@@ -66,6 +78,7 @@ class Identity(Output):
     is_owner: bool
     workspace_id: str
     workspace: str
+    token_id: str
 
 
 @operation(Who.ANYONE)
@@ -78,4 +91,5 @@ def whoami(tx: Tx, args: Input) -> Identity:
         is_owner=tx.get(Member, tx.caller.id).is_owner,
         workspace_id=tx.workspace.id,
         workspace=tx.workspace.name,
+        token_id=tx.caller.credential_id,
     )

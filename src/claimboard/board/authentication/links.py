@@ -20,6 +20,7 @@ from claimboard.board.storage.transaction import Caller, Tx
 Purpose = Literal["first_run", "invitation", "password"]
 DAY = 86_400
 LIFETIMES: dict[Purpose, int] = {"first_run": DAY, "invitation": 7 * DAY, "password": DAY}
+IS_INVITATION = "workspace_id = :workspace AND purpose = 'invitation' AND expires_at > :now"
 
 
 class Link(Output):
@@ -37,17 +38,15 @@ class Offer:
     person: Member | None  # None if it adds a new one.
 
 
-class Joined(SignedIn):
-    purpose: str
-
-
 class Join(Input):
     token: str
     name: Name
     password: NewPassword
 
 
-def issue(tx: Tx, purpose: Purpose, *, person_id: str | None = None, name: str = "") -> Link:
+def issue(
+    tx: Tx, purpose: Purpose, *, person_id: str | None = None, name: str = "", base_url: str | None = None
+) -> Link:
     token = new_secret("cbl")
     link = tx.insert(
         JoinLink,
@@ -58,13 +57,23 @@ def issue(tx: Tx, purpose: Purpose, *, person_id: str | None = None, name: str =
         name=name,
         expires_at=tx.now + LIFETIMES[purpose],
     )
-    return Link(link_id=link.id, url=f"{tx.settings.base_url}/join/{token}", expires_at=link.expires_at)
+    return Link(
+        link_id=link.id, url=f"{base_url or tx.settings.base_url}/join/{token}", expires_at=link.expires_at
+    )
 
 
 def for_first_run(tx: Tx) -> Link | None:
     """None once the owner has a password. Earlier links stay good, since other processes print their own."""
     owner = members.owner(tx)
     return None if owner and tx.find(Password, owner.id) else issue(tx, "first_run")
+
+
+def withdraw_invitations(tx: Tx, *names: str) -> None:
+    """Somebody who was invited twice would otherwise keep a way in, even after their removal."""
+    keys = {members.name_key(name) for name in names}
+    invitations = tx.all(f"SELECT id, name FROM join_links WHERE {IS_INVITATION}")
+    spare = [link.id for link in invitations if members.name_key(link.name) in keys]
+    tx.run("DELETE FROM join_links WHERE id IN :ids", ids=spare)
 
 
 async def offer(store: Store, token: str) -> Offer:
@@ -74,7 +83,7 @@ async def offer(store: Store, token: str) -> Offer:
 
 
 @procedure(Who.STRANGERS)
-async def join(store: Store, _: Caller, args: Join) -> Joined:
+async def join(store: Store, _: Caller, args: Join) -> SignedIn:
     """Uses the link up, and gives a session."""
     offered = await offer(store, args.token)
     hash = await passwords.hashed(args.password)
@@ -82,9 +91,10 @@ async def join(store: Store, _: Caller, args: Join) -> Joined:
     def use(tx: Tx) -> str:
         person = _offer(tx, args.token).person or members.add(tx, "person", args.name)
         tx.run("DELETE FROM join_links WHERE id = :id", id=offered.link.id)
+        withdraw_invitations(tx, offered.link.name, person.name)
         return passwords.set_password(tx, person.id, hash)
 
-    return Joined(session_key=await store.write(offered.link.workspace_id, use), purpose=offered.link.purpose)
+    return SignedIn(session_key=await store.write(offered.link.workspace_id, use))
 
 
 def _find(tx: Tx, token: str) -> JoinLink:

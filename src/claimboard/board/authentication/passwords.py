@@ -132,6 +132,7 @@ def _start_if_unchanged(tx: Tx, stored: Password) -> str | None:
 
 async def _attempt(store: Store, stored: Password | None, password: str, account: str, address: str) -> bool:
     """Counted before it is checked, so that attempts made at once are counted too. A right one is refunded."""
+    account += f" {stored.hash}" if stored else ""  # Guesses at an earlier password count no longer.
     allowances = (
         Allowance(f"password for {account} from {address}", at_once=5, every_seconds=180),
         # It refills faster than one address can drain it, so that one stranger cannot lock a person out.

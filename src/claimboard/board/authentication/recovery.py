@@ -2,11 +2,12 @@
 
 from claimboard.board.authentication import links
 from claimboard.board.authentication.admin import Names
-from claimboard.board.authentication.links import Link
+from claimboard.board.authentication.links import Link, Purpose
 from claimboard.board.basics.refusals import Refusal, not_found
 from claimboard.board.basics.shapes import parse
 from claimboard.board.core import events, members
 from claimboard.board.storage.store import Store
+from claimboard.board.storage.tables.accounts import ServerAddress
 from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.transaction import Tx
 
@@ -29,7 +30,22 @@ def password_link(store: Store, workspace: str, name: str | None) -> Link:
     """With no name it is the owner's; and if there is none yet, it makes one, in a new workspace if need be."""
     with store.transaction(_workspace_id(store, workspace, create=name is None)) as tx:
         person = members.owner(tx) if name is None else _person(tx, name)
-        return links.issue(tx, "password", person_id=person.id) if person else links.issue(tx, "first_run")
+        purpose: Purpose = "password" if person else "first_run"
+        return links.issue(tx, purpose, person_id=person.id if person else None, base_url=known_address(tx))
+
+
+def record_address(store: Store) -> None:
+    """The command line cannot see the options with which the server was started."""
+    with store.transaction(None) as tx:
+        tx.run("DELETE FROM server_addresses")
+        tx.insert(ServerAddress, url=tx.settings.base_url)
+
+
+def known_address(tx: Tx) -> str | None:
+    if tx.settings.public_url:
+        return tx.settings.base_url
+    url: str | None = tx.value("SELECT url FROM server_addresses")
+    return url
 
 
 def make_owner(store: Store, workspace: str, name: str) -> Member:

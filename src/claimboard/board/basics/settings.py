@@ -1,5 +1,6 @@
 """Every setting, read from environment variables that start with CLAIMBOARD_."""
 
+import re
 import stat
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,11 +10,22 @@ from pydantic import Field, FilePath, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from claimboard.board.basics.addresses import Reach
+from claimboard.board.basics.forms import Form
 from claimboard.board.basics.refusals import CannotStart
 from claimboard.board.basics.smtp_url import MailServer
 
 TEN_YEARS = 10 * 365 * 86_400
 Seconds = Annotated[float, Field(gt=0, le=TEN_YEARS)]
+BuildId = Annotated[
+    str, Form(r"[\w.+-]{1,100}", "must be up to 100 letters, digits, dots, dashes or plus signs")
+]
+Sender = Annotated[
+    str,
+    Form(
+        r"[^<>\r\n]*<[^\s<>@]+@[^\s<>@]+>|[^\s<>@]+@[^\s<>@]+",
+        "must look like board@example.com or Board <board@example.com>",
+    ),
+]
 
 
 class Settings(BaseSettings):
@@ -24,7 +36,7 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8700, ge=1, le=65_535)
-    public_url: str | None = Field(None, pattern=r"^https?://[^/\s?#@]+/?$")
+    public_url: str | None = None
 
     temporal_address: str | None = None
     temporal_namespace: str = "default"
@@ -37,7 +49,7 @@ class Settings(BaseSettings):
     temporal_tls_key: FilePath | None = None
     temporal_tls_server_name: str | None = None
 
-    worker_build_id: str | None = Field(None, pattern=r"^[\w.+-]{1,100}$")
+    worker_build_id: BuildId | None = None
     worker_port: int | None = Field(None, ge=1, le=65_535)
 
     log_format: Literal["text", "json"] = "text"
@@ -62,7 +74,7 @@ class Settings(BaseSettings):
     oauth_metadata_documents: bool = True
 
     smtp_url: str | None = Field(None, repr=False)
-    mail_from: str | None = Field(None, pattern=r"^([^<>\r\n]*<[^\s<>@]+@[^\s<>@]+>|[^\s<>@]+@[^\s<>@]+)$")
+    mail_from: Sender | None = None
     fetch_allow: str = ""
 
     @field_validator("data_dir", "temporal_tls_ca", "temporal_tls_cert", "temporal_tls_key")
@@ -74,6 +86,22 @@ class Settings(BaseSettings):
     @classmethod
     def _any_case(cls, word: str) -> str:
         return word.lower()
+
+    @field_validator("public_url")
+    @classmethod
+    def _whole_host(cls, url: str | None) -> str | None:
+        """Under a path, the host's other pages would share the cookie and the session key."""
+        if url is None:
+            return None
+        form = re.fullmatch(r"(https?://[^/\s?#@]+)(?:/([^\s?#]*))?", url)
+        if not form:
+            raise ValueError("must be an http or https address, such as https://board.example.com")
+        if form[2]:
+            raise ValueError(
+                f"cannot have a path (/{form[2]}), since Claimboard needs a host name or a port to itself. "
+                "Give it one, such as https://board.example.com"
+            )
+        return url
 
     @field_validator("database_url")
     @classmethod

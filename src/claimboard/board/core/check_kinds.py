@@ -14,9 +14,12 @@ from pydantic import (
     model_validator,
 )
 
+from claimboard.board.basics.forms import Form
 from claimboard.board.basics.shapes import Input, Line, Name, Output
 
-Url = Annotated[str, StringConstraints(max_length=2000, pattern=r"^(?i:https?)://\S+$")]
+Url = Annotated[
+    str, StringConstraints(max_length=2000), Form(r"(?i:https?)://\S+", "must be an http or https address")
+]
 
 
 class Verdict(Output):

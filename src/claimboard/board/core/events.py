@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from claimboard.board.basics.shapes import Output, Page, Time
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import queueing
+from claimboard.board.core import inbox_kinds, queueing
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.records import Event
 from claimboard.board.storage.transaction import Tx
@@ -44,6 +44,9 @@ class EventView(Output):
 
 
 def view(tx: Tx, event: Event) -> EventView:
+    data = json.loads(event.data)
+    if event.type.startswith("inbox."):  # Not stored, since the server's address may change.
+        data["url"] = tx.settings.base_url + inbox_kinds.page_of(data.get("itemId", ""))
     return EventView(
         event_id=event.id,
         type=event.type,
@@ -52,7 +55,7 @@ def view(tx: Tx, event: Event) -> EventView:
         by_name=tx.name_of(event.actor_id),
         task_id=event.task_id,
         run_id=event.run_id,
-        data=json.loads(event.data),
+        data=data,
     )
 
 

@@ -80,3 +80,7 @@ DECISIONS = settled_by("review_task", "answer_question")
 
 # A condition on a row of inbox_items. One test for each kind, since that is how SQLite sees that an index serves it.
 COUNTS = " AND ".join(f"kind <> '{kind.name}'" for kind in KINDS.values() if not kind.counts)
+
+
+def page_of(item_id: str) -> str:
+    return f"/inbox?item={item_id}"

@@ -34,10 +34,10 @@ def named(tx: Tx, kind: Kind, name: str) -> Member | None:
     return member
 
 
-def resolve(tx: Tx, reference: str, field: str) -> Member:
-    """The member that an argument names, by id, by name, or as `me`."""
+def resolve(tx: Tx, reference: str, field: str, *, even_removed: bool = False) -> Member:
+    """The member that an argument names, by id, by name, or as `me`. One who was removed has only an id."""
     by_id = tx.find(Member, tx.caller.id if reference == "me" else reference)
-    if by_id and by_id.removed_at is None:
+    if by_id and (even_removed or by_id.removed_at is None):
         return by_id
     matches = [member for member in (named(tx, "agent", reference), named(tx, "person", reference)) if member]
     if len(matches) > 1:
@@ -51,6 +51,21 @@ def resolve(tx: Tx, reference: str, field: str) -> Member:
 def require_free_name(tx: Tx, kind: Kind, name: str) -> None:
     if named(tx, kind, name):
         raise Refusal("name_taken", f"Another {kind} is already called {name!r}.", "Choose another name.")
+    if kind == "person":
+        require_free_to_sign_in_as(tx, name)
+
+
+def require_free_to_sign_in_as(tx: Tx, name_or_email: str, *, apart_from: str = "") -> None:
+    """People sign in by either, so no name may be another's address."""
+    if tx.value(
+        """SELECT 1 FROM members
+           WHERE workspace_id = :workspace AND kind = 'person' AND removed_at IS NULL AND id <> :other
+             AND (name_key = :key OR lower(email) = :key)""",
+        key=name_key(name_or_email),
+        other=apart_from,
+    ):
+        message = f"Another person already signs in as {name_or_email!r}."
+        raise Refusal("name_taken", message, "Choose another.")
 
 
 def count_people(tx: Tx) -> int:

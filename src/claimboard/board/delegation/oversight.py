@@ -12,7 +12,6 @@ from claimboard.board.loop import leases
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.claims import InboxItem, Run
 from claimboard.board.storage.tables.delegation import Thread, Tree, Turn
-from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
@@ -40,7 +39,7 @@ def list_threads(tx: Tx, args: ListThreads) -> Threads:
     }
     filters = [f"{column} = :{column}" for column, value in values.items() if value]
     if args.member:
-        values["member"] = (tx.find(Member, args.member) or members.resolve(tx, args.member, "member")).id
+        values["member"] = members.resolve(tx, args.member, "member", even_removed=True).id
         ways = [[*filters, f"{party} = :member"] for party in ("sender_id", "recipient_id")]
     else:
         ways = [filters or ["workspace_id = :workspace"]]

@@ -60,7 +60,7 @@ def _filters(tx: Tx, args: Search) -> dict[str, Any]:
         "status": args.status,
         "project": args.project,
         "label": args.label and labels.key(args.label),
-        "assignee": args.assignee and members.resolve(tx, args.assignee, "assignee").id,
+        "assignee": args.assignee and members.resolve(tx, args.assignee, "assignee", even_removed=True).id,
         "parent": args.parent and tasks.find(tx, args.parent, "parent").id,
         "due_before": args.due_before,
     }

@@ -4,28 +4,26 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
-from claimboard.board.authentication import credentials
+from claimboard.board.authentication import credentials, tokens
 from claimboard.board.basics.refusals import not_found
 from claimboard.board.basics.shapes import Edit, Id, Name, Output, Page, Time, Write, as_list
 from claimboard.board.calls.operations import operation
 from claimboard.board.code import project_settings
-from claimboard.board.core import events, inbox, members, presence, turns
+from claimboard.board.core import events, members, presence, turns
 from claimboard.board.delegation import threads
-from claimboard.board.loop import leases
+from claimboard.board.membership import access
 from claimboard.board.policy.roles import Who
-from claimboard.board.storage.tables.claims import IS_LIVE
 from claimboard.board.storage.tables.delegation import Thread
 from claimboard.board.storage.tables.members import Member
-from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
-State = Literal["backing_off", "working", "listening", "no_runner"]
+State = Literal["backing_off", "working", "listening", "no_runner", "no_token"]
 
 IS_THERE = "agent_id = m.id AND listening_until > :now"
 # `r` is the one of an agent's runners that waits longest.
 AGENTS = f"""
     SELECT m.id, m.name, m.name_key, p.description, p.attended, p.last_seen_at,
-           r.resumes_at, r.trouble,
+           r.resumes_at, r.trouble, {tokens.HAS_ONE} AS has_token,
            EXISTS (SELECT 1 FROM runners WHERE {IS_THERE} AND resumes_at <= :now) AS listening,
            EXISTS (SELECT 1 FROM turns WHERE agent_id = m.id AND ended_at IS NULL AND lapses_at > :now) AS working
     FROM members m LEFT JOIN agent_profiles p ON p.id = m.id
@@ -41,12 +39,14 @@ class AgentView(Output):
     last_seen: Time | None = Field(description="To within a minute")
     listening: bool = Field(description="A runner will start it for a message")
     state: State = "no_runner"
-    why: str | None = Field(None, description="What went wrong with its runner's last turns")
+    why: str | None = Field(None, description="What keeps it or its runner from working")
     resumes_at: Time | None = Field(None, description="When a runner that is backing off tries again")
     attended: bool
 
 
 def _state(tx: Tx, row: Any) -> State:
+    if not row.has_token:
+        return "no_token"
     if row.resumes_at and row.resumes_at > tx.now:
         return "backing_off"
     return "working" if row.working else "listening" if row.listening else "no_runner"
@@ -59,9 +59,9 @@ def _view(tx: Tx, row: Any) -> AgentView:
         name=row.name,
         description=row.description or "",
         last_seen=tx.now if row.id == tx.caller.id else row.last_seen_at,
-        listening=row.listening,
+        listening=row.listening and row.has_token,
         state=state,
-        why=row.trouble,
+        why=row.trouble if row.has_token else "It has no token that works, so it cannot act.",
         resumes_at=row.resumes_at if state == "backing_off" else None,
         attended=bool(row.attended),
     )
@@ -181,7 +181,7 @@ def remove_agent(tx: Tx, args: RemoveAgent) -> RemovedAgent:
     for turn in turns.live(tx, agent.id):
         turns.end(tx, turn, "cancelled")
     _close_threads(tx, agent.id)
-    _free_tasks(tx, agent)
+    access.free_work(tx, agent, f"{agent.name} was removed.")
     presence.wake(tx, agent.id)
     return RemovedAgent(id=agent.id, name=agent.name)
 
@@ -198,18 +198,3 @@ def _close_threads(tx: Tx, agent_id: str) -> None:
         if thread.sender_id == agent_id:
             threads.cancel(tx, tx.get(Thread, thread.id))
     tx.run("DELETE FROM messages WHERE recipient_id = :id", id=agent_id)
-
-
-def _free_tasks(tx: Tx, agent: Member) -> None:
-    for run in tx.all(f"SELECT * FROM runs WHERE agent_id = :id AND {IS_LIVE}", id=agent.id):
-        leases.give_back(tx, run, tx.get(Task, run.task_id), "released", f"{agent.name} was removed.")
-    reserved = tx.value(
-        "SELECT count(*) FROM ready_tasks WHERE workspace_id = :workspace AND lane = 'board' AND reserved_for = :id",
-        id=agent.id,
-    )
-    if reserved:
-        inbox.notice(
-            tx,
-            f"{agent.name} was removed, and {reserved} ready task(s) are still reserved for it. "
-            "Nobody can take them until you change that.",
-        )

@@ -5,27 +5,28 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from claimboard.board.authentication import links, tokens
-from claimboard.board.authentication.links import Link
+from claimboard.board.authentication.links import IS_INVITATION, Link
+from claimboard.board.basics.forms import Form
 from claimboard.board.basics.refusals import Refusal, not_found
 from claimboard.board.basics.shapes import Id, Input, Name, Output, Page, Time, Write
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import events, inbox, members, tasks
+from claimboard.board.core import events, members
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.loop import overrides
+from claimboard.board.membership import access
 from claimboard.board.policy import rights
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.accounts import JoinLink, Password
 from claimboard.board.storage.tables.members import Member
-from claimboard.board.storage.tables.tasks import IS_OPEN, Task
 from claimboard.board.storage.transaction import Tx
 
 MOST_INVITATIONS = 100
-IS_INVITATION = "workspace_id = :workspace AND purpose = 'invitation' AND expires_at > :now"
 # One plain address, with nothing that a mail header would read as a second one.
 Email = Annotated[
     str,
-    StringConstraints(
-        strip_whitespace=True, max_length=254, pattern=r"^([A-Za-z0-9.!#$%&'*+/=?^_`{|}~-]+@[A-Za-z0-9.-]+)?$"
+    StringConstraints(strip_whitespace=True, max_length=254),
+    Form(
+        r"([A-Za-z0-9.!#$%&'*+/=?^_`{|}~-]+@[A-Za-z0-9.-]+)?", "must be one address, such as ann@example.com"
     ),
 ]
 
@@ -75,6 +76,7 @@ class RemovedPerson(Output):
     id: str
     name: str
     revoked_tokens: int
+    agents_without_tokens: list[str] = []
 
 
 @operation(Who.PEOPLE)
@@ -102,13 +104,7 @@ def update_account(tx: Tx, args: UpdateAccount) -> Person:
     """Change your name, or the e-mail address to which reminders go; "" removes it. Either serves to sign in."""
     me = tx.get(Member, tx.caller.id)
     for given in filter(None, (args.name, args.email)):
-        if tx.value(
-            """SELECT 1 FROM members
-               WHERE workspace_id = :workspace AND kind = 'person' AND removed_at IS NULL AND id <> :me
-                 AND (name_key = :key OR lower(email) = :key)""",
-            key=members.name_key(given),
-        ):
-            raise Refusal("name_taken", f"Another person already signs in as {given!r}.", "Choose another.")
+        members.require_free_to_sign_in_as(tx, given, apart_from=me.id)
     if args.name and args.name != me.name:
         tx.update(Member, me, name=args.name, name_key=members.name_key(args.name))
         events.log(tx, "member.renamed", member_id=me.id, name=me.name)
@@ -157,29 +153,24 @@ def create_password_link(tx: Tx, args: AboutPerson) -> Link:
 @operation(Who.OWNER)
 def remove_person(tx: Tx, args: AboutPerson) -> RemovedPerson:
     """End a person's access at once, with every agent's token that they made and every client that they connected.
-    Tasks that they had taken go back to todo. What they did stays in the history."""
+    Tasks that they had taken go back to todo, as do those of agents that are left with no token.
+    What they did stays in the history."""
     person = _another_person(tx, args.id)
     tx.update(Member, person, removed_at=tx.now, email=None)
     tx.run("DELETE FROM passwords WHERE id = :id", id=person.id)
+    links.withdraw_invitations(tx, person.name)
     events.log(tx, "member.removed", member_id=person.id, kind="person", name=person.name)
     for task in tx.all("SELECT * FROM tasks WHERE assignee_id = :id AND status = 'doing'", id=person.id):
         overrides.move(tx, task, Cause.OFFER, f"{person.name} was removed from the workspace.")
-    _tell_what_stays_reserved(tx, person)
+    access.free_work(tx, person, f"{person.name} was removed.")
+    revoked = tokens.revoke_issued_by(tx, person.id)
+    agents = access.free_work_of_agents_without_tokens(tx, sorted({each.member_id for each in revoked}))
     return RemovedPerson(
-        id=person.id, name=person.name, revoked_tokens=tokens.revoke_issued_by(tx, person.id)
+        id=person.id,
+        name=person.name,
+        revoked_tokens=len(revoked),
+        agents_without_tokens=[agent.name for agent in agents],
     )
-
-
-def _tell_what_stays_reserved(tx: Tx, person: Member) -> None:
-    """Work that was meant for a person must not fall to the next agent unseen."""
-    reserved: list[Task] = tx.all(
-        f"SELECT number FROM tasks WHERE reserved_for = :id AND {IS_OPEN} ORDER BY number", id=person.id
-    )
-    if reserved:
-        keys = tasks.some_keys(reserved)
-        inbox.notice(
-            tx, f"{person.name} was removed. Nobody can start {keys} until you change the reservation."
-        )
 
 
 def _another_person(tx: Tx, id: str) -> Member:

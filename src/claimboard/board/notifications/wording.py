@@ -3,7 +3,7 @@
 import unicodedata
 from dataclasses import dataclass
 
-from claimboard.board.core.inbox_kinds import KINDS
+from claimboard.board.core.inbox_kinds import KINDS, page_of
 from claimboard.board.notifications.attempts import Parcel
 
 MOST_IN_A_DIGEST = 30
@@ -22,7 +22,7 @@ def alert(parcel: Parcel) -> Alert:
     if item is None:
         return Alert("A test from Claimboard", "Notifications reach you here.", "/inbox", "test")
     text = _plain_line(item.text, 500)
-    path = f"/inbox?item={item.id}"
+    path = page_of(item.id)
     if parcel.task_key is None:
         return Alert(f"Claimboard {KINDS[item.kind].headline}", text, path, item.id)
     return Alert(

@@ -6,6 +6,7 @@ from claimboard.board.core.tasks import CARD_COLUMNS, Card
 from claimboard.board.delegation import oversight
 from claimboard.board.delegation.oversight import GetTree, WholeTree
 from claimboard.board.storage.tables.claims import IS_LIVE
+from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.transaction import Tx
 
 MOST_HELD = 20
@@ -16,6 +17,11 @@ def held_tasks(tx: Tx, agent_ids: list[str]) -> dict[str, list[Card]]:
     statement = f"""SELECT {CARD_COLUMNS} FROM runs r JOIN tasks t ON t.id = r.task_id
                     WHERE r.agent_id = :id AND r.{IS_LIVE} ORDER BY r.id DESC LIMIT {MOST_HELD}"""
     return {id: [tasks.card(tx, task) for task in tx.all(statement, id=id)] for id in agent_ids}
+
+
+def revoked(tx: Tx, id: str) -> Member | None:
+    member = tx.find(Member, id)
+    return member if member and member.kind == "agent" and member.removed_at else None
 
 
 def sketches(tx: Tx, page: Page) -> tuple[list[WholeTree], str | None]:

@@ -4,7 +4,7 @@ import sqlite3
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from claimboard.board.basics.refusals import CannotStart, Refusal
 from claimboard.board.basics.settings import Settings
 from claimboard.board.storage.sql import Dialect, Sql
 
+FILE_NAME = "claimboard.db"
 CONNECTIONS = 10
 WAIT_SECONDS = 15
 CONNECT_SECONDS = 5
@@ -156,9 +157,27 @@ def _is_silence(error: BaseException | None) -> bool:
     return psycopg is not None and isinstance(error, psycopg.errors.ConnectionTimeout)
 
 
+def require_board(settings: Settings) -> None:
+    """Opening a database creates it, which a mistyped place must not lead to. This creates nothing."""
+    if settings.database_url is None:
+        place: object = settings.data_dir
+        is_there = (settings.data_dir / FILE_NAME).is_file()
+    elif (url := _url(settings)).get_backend_name() == "sqlite":
+        place, is_there = url.database, Path(url.database or "").is_file()
+    else:
+        place = url.set(query={})  # Its text hides the password.
+        with closing(Database(settings)) as database, database.cursor() as cursor:
+            is_there = bool(Sql(cursor, "postgresql").value("SELECT to_regclass('alembic_version')"))
+    if not is_there:
+        raise CannotStart(
+            f"There is no board in {place}. Pass the server's --data-dir, or set its CLAIMBOARD_DATABASE_URL. "
+            "`claimboard serve` starts a new one."
+        )
+
+
 def _url(settings: Settings) -> URL:
     if settings.database_url is None:
-        return URL.create("sqlite", database=str(settings.private_data_dir() / "claimboard.db"))
+        return URL.create("sqlite", database=str(settings.private_data_dir() / FILE_NAME))
     with suppress(ArgumentError, ValueError):
         url = make_url(settings.database_url)
         if url.get_backend_name() in ("postgres", "postgresql"):

@@ -12,6 +12,7 @@ EXPIRED = {
     # A week later, so that whoever wonders why a token has stopped working can still see it.
     "credentials": f"(expires_at <= :now - {WEEK} OR revoked_at <= :now - {WEEK})",
     "join_links": "expires_at <= :now",
+    "logins": "expires_at <= :now",
     "oauth_tokens": "expires_at <= :now",
     "throttles": "paid_off_at <= :now",
     "long_answers": "expires_at <= :now",

@@ -25,14 +25,27 @@ def admin() -> None:
 
 
 @contextmanager
-def _opened(data_dir: Path | None) -> Iterator["Board"]:
+def _opened(data_dir: Path | None, *, create: bool = False) -> Iterator["Board"]:
     from claimboard.board.service import Board
+    from claimboard.board.storage.database import require_board
     from claimboard.board.storage.migrate import migrate
     from claimboard.runtime.data_lock import is_locked
 
-    with configured(data_dir=data_dir) as settings, closing(Board(settings)) as board:
-        migrate(board.database, is_served=lambda: is_locked(settings))
-        yield board
+    with configured(data_dir=data_dir) as settings:
+        if not create:
+            require_board(settings)
+        with closing(Board(settings)) as board:
+            migrate(board.database, is_served=lambda: is_locked(settings))
+            yield board
+
+
+def _say_if_never_served(board: "Board") -> None:
+    from claimboard.board.authentication import recovery
+
+    with board.transaction(None, write=False) as tx:
+        if not recovery.known_address(tx):
+            place = board.database.file or "that database"
+            note(f"No server of this release has run on {place}. If yours is running, its data is elsewhere.")
 
 
 @admin.command()
@@ -46,8 +59,9 @@ def token(person: str | None, agent: str | None, workspace: str, data_dir: Path 
         raise click.UsageError("Pass one of --person and --agent.")
     from claimboard.board.authentication.admin import token_for
 
-    with _opened(data_dir) as board:
+    with _opened(data_dir, create=True) as board:
         say(token_for(board, workspace, "agent" if person is None else "person", person or agent or ""))
+        _say_if_never_served(board)
 
 
 @admin.command()
@@ -57,11 +71,13 @@ def token(person: str | None, agent: str | None, workspace: str, data_dir: Path 
 @options.data_dir
 def backup(file: Path, data_dir: Path | None) -> None:
     """Save every workspace to one file, from SQLite or PostgreSQL, while the server runs."""
-    from claimboard.board.storage.database import Database
+    from claimboard.board.storage.database import Database, require_board
     from claimboard.runtime import backups
 
-    with configured(data_dir=data_dir) as settings, closing(Database(settings)) as database:
-        backups.back_up(database, file)
+    with configured(data_dir=data_dir) as settings:
+        require_board(settings)
+        with closing(Database(settings)) as database:
+            backups.back_up(database, file)
     say(f"Saved to {file}. Keep it as private as the database.")
 
 
@@ -89,7 +105,8 @@ def link(person: str | None, workspace: str, data_dir: Path | None) -> None:
 
     with _opened(data_dir) as board:
         say(recovery.password_link(board, workspace, person).url)
-        note("Open it within a day. It works once. If the server has another address, change that part.")
+        note("Open it within a day. It works once.")
+        _say_if_never_served(board)
 
 
 @admin.command()

@@ -34,18 +34,40 @@ class Approved(Output):
     code: str
 
 
-def last_agent_of(tx: Tx, client_name: str) -> Member | None:
+def last_agent_of(tx: Tx, client: OAuthClient) -> Member | None:
     agent: Member | None = tx.first(
         """SELECT m.* FROM oauth_choices c JOIN members m ON m.id = c.agent_id
-           WHERE c.person_id = :me AND c.client_name = :name AND m.removed_at IS NULL""",
-        name=client_name,
+           WHERE c.person_id = :me AND c.client_name IN :names AND m.removed_at IS NULL
+           ORDER BY c.client_name <> :id LIMIT 1""",
+        names=_known_as(client),
+        id=client.id,
     )
     return agent
 
 
+def _known_as(client: OAuthClient) -> list[str]:
+    """A client that registers gets a new id each time. One with a document has another name while that is unread."""
+    return sorted({client.name, client.id}) if client.id.startswith("https://") else [client.name]
+
+
+def _is_repeat(tx: Tx, choice: ApproveClient, agent: Member) -> bool:
+    """Whether this person has already let the agent have this very request, as by a double click."""
+    return bool(
+        tx.value(
+            """SELECT 1 FROM credentials c JOIN oauth_connections o ON o.id = c.id
+               WHERE c.member_id = :agent AND c.kind = 'oauth' AND c.issued_by = :me
+                 AND o.client_id = :client AND o.code_challenge = :challenge LIMIT 1""",
+            agent=agent.id,
+            client=choice.client_id,
+            challenge=choice.code_challenge,
+        )
+    )
+
+
 def _chosen_agent(tx: Tx, choice: ApproveClient) -> Member:
     if choice.name:
-        return members.add(tx, "agent", choice.name)
+        made = members.named(tx, "agent", choice.name)
+        return made if made and _is_repeat(tx, choice, made) else members.add(tx, "agent", choice.name)
     agent = tx.find(Member, choice.agent)
     if agent is None or agent.kind != "agent" or agent.removed_at:
         raise not_found("agent", choice.agent or "", "Choose one from the list, or name a new one.")
@@ -73,9 +95,24 @@ def approve_client(tx: Tx, args: ApproveClient) -> Approved:
     )
     tx.insert(OAuthToken, id=digest(code), credential_id=credential.id, kind="code", expires_at=expires_at)
     tx.update(OAuthClient, client, approved_at=tx.now)
-    tx.run("DELETE FROM oauth_choices WHERE person_id = :me AND client_name = :name", name=client.name)
-    tx.insert(OAuthChoice, person_id=tx.caller.id, client_name=client.name, agent_id=agent.id)
+    _remember(tx, client, agent)
     return Approved(code=code)
+
+
+def _remember(tx: Tx, client: OAuthClient, agent: Member) -> None:
+    """Its earlier sign-ins take its present name, so that they are listed as one."""
+    tx.run(
+        "DELETE FROM oauth_choices WHERE person_id = :me AND client_name IN :names", names=_known_as(client)
+    )
+    for name in _known_as(client):
+        tx.insert(OAuthChoice, person_id=tx.caller.id, client_name=name, agent_id=agent.id)
+    tx.run(
+        """UPDATE credentials SET label = :name WHERE member_id = :agent AND kind = 'oauth'
+           AND (SELECT client_id FROM oauth_connections o WHERE o.id = credentials.id) = :client""",
+        name=client.name,
+        agent=agent.id,
+        client=client.id,
+    )
 
 
 def workspace_of(tx: Tx, secret: str) -> str | None:

@@ -1,4 +1,4 @@
-"""People's passwords, the one-time links that set them, and the count of attempts at them."""
+"""How people get in: passwords, the one-time links that set them, terminals' logins, and the count of attempts."""
 
 from sqlmodel import Field, SQLModel
 
@@ -25,6 +25,30 @@ class JoinLink(Owned, table=True):
     purpose: str  # first_run, invitation or password
     person_id: str | None = Field(None, foreign_key="members.id")  # Whose password it sets.
     name: str = ""  # Whom it invites.
+    created_at: float
+    expires_at: float
+
+
+class ServerAddress(SQLModel, table=True):
+    """Where the server last started, for the links that the command line makes. It has one row at most."""
+
+    __tablename__ = "server_addresses"
+
+    url: str = Field(primary_key=True)
+
+
+class Login(SQLModel, table=True):
+    """A terminal's request for a person's token."""
+
+    __tablename__ = "logins"
+    __table_args__ = (index("logins_by_expiry", "expires_at"),)
+
+    # The hash of the token, which works once a person has confirmed the code.
+    id: str = Field(primary_key=True)
+    code: str = Field(unique=True)
+    machine: str
+    address: str
+    state: str = "waiting"  # Then confirmed or denied.
     created_at: float
     expires_at: float
 

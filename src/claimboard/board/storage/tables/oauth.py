@@ -49,7 +49,7 @@ class OAuthChoice(Owned, table=True):
 
     __tablename__ = "oauth_choices"
 
-    # By the client's name, since a client that registers anew gets another id.
+    # By the client's name, since one that registers anew gets another id, or by the address of its document.
     person_id: str = Field(primary_key=True, foreign_key="members.id")
     client_name: str = Field(primary_key=True)
     agent_id: str = Field(foreign_key="members.id")
