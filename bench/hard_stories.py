@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from bench.code_stories import land_the_most
 from bench.extremes import NEARLY_TOO_MANY, words
 from bench.scene import Scene
 from bench.seeding import CHAIN_STEP, EPIC
@@ -111,4 +112,4 @@ async def run_many_turns(scene: Scene) -> None:
 
 
 WITH_TOOLS = [write_many_tasks, change_everything, hand_in_the_most, read_the_longest, search_widely]
-HARD_STORIES = {"MCP": WITH_TOOLS, "REST": [*WITH_TOOLS, paste_the_most, run_many_turns]}
+HARD_STORIES = {"MCP": WITH_TOOLS, "REST": [*WITH_TOOLS, paste_the_most, land_the_most, run_many_turns]}

@@ -6,6 +6,7 @@ required argument; the `operations` section fails until it has one.
 
 import uuid
 
+from bench.code_stories import land_mend_and_revert
 from bench.product import DESCRIPTION, OUTCOME, PROGRESS, title
 from bench.scene import Scene
 from bench.seeding import BUSY, EPIC, WORDY, plain_task
@@ -149,5 +150,14 @@ WITH_TOOLS = [
 ]
 STORIES = {
     "MCP": WITH_TOOLS,
-    "REST": [*WITH_TOOLS, run_turns, oversee_a_tree, manage_agents, manage_people, notify, import_a_list],
+    "REST": [
+        *WITH_TOOLS,
+        run_turns,
+        oversee_a_tree,
+        manage_agents,
+        manage_people,
+        notify,
+        land_mend_and_revert,
+        import_a_list,
+    ],
 }

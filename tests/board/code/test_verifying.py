@@ -262,3 +262,10 @@ def test_a_claim_has_what_came_of_its_dependencies_and_every_earlier_note(runner
         {"key": first, "title": "Schema", "outcome": "Added the table", "landedAs": runner.tip}
     ]
     assert [note["text"] for note in claim["earlierNotes"]] == ["Read the code", "Tried a cache"]
+
+
+def test_a_result_that_waited_on_disk_for_its_push_still_has_its_commit(runner, person, agent):
+    turn = runner.start(key := runner.add())
+    agent.report_work(turnId=turn["turnId"], work=(work := runner.pushed(turn)))
+    agent.end_turn(turnId=turn["turnId"], ending="finished", output="Done", work=work)
+    assert receipt(person, key)["change"]["head"] == work["head"]

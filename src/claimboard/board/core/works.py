@@ -47,10 +47,10 @@ def of_turn(tx: Tx, turn_id: str) -> Work | None:
 
 
 def in_hand(tx: Tx, run: Run) -> Work | None:
-    """The work of the turn that has this run now."""
+    """The work of the turn that has this run, and whose end is yet to be reported."""
     work: Work | None = tx.first(
-        """SELECT * FROM works w WHERE task_id = :task AND awaited AND run_id = :run
-             AND (SELECT stop FROM turns WHERE id = w.turn_id) IS NULL""",
+        """SELECT * FROM works w WHERE task_id = :task AND NOT spent AND run_id = :run
+             AND (SELECT stop IS NULL AND outcome IS NULL FROM turns WHERE id = w.turn_id)""",
         task=run.task_id,
         run=run.id,
     )

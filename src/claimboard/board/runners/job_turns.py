@@ -116,7 +116,7 @@ def take_work(tx: Tx, turn: Turn, pushed: works.Pushed | None) -> None:
 
 
 def give_up_work(tx: Tx, turn: Turn) -> None:
-    if (work := works.of_turn(tx, turn.id)) and work.awaited:
+    if work := works.of_turn(tx, turn.id):
         verifying.give_up_work(tx, work)
 
 
