@@ -48,14 +48,14 @@ class Shell:
     def json(self, member, *arguments, **options):
         return json.loads(self(member, *arguments, "--json", **options).stdout)
 
-    def start(self, member, *arguments, program=CLAIMBOARD, **env):
+    def start(self, member, *arguments, program=CLAIMBOARD, cwd=None, **env):
         """A process whose output and errors go to the file `process.log`."""
         log = self.home / f"process-{len(self._started)}.log"
         with log.open("wb") as file:
             process = subprocess.Popen(
                 [program, *arguments],
                 env=self.env(member, **env),
-                cwd=self.home,
+                cwd=cwd or self.home,
                 stdin=subprocess.DEVNULL,
                 stdout=file,
                 stderr=file,

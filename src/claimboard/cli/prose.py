@@ -83,20 +83,33 @@ def checks(task: Json) -> str:
     return section("Checks", (json.dumps(check, ensure_ascii=False) for check in given))
 
 
+def dependency(done: Json) -> str:
+    heading = joined(f"{done['key']} ({done['title']})", done["landedAs"], by=", landed as ")
+    return item(heading, done["outcome"]) or heading
+
+
+def earlier_note(note: Json) -> str:
+    return item(f"Attempt {note['attempt']}", note["text"])
+
+
 def briefing(claim: Json) -> str:
     """All that `start_task` hands over, but for the lease."""
     task, approved = claim["task"], claim["approval"]
+    feedback = claim["feedback"]
     return joined(
         f"{task['key']}: {task['title']}",
         task["description"],
         approved and section("Do this step, and nothing more", [approval(approved)]),
         section("Do not take this step, whose approval has lapsed", [claim["lapsedStep"]]),
         section("Sent back for rework", [claim["reworkNote"]]),
+        feedback and section(f"Feedback on the last change ({feedback['kind']})", [feedback["text"]]),
         section("Answers", map(question, claim["answers"])),
         checks(task),
         section("Comments", map(comment, claim["comments"])),
+        section("What it depends on", map(dependency, claim["dependencies"])),
         section("This run's last note", [claim["lastNote"]]),
         section("Earlier runs", map(run, claim["earlierRuns"])),
+        section("Earlier runs' notes", map(earlier_note, claim["earlierNotes"])),
         section("Earlier receipts", map(receipt, claim["earlierReceipts"])),
         section("Decisions", map(decision, claim["decisions"])),
         section("Learnings", map(decision, claim["learnings"])),

@@ -113,6 +113,7 @@ def report_work(tx: Tx, args: ReportWork) -> Output:
 def take_work(tx: Tx, turn: Turn, pushed: works.Pushed | None) -> None:
     if work := works.of_turn(tx, turn.id):
         verifying.take_work(tx, work, pushed)
+        tx.wake(turn.agent_id)  # Its runner has room again.
 
 
 def give_up_work(tx: Tx, turn: Turn) -> None:

@@ -84,6 +84,12 @@ class NextTurn(Waits):
     label: Name | None = None
     repository: Repository = None
     busy: list[Literal["command", "verify"]] = Field([], max_length=2, description="What it has no room for")
+    _were_live: int = PrivateAttr(0)
+
+    def has_gained_room(self, live: list[Turn]) -> bool:
+        """One of its turns has ended during this call, so `busy` is out of date."""
+        before, self._were_live = self._were_live, sum(turn.id in self.running for turn in live)
+        return bool(self.busy) and self._were_live < before
 
     def interest(self, caller: Caller) -> Interest | None:
         is_free = self.tasks and "command" not in self.busy
@@ -101,7 +107,10 @@ def next_turn(tx: Tx, args: NextTurn) -> Next:
     Turns that a dead runner left are handed out again. A runner whose turns keep failing is made to wait."""
     threads.expire_overdue(tx)
     listening.mark(tx, args.runner_id)
-    look_again = _take_up_abandoned(tx, args, turns.live(tx, tx.caller.id))
+    live = turns.live(tx, tx.caller.id)
+    if args.has_gained_room(live):
+        return Next(turn=None)
+    look_again = _take_up_abandoned(tx, args, live)
     project = projects.named(tx, args.repository)
     if project and rights.may_verify_and_land(tx.caller, projects.runner_ids(tx, project)):
         others = [turn for turn in turns.on_jobs_of(tx, project.id) if turn.agent_id != tx.caller.id]

@@ -4,12 +4,12 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
 
 from claimboard.cli import options, prose, session
-from claimboard.cli.client import Client
 from claimboard.cli.output import note
 from claimboard.cli.patience import Patient
 from claimboard.cli.refusals import Refused, refusal
@@ -18,6 +18,7 @@ from claimboard.cli.runner.loop import Runner
 from claimboard.cli.runner.once import run_one_task
 from claimboard.cli.runner.results import Spool
 from claimboard.cli.runner.turn import Program
+from claimboard.cli.runner.workshop import Workshop
 
 commands = click.Group()
 
@@ -49,9 +50,9 @@ def run(task: str | None, project: str | None, label: str | None, if_ready: bool
     """Claim one task, run a command on it, and report its output."""
     program = _program(**how, echo=True)
     choice = session.given(id=task, project=project, label=label)
-    with _as_agent(announce=False) as (client, spool):
+    with _workshop(program, project, announce=False) as workshop:
         try:
-            code = run_one_task(client, spool, program, **choice)
+            code = run_one_task(workshop, **choice)
         except Refused as refused:
             if not (if_ready and refused.code in ("nothing_ready", "attention_queue_full")):
                 raise
@@ -71,8 +72,8 @@ def agent(tasks: bool, project: str | None, label: str | None, concurrency: int,
     if filters and not tasks:
         raise click.UsageError("--project and --label choose tasks, so they need --tasks.")
     program = _program(**how)
-    with _as_agent(announce=True) as (client, spool):
-        Runner(client, spool, program, concurrency, filters if tasks else None).serve()
+    with _workshop(program, project, announce=True) as workshop:
+        Runner(workshop, concurrency, filters if tasks else None).serve()
 
 
 def _program(
@@ -91,16 +92,26 @@ def _program(
     if not shutil.which(command[0]):
         hint = "Check PATH, and that the file is executable. For a line of shell, write: -- sh -c '...'"
         raise refusal("no_such_command", f"There is no command {command[0]!r}.", hint)
-    return Program(command, timeout, prompt, is_model=bool(preset), **more)
+    return Program(command, timeout, prompt, preset=preset, **more)
 
 
 @contextmanager
-def _as_agent(*, announce: bool) -> Iterator[tuple[Client, Spool]]:
+def _workshop(program: Program, project: str | None, *, announce: bool) -> Iterator[Workshop]:
+    from claimboard.cli.repository.config import find_checkout
+
+    checkout = find_checkout(Path.cwd())
+    if checkout and project not in (None, checkout.project):
+        raise click.UsageError(f"This repository's tasks are in the project {checkout.project}.")
     with session.connect() as client:
         identity = (Patient(client) if announce else client).call("whoami")
         if identity["kind"] != "agent":
             hint = "`claimboard agents add NAME` prints an agent's token. Put that in CLAIMBOARD_TOKEN."
             raise refusal("forbidden", "This is a person's token, and commands run as agents.", hint)
+        workshop = Workshop(client, Spool(client.url, identity["id"]), program)
+        if checkout:
+            from claimboard.cli.repository.workshop import RepositoryWorkshop
+
+            workshop = RepositoryWorkshop(client, workshop.spool, program, checkout)
         if announce:
             note(f"Listening as {prose.identity(identity, client.url)}. Its id is {identity['id']}.")
-        yield client, Spool(client.url, identity["id"])
+        yield workshop

@@ -18,6 +18,7 @@ NOWHERE = "a-working-tree-has-no-address-to-push-to"
 class Declared:
     name: str
     url: str
+    is_wanted: bool
 
 
 def declared(git: Git, folder: Path) -> dict[str, Declared]:
@@ -28,9 +29,11 @@ def declared(git: Git, folder: Path) -> dict[str, Declared]:
     settings = {key: value for key, _, value in (each.partition("\n") for each in _fields(listed.stdout))}
     names = [found[1] for key in settings if (found := re.fullmatch(r"submodule\.(.+)\.path", key))]
     return {
-        settings[f"submodule.{name}.path"]: Declared(name, settings[f"submodule.{name}.url"])
+        settings[f"submodule.{name}.path"]: Declared(
+            name, settings[f"submodule.{name}.url"], settings.get(f"submodule.{name}.update") != "none"
+        )
         for name in names
-        if f"submodule.{name}.url" in settings and settings.get(f"submodule.{name}.update") != "none"
+        if f"submodule.{name}.url" in settings
     }
 
 
@@ -62,7 +65,7 @@ def check_out(folder: Folder) -> None:
 def _check_out(folder: Folder, origin: str, known: dict[str, str], *, is_trusted: bool) -> None:
     modules = declared(folder.git, folder.path)
     for path, commit in pinned(folder).items() if modules else ():
-        if not (module := modules.get(path)):
+        if not ((module := modules.get(path)) and module.is_wanted):
             continue
         url = known.get(module.url) or _resolved(module.url, origin)
         trusts = is_trusted or module.url in known

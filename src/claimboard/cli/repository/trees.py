@@ -17,7 +17,7 @@ from claimboard.cli.repository import submodules
 from claimboard.cli.repository.clone import Clone
 from claimboard.cli.repository.config import Config
 from claimboard.cli.repository.folders import Folder, is_folder, remove
-from claimboard.cli.repository.git import EMAIL, NAME, Git
+from claimboard.cli.repository.git import EMAIL, NAME, Git, GitError
 
 Kind = Literal["command", "verify"]
 
@@ -32,6 +32,7 @@ class Tree(Folder):
         self.lock = lock  # For the keeper of each process here to hold.
         self.slot = 0
         self.copied: list[str] = []
+        self.lacks: GitError | None = None  # Why its submodules are not all there.
         self._record = home / "turn.json"
 
     @property
@@ -47,7 +48,10 @@ class Tree(Folder):
         self._clear_room()
         self.reset(commit)
         self.make_repository(commit, branch, others)
-        submodules.check_out(self)
+        try:
+            submodules.check_out(self)
+        except GitError as error:
+            self.lacks = error
         self._copy(config)
         self._write_settings()
 
@@ -113,6 +117,8 @@ class Trees:
                 if tree and not tree.unkept:
                     with _slot() as tree.slot:
                         tree.prepare(commit, config, branch, others or {})
+                        if tree.lacks and kind == "verify":
+                            raise tree.lacks
                         yield tree
                     return
 

@@ -1,4 +1,4 @@
-"""Claude Code and Codex, headless, with this server's tools and no other permission added."""
+"""Claude Code and Codex, headless, with this server's tools, and in a working tree leave to edit it and verify."""
 
 import hashlib
 import json
@@ -36,6 +36,19 @@ def command(preset: str, url: str, extra: Sequence[str]) -> list[str]:
     ]
 
 
+def in_a_tree(preset: str, command: Sequence[str], verify: str | None) -> list[str]:
+    """The user's own flags come later, and so prevail."""
+    if preset == "codex":
+        return [*command[:2], "--config", 'sandbox_mode="workspace-write"', *command[2:]]
+    # Claude Code wants leave for each command in a line. Without a terminal, what it would ask about is refused.
+    lines = [verify.strip(), *map(str.strip, re.split(r"&&|\|\||[;|\n]", verify))] if verify else []
+    escaped = [re.sub(r"([\\()])", r"\\\1", line) for line in dict.fromkeys(lines) if line]
+    rules = [f"Bash({line}{more})" for line in escaped for more in ("", " *")]
+    mode = command.index("--permission-mode")
+    settings = "--settings", json.dumps({"permissions": {"allow": rules}})
+    return [*command[:mode], *settings, "--permission-mode", "acceptEdits", *command[mode + 2 :]]
+
+
 def _codex_profile(address: str) -> str:
     """A profile lies over the user's settings. It turns off the entry in which `connect` put a lasting token."""
     import tomlkit
@@ -65,4 +78,15 @@ def prompt(turn: Json) -> str:
         )
     else:
         what = "Below is the result of something that you delegated. Your last message goes to nobody."
-    return joined(HOW_TURNS_WORK, what, prompts.as_text(turn))
+    return joined(HOW_TURNS_WORK, what, _about_the_tree(turn.get("tree")), prompts.as_text(turn))
+
+
+def _about_the_tree(tree: Json | None) -> str | None:
+    if not tree:
+        return None
+    return joined(
+        "You are in a working tree of your own. The runner commits and pushes all that you leave in it, so you "
+        "need do neither, and should stay on its branch.",
+        tree["verify"] and f"A change must pass this command, which you may run: {tree['verify']}",
+        by=" ",
+    )

@@ -4,6 +4,7 @@ import json
 import os
 
 from claimboard.cli import prose
+from claimboard.cli.output import one_line
 from claimboard.cli.prose import Json, joined, section
 from claimboard.cli.session import lease_environment
 
@@ -11,7 +12,7 @@ from claimboard.cli.session import lease_environment
 WITHHELD = {
     f"CLAIMBOARD_{name}"
     for name in (
-        *("THREAD_ID", "FROM", "OUTCOME", "RUN_ID", "LEASE_TOKEN", "TASK"),
+        *("THREAD_ID", "FROM", "OUTCOME", "RUN_ID", "LEASE_TOKEN", "TASK", "SLOT"),
         *("DATABASE_URL", "SMTP_URL", "TEMPORAL_API_KEY"),
     )
 }
@@ -20,7 +21,7 @@ WITHHELD = {
 def as_text(turn: Json) -> str:
     """A request is given verbatim, so that any filter can be an agent."""
     if turn["kind"] == "task":
-        return prose.briefing(turn["claim"]) + "\n"
+        return joined(prose.briefing(turn["claim"]), (tree := turn.get("tree")) and _state_of(tree)) + "\n"
     if turn["kind"] == "request":
         return str(turn["messages"][0]["text"])
     own = turn["request"]
@@ -30,10 +31,19 @@ def as_text(turn: Json) -> str:
     return joined(still_open, *map(prose.message, turn["messages"])) + "\n"
 
 
+def _state_of(tree: Json) -> str:
+    return joined(
+        section("Your working tree", tree["remarks"]),
+        section(
+            "Settle the conflicts in these files, and leave no markers", map(one_line, tree["conflicts"])
+        ),
+    )
+
+
 def as_json(turn: Json) -> str:
     claim = turn["claim"] and {name: value for name, value in turn["claim"].items() if name != "leaseToken"}
     shown = {name: turn[name] for name in ("kind", "threadId", "attempt", "messages", "request")}
-    return json.dumps(shown | {"claim": claim}) + "\n"
+    return json.dumps(shown | {"claim": claim} | ({"tree": turn["tree"]} if "tree" in turn else {})) + "\n"
 
 
 def environment(turn: Json, url: str, own_token: str) -> dict[str, str]:

@@ -21,17 +21,23 @@ class Spool:
     """One agent's results that the server has not yet taken. Sending one twice is harmless."""
 
     def __init__(self, url: str, agent_id: str) -> None:
+        self.owner = [url, agent_id]
         self.folder = state_dir("agents", hashlib.sha256(f"{url} {agent_id}".encode()).hexdigest()[:16])
 
     def file(self, turn_id: str, suffix: str) -> Path:
         return self.folder / f"{Path(turn_id).name}.{suffix}"
 
+    def keep(self, report: Json) -> Path:
+        """The arguments of `end_turn`, or without an ending those of `report_work`."""
+        file = self.file(report["turnId"], "result" if "ending" in report else "work")
+        with suppress(OSError):  # A full disk is no reason to keep it from the server too.
+            write_private(file, json.dumps(report))
+        return file
+
     def deliver(self, result: Json, call: Callable[..., Any]) -> str:
         """Gives the turn's outcome. While the server is away, the result stays on disk."""
         self._remove_old_outputs()
-        file = self.file(result["turnId"], "result")
-        with suppress(OSError):  # A full disk is no reason to keep it from the server too.
-            write_private(file, json.dumps(result))
+        file = self.keep(result)
         try:
             outcome: str = call("end_turn", **result)["outcome"]
         except Refused as refused:
@@ -44,6 +50,15 @@ class Spool:
         return outcome
 
     def deliver_leftovers(self, call: Callable[..., Any]) -> None:
+        for file in sorted(self.folder.glob("*.work")):
+            try:
+                call("report_work", **json.loads(file.read_bytes()))
+            except FileNotFoundError:
+                pass
+            except Refused as refused:
+                if refused.code != "not_found":  # Which says that the server no longer needs it.
+                    raise
+            file.unlink(missing_ok=True)
         for file in sorted(self.folder.glob("*.result")):
             # Its own runner may be quicker, and `deliver` tells of a refusal.
             with suppress(FileNotFoundError, Refused):
