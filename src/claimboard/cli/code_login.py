@@ -14,8 +14,9 @@ POLL_SECONDS = 1
 ENDINGS = {"denied": "The login was denied.", "expired": "Nobody confirmed the code in time."}
 
 
-def confirmed_token(url: str) -> str:
-    """An agent must not put the question to its person, who would hand it their own rights."""
+def confirmed_token(url: str) -> tuple[str, str]:
+    """The token and its id."""
+    # An agent must not put the question to its person, who would hand it their own rights.
     if presence.is_inside_a_turn() or not presence.is_at_a_terminal():
         hint = "An agent uses a token of its own, in CLAIMBOARD_TOKEN."
         raise refusal("forbidden", "Logging in by a code needs a person at a terminal.", hint)
@@ -25,8 +26,8 @@ def confirmed_token(url: str) -> str:
         page = f"{url}/connect/terminal?code={started['code']}"
         note(f"Confirm the code {started['code']} on this page, from any device:\n\n  {page}\n")
         open_page(page)
-        while (state := client.call("get_login", token=started["token"])["state"]) == "waiting":
+        while (login := client.call("get_login", token=started["token"]))["state"] == "waiting":
             time.sleep(POLL_SECONDS)
-    if state != "confirmed":
-        raise refusal("unauthorized", ENDINGS[state], "Run `claimboard login` again.")
-    return str(started["token"])
+    if login["state"] != "confirmed":
+        raise refusal("unauthorized", ENDINGS[login["state"]], "Run `claimboard login` again.")
+    return started["token"], login["tokenId"]

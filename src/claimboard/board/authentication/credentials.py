@@ -78,7 +78,6 @@ class Identity(Output):
     is_owner: bool
     workspace_id: str
     workspace: str
-    token_id: str
 
 
 @operation(Who.ANYONE)
@@ -91,5 +90,4 @@ def whoami(tx: Tx, args: Input) -> Identity:
         is_owner=tx.get(Member, tx.caller.id).is_owner,
         workspace_id=tx.workspace.id,
         workspace=tx.workspace.name,
-        token_id=tx.caller.credential_id,
     )

@@ -43,6 +43,7 @@ class GetLogin(Input):
 
 class Progress(Output):
     state: State
+    token_id: str | None = None  # By which the terminal can revoke its token.
 
 
 class DecideLogin(Write):
@@ -66,9 +67,10 @@ async def start_login(store: Store, stranger: Caller, args: StartLogin) -> Start
 
 @procedure(Who.STRANGERS)
 async def get_login(store: Store, _: Caller, args: GetLogin) -> Progress:
-    statement = "SELECT state FROM logins WHERE id = :id AND (expires_at > :now OR state <> 'waiting')"
-    state = await store.read(None, lambda tx: tx.value(statement, id=digest(args.token)))
-    return Progress(state=state or "expired")
+    statement = """SELECT l.state, c.id AS token_id FROM logins l LEFT JOIN credentials c ON c.token_hash = l.id
+                   WHERE l.id = :id AND (l.expires_at > :now OR l.state <> 'waiting')"""
+    login = await store.read(None, lambda tx: tx.first(statement, id=digest(args.token)))
+    return Progress(state=login.state, token_id=login.token_id) if login else Progress(state="expired")
 
 
 def find(tx: Tx, code: str) -> Login:

@@ -24,14 +24,15 @@ def login(url: str | None, with_token: bool) -> None:
     """Log in by confirming a code in the web app, or with a token from a pipe."""
     url = session.checked_url(url) if url else session.server_url()
     is_by_code = sys.stdin.isatty() and not with_token
-    with Client(url, session.checked_token(confirmed_token(url) if is_by_code else _given_token())) as client:
+    token, token_id = confirmed_token(url) if is_by_code else (_given_token(), None)
+    with Client(url, session.checked_token(token)) as client:
         identity = client.call("whoami")
     logins = session.Logins.load()
     if logins.tokens.get(url) != client.token:
         _revoke_if_made_here(logins, url)
     logins.current, logins.tokens[url] = url, client.token
-    if is_by_code:
-        logins.made_here[url] = identity["tokenId"]
+    if token_id:
+        logins.made_here[url] = token_id
     logins.save()
     note(f"Logged in as {prose.identity(identity, url)}.")
     if "CLAIMBOARD_TOKEN" in os.environ or session.server_url() != url:
