@@ -17,6 +17,7 @@ from claimboard.board.basics.shapes import parse
 from claimboard.board.core import check_kinds, members, tasks
 from claimboard.board.pages import task as task_page
 from claimboard.board.planning.saving import Shown
+from claimboard.board.transfer.importing.operations import MAX_CHARACTERS
 
 router = APIRouter()
 
@@ -131,7 +132,7 @@ async def save_task(visit: Visiting, key: str, form: Annotated[Edit, Form()]) ->
 
 @router.get("/tasks/paste")
 async def paste_list(visit: Visiting, project: str = "") -> Response:
-    return await visit.show("paste.html", project=project)
+    return await visit.show("paste.html", project=project, most=MAX_CHARACTERS)
 
 
 @router.post("/tasks/paste")
@@ -157,7 +158,7 @@ async def import_list(
         typed = (
             {"text": text, "columns": columns, "date_order": date_order, "format": format} if preview else {}
         )
-        return await visit.show("paste.html", report=report, project=project, **typed)
+        return await visit.show("paste.html", report=report, project=project, most=MAX_CHARACTERS, **typed)
     return redirect("/board", f"{report.created:,} task{'s' * (report.created != 1)} created")
 
 

@@ -104,6 +104,16 @@ def test_an_upgrade_folds_the_words_again(upgraded):
     assert {note["reason"] for note in person.search(query="किताब")["decisions"]} == {"किताबें"}
 
 
+def test_an_upgrade_shows_where_github_s_issues_came_from(upgraded):
+    person = upgraded(
+        """INSERT INTO task_origins (origin, workspace_id, task_id)
+           SELECT 'https://github.com/acme/site/issues/7', workspace_id, id FROM tasks WHERE number = 1
+           UNION SELECT 'jira:OP-1', workspace_id, id FROM tasks WHERE number = 2"""
+    ).person
+    sources = [person.get_task(id=key)["task"]["sourceUrl"] for key in ("T-1", "T-2")]
+    assert sources == ["https://github.com/acme/site/issues/7", None]
+
+
 def test_an_upgrade_lets_labels_match_in_any_case(upgraded):
     workspace = upgraded(
         """CREATE TEMP TABLE copy AS SELECT * FROM tasks WHERE number = 1;

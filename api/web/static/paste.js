@@ -21,7 +21,9 @@ document.addEventListener("change", async ({ target }) => {
   if (!target.dataset.fills || !target.files.length) return;
   const field = target.form.elements[target.dataset.fills];
   try {
-    field.value = await (target.webkitdirectory ? bundle([...target.files]) : textOf(target.files[0]));
+    const text = await (target.webkitdirectory ? bundle([...target.files]) : textOf(target.files[0]));
+    if (text.length > Number(field.dataset.most)) throw new Error("That is too large for this form. Use claimboard import.");
+    field.value = text;
     field.dispatchEvent(new Event("input", { bubbles: true }));
   } catch (error) {
     toast(error.message, true);
