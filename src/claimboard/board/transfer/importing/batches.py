@@ -108,12 +108,13 @@ def _index(tx: Tx, added: Added) -> None:
     entries = [
         {"subject_id": task.id, "words": item["words"], "runs": item.get("runs", "")} for item, task in added
     ]
-    labelled = [row for item, task in added for row in labels.rows(task, item["fields"]["labels"])]
+    label_count = sum(len(item["fields"]["labels"]) for item, _ in added)
     # A subtask is not offered before its whole tree is here, since any ancestor may hold it back.
     roots = [(item, task) for item, task in added if not item.get("is_subtask")]
     characters = sum(len(entry["words"]) for entry in entries)
-    if tx.age <= AT_ONCE_SECONDS and characters <= AT_ONCE_CHARACTERS and len(labelled) <= AT_ONCE_LABELS:
+    if tx.age <= AT_ONCE_SECONDS and characters <= AT_ONCE_CHARACTERS and label_count <= AT_ONCE_LABELS:
         tx.insert_many(SearchEntry, entries)
+        labelled = [row for item, task in added for row in labels.rows(task, item["fields"]["labels"])]
         tx.insert_many(TaskLabel, labelled)
         ready_queue.refresh(tx, *(task.id for _, task in roots))
     else:
