@@ -36,12 +36,14 @@ def test_a_tree_is_reset_but_keeps_what_is_ignored(tmp_path):
         mess = """mkdir .venv new; touch .venv/kept new/file ../stray; echo 2 > src/price.py; rm README.md
             git init -q src; git init -q nested; git config alias.x y; git tag t; chmod -R a-w src new .git"""
         assert run_in(first, mess).passed
+    shop.git("tag", "--annotate", "--message", "The first", "v1")
     shop.push({"later": ""})
-    with lent(shop, branch="work", others={"main": shop.tip()}) as second:
+    with lent(shop, branch="work") as second:
         assert second.path == first.path
         assert listing(second) == {*FILES, "claimboard.toml", "later", ".venv/kept"}
         assert git(second.path, "status", "--short", "--branch") == "## work"
-        assert git(second.path, "for-each-ref", "--format=%(refname:short)").split() == ["main", "work"]
+        assert git(second.path, "for-each-ref", "--format=%(refname:short)").split() == ["main", "work", "v1"]
+        assert git(second.path, "describe").startswith("v1-1-")
         assert "alias" not in git(second.path, "config", "--list")
         assert (second.path / "src").stat().st_mode & 0o200
         assert not (second.room / "stray").exists()

@@ -145,3 +145,29 @@ def test_a_base_that_cannot_be_prepared_costs_a_task_nothing(shell, live, tmp_pa
     runs = reaches(live, key, "done")["runs"]
     assert "No compiler" in runs[0]["reason"]
     assert shop.files() == ["README.md", "claimboard.toml", "new.txt"]
+
+
+def test_a_dead_runners_neighbour_goes_on_from_its_tree_and_may_mend_setup(shell, live, tmp_path):
+    shop, key = Repository(tmp_path, setup="! cat broken", review=[]), add(live)
+    script = f"echo Unfinished > broken; echo >> ~/began; {gate('never')}"
+    doomed = shell.runner(live.agent, script, "--tasks", cwd=shop.root)
+    shell.lines("began")
+    shell.runner(live.agent, "cat > ~/input; mv broken whole", "--tasks", cwd=shop.root)
+    eventually(lambda: len(list(shell.home.rglob("*.runner"))) == 2)
+    doomed.kill()
+    reaches(live, key, "done")
+    assert shop.read("whole") == "Unfinished"
+    assert "The command in `setup` failed:\n    Unfinished" in (shell.home / "input").read_text()
+
+
+def test_a_preset_may_edit_and_run_each_part_of_verify(shell, live, tmp_path):
+    shop = Repository(tmp_path, verify="true && (exit 0)")
+    write(tmp_path, {"bin/claude": '#!/bin/sh\nprintf "%s\\n" "$@" > ~/flags; cat > ~/input'})
+    (tmp_path / "bin/claude").chmod(0o755)
+    add(live)
+    path = f"{tmp_path / 'bin'}:{shell.base['PATH']}"
+    shell.run(live.agent, "run", "--preset", "claude", cwd=shop.root, PATH=path)
+    *_, settings, _, mode = shell.lines("flags")
+    assert mode == "acceptEdits"
+    assert {"Bash(true *)", r"Bash(\(exit 0\))"} < set(json.loads(settings)["permissions"]["allow"])
+    assert "which you may run: true && (exit 0)" in (shell.home / "input").read_text()

@@ -91,19 +91,22 @@ class Folder:
         paths = [".", *(f":(exclude,literal){path}" for path in but)]
         self.git("add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul", input="\0".join(paths))
 
-    def make_repository(self, commit: str, branch: str | None, others: Mapping[str, str]) -> None:
-        """Borrows the clone's objects. HEAD is on `branch`, or detached. `others` are further branches."""
-        git, own = Git(self.path), self.path / ".git"
-        hashes = "sha1" if len(commit) == 40 else "sha256"
-        git("init", "--quiet", "--template=", f"--object-format={hashes}", "-b", branch or "main")
+    def make_repository(self, commit: str, branch: str | None, refs: Mapping[str, str]) -> None:
+        """Borrows the clone's objects. HEAD is on `branch`, or detached."""
+        own = self.path / ".git"
+        init(self.path, commit)
         borrow(own, self.clone, [])
         shutil.copy2(self.index, own / "index")
-        heads = {**others, **({branch: commit} if branch else {})}
-        updates = "".join(f"update refs/heads/{name} {at}\n" for name, at in heads.items())
-        if not branch:
-            git("update-ref", "--no-deref", "HEAD", commit)
-        if updates:
-            git("update-ref", "--stdin", input=updates)
+        refs = {**refs, **({f"refs/heads/{branch}": commit} if branch else {})}
+        (own / "packed-refs").write_bytes(os.fsencode("".join(f"{at} {name}\n" for name, at in refs.items())))
+        (own / "HEAD").write_bytes(os.fsencode(f"ref: refs/heads/{branch}\n" if branch else f"{commit}\n"))
+
+
+def init(folder: Path, like: str, *options: str) -> None:
+    """A repository whose refs are files, for hashes like this one."""
+    hashes = "sha1" if len(like) == 40 else "sha256"
+    plain = {"GIT_DEFAULT_REF_FORMAT": "files"}
+    Git(folder)("init", "--quiet", "--template=", f"--object-format={hashes}", *options, env=plain)
 
 
 def borrow(repository: Path, clone: Clone, more: Iterable[Path]) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from claimboard.cli.repository.clone import Clone
-from claimboard.cli.repository.folders import borrow, is_folder, open_all
+from claimboard.cli.repository.folders import borrow, init, is_folder, open_all
 from claimboard.cli.repository.git import Git
 
 HASH = r"[0-9a-f]{40}(?:[0-9a-f]{24})?"
@@ -41,12 +41,12 @@ def repository_of(folder: Path, room: Path) -> Path | None:
     return own if own.is_relative_to(room) and is_folder(own) else None
 
 
-def read(clone: Clone, repository: Path, length: int) -> History:
-    """Brings every commit that it names into the clone. `length` is that of a hash."""
+def read(clone: Clone, repository: Path, like: str) -> History:
+    """Brings every commit that it names into the clone. `like` is any hash of that repository."""
     open_all(repository)
     with TemporaryDirectory() as scratch:
         git = Git(Path(scratch))
-        git("init", "-q", "--bare", "--template=", f"--object-format={'sha1' if length == 40 else 'sha256'}")
+        init(git.folder, like, "--bare")
         borrow(git.folder, clone, [repository / "objects"])
         if (repository / "shallow").is_file():
             shutil.copy(repository / "shallow", git.folder)

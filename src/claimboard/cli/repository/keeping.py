@@ -89,7 +89,7 @@ class _Collector:
         if not (repository := history.repository_of(folder.path, self._tree.room)):
             return None, History()
         try:
-            return repository, history.read(folder.clone, repository, len(self._began.start))
+            return repository, history.read(folder.clone, repository, self._began.start)
         except (GitError, OSError):
             kept = self._tree.home.with_name("damaged") / f"{self._tree.home.name}-{time.time_ns()}"
             kept.parent.mkdir(exist_ok=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from claimboard.cli.files import config_dir, state_dir
+from claimboard.cli.repository.git import Git
 from claimboard.cli.repository.trees import Tree, git_home, global_settings
 from claimboard.cli.runner.process import Where
 
@@ -33,6 +34,8 @@ def where(tree: Tree) -> Where:
     hidden = [config_dir(), state_dir().parent, user_data_path("claimboard"), tree.home.parent]
     hidden += [Path(named).expanduser()] if (named := os.environ.get("CLAIMBOARD_DATA_DIR")) else []
     read_only = [tree.clone.folder, git_home(), *global_settings(), *_checkout(tree)]
+    if (link := tree.clone.checkout.root / ".git").is_file():  # Its repository is kept elsewhere.
+        read_only.append(Path(Git(link.parent)("rev-parse", "--path-format=absolute", "--git-common-dir")))
     mounts = {path.resolve(): "--ro-bind" for path in read_only if path.is_dir() or path.is_file()}
     mounts |= {path.resolve(): "--tmpfs" for path in hidden if path.is_dir()}
     mounts[tree.room] = "--bind"

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 
 from claimboard.cli.prose import Json
-from claimboard.cli.repository.clone import FETCHED, Clone
+from claimboard.cli.repository.clone import Clone
 
 ASIDE = "-aside-"
 MOST_CONFLICTS = 200
@@ -21,14 +21,14 @@ class Start:
 
 def for_mail(clone: Clone, branch: str, tip: str) -> Start:
     """An earlier turn on the thread may have left edits."""
-    head = _branches(clone, branch).get(branch)
+    head = clone.fetch_branches(branch).get(branch)
     return Start(head or tip, is_resumed=bool(head))
 
 
 def for_task(clone: Clone, claim: Json, work: Json | None, tip: str) -> Start:
     start = Start(tip)
     if claim["attempt"] > 1 or work:
-        earlier = _branches(clone, f"claimboard/{claim['task']['key']}-")
+        earlier = clone.fetch_branches(f"claimboard/{claim['task']['key']}-")
         start.asides = {name: commit for name, commit in earlier.items() if ASIDE in name}
     if work and (head := clone.fetch(work["head"], work["branch"])):
         start.commit, start.is_resumed = head, True
@@ -66,9 +66,3 @@ def _needs_base(clone: Clone, claim: Json, head: str) -> bool:
         return True
     landed = [each["landedAs"] for each in claim["dependencies"] if each["landedAs"]]
     return bool(landed and clone.git("rev-list", "--ignore-missing", "--max-count=1", *landed, "--not", head))
-
-
-def _branches(clone: Clone, prefix: str) -> dict[str, str]:
-    clone.fetch_branches(prefix)
-    listed = clone.git("for-each-ref", "--format=%(refname) %(objectname)", f"{FETCHED}{prefix}*")
-    return dict(line.removeprefix(FETCHED).split() for line in listed.splitlines())

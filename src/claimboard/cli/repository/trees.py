@@ -7,19 +7,20 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Literal
 
 from claimboard.cli.files import state_dir, write_private
 from claimboard.cli.prose import Json
 from claimboard.cli.repository import submodules
-from claimboard.cli.repository.clone import Clone
+from claimboard.cli.repository.clone import FETCHED, Clone
 from claimboard.cli.repository.config import Config
 from claimboard.cli.repository.folders import Folder, is_folder, remove
 from claimboard.cli.repository.git import EMAIL, NAME, Git, GitError
 
 Kind = Literal["command", "verify"]
+TAGS = "refs/checkout-tags/"
 
 
 class Tree(Folder):
@@ -47,13 +48,22 @@ class Tree(Folder):
     def prepare(self, commit: str, config: Config, branch: str | None, others: Mapping[str, str]) -> None:
         self._clear_room()
         self.reset(commit)
-        self.make_repository(commit, branch, others)
+        self.make_repository(commit, branch, self._refs(others))
         try:
             submodules.check_out(self)
         except GitError as error:
             self.lacks = error
         self._copy(config)
         self._write_settings()
+
+    def _refs(self, others: Mapping[str, str]) -> dict[str, str]:
+        """Builds read the version from a tag, and linters compare with base."""
+        base = self.clone.checkout.base
+        listed = self.clone.git("for-each-ref", "--format=%(refname) %(objectname)", TAGS, FETCHED + base)
+        known = dict(line.split(" ") for line in listed.split("\n") if line)
+        heads = {base: known.pop(FETCHED + base, ""), **others}
+        tags = {name.replace(TAGS, "refs/tags/", 1): at for name, at in known.items() if name.startswith(TAGS)}
+        return tags | {f"refs/heads/{name}": at for name, at in heads.items() if at}
 
     def _clear_room(self) -> None:
         if not is_folder(self.room):
@@ -101,6 +111,9 @@ class Trees:
         self.clone = clone
         self.folder = clone.folder.resolve().with_name(f"{clone.folder.name}-trees")
         self.folder.mkdir(mode=0o700, exist_ok=True)
+        options = "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"
+        with clone.locked(), suppress(GitError):  # A shallow or partial checkout may not have all that they name.
+            clone.git("fetch", *options, str(clone.checkout.root), f"+refs/tags/*:{TAGS}*")
 
     @contextmanager
     def lend(
