@@ -110,7 +110,11 @@ CARELESS = {
     "removes the tree": ('rm -rf "$PWD"', None, []),
     "empties the tree": ("work; save; rm -r *", WORK, []),
     "links the tree elsewhere": ('cd ..; rm -rf checkout; ln -s "$(pwd)/../../../checkout" .', None, []),
-    "takes away access": ("work; mkdir d; work 1 d/x; chmod 0 d/x d src .git . ..", WORK | {"d/x": "1"}, []),
+    "takes away access": (
+        'work; mkdir d; work 1 d/x; chmod 0 d/x d src .git . "${PWD%/*}"',
+        WORK | {"d/x": "1"},
+        [],
+    ),
     "uses odd names": (
         """for name in -rf ':(glob)*' "$(printf 'a\\nb')" "$(printf '\\377')" .GIT; do echo 1 > "./$name"; done
         rm b; mkfifo b pipe""",

@@ -24,11 +24,12 @@ THOROUGH = (
 
 
 class Folder:
-    def __init__(self, clone: Clone, path: Path, index: Path) -> None:
-        self.clone, self.path, self.index = clone, path, index
+    def __init__(self, clone: Clone, path: Path, index: Path, lock: int) -> None:
+        """Every process that works here holds `lock`, so a killed runner's successor can wait for them."""
+        self.clone, self.path, self.index, self.lock = clone, path, index, lock
         own = {"GIT_DIR": str(clone.folder), "GIT_WORK_TREE": str(path), "GIT_INDEX_FILE": str(index)}
         settings = " ".join(f"'{setting}'" for setting in THOROUGH)
-        self.git = Git(path, clone.access | own | {"GIT_CONFIG_PARAMETERS": settings})
+        self.git = Git(path, clone.access | own | {"GIT_CONFIG_PARAMETERS": settings}, [lock])
 
     def reset(self, commit: str) -> None:
         """Afterwards it holds exactly this commit, and what that commit ignores."""
@@ -120,6 +121,12 @@ def borrow(repository: Path, clone: Clone, more: Iterable[Path]) -> None:
 
 def is_folder(path: Path) -> bool:
     return os.path.isdir(path) and not path.is_symlink()  # noqa: PTH112  It never raises.
+
+
+def let_in(*folders: Path) -> None:
+    """Gives the owner back the use of those that are there."""
+    for folder in filter(is_folder, folders):
+        _open_up(folder)
 
 
 def open_all(path: Path) -> None:

@@ -3,7 +3,7 @@
 import os
 import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -48,7 +48,9 @@ class GitError(Exception):
 class Git:
     """`folder` is the top of a working tree, or a bare repository. Git never looks above it for another."""
 
-    def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
+    def __init__(self, folder: Path, env: Mapping[str, str] | None = None, locks: Sequence[int] = ()) -> None:
+        """Git holds the files in `locks` open, for it goes on if this process is killed."""
+        self._locks = locks
         self.folder = Path(folder).absolute()
         self._env = {"GIT_CEILING_DIRECTORIES": str(self.folder.resolve().parent), **(env or {})}
 
@@ -103,6 +105,7 @@ class Git:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
+                pass_fds=self._locks,
                 start_new_session=True,
             )
         except OSError as error:

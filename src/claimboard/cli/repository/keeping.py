@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from claimboard.cli.repository import history, snapshots, submodules
-from claimboard.cli.repository.folders import Folder, is_folder
+from claimboard.cli.repository.folders import Folder, is_folder, let_in
 from claimboard.cli.repository.git import GitError
 from claimboard.cli.repository.history import History
 from claimboard.cli.repository.snapshots import ABSENT, Entry, Staged
@@ -86,6 +86,7 @@ class _Collector:
         return any(not each.name.startswith(".") for each in path.iterdir())
 
     def _history_of(self, folder: Folder) -> tuple[Path | None, History]:
+        let_in(self._tree.room, folder.path)
         if not (repository := history.repository_of(folder.path, self._tree.room)):
             return None, History()
         try:
@@ -134,7 +135,7 @@ class _Collector:
         for path, head in theirs.worktrees.items():
             if path.is_relative_to(self._tree.room) and _has_files(path):
                 with TemporaryDirectory() as scratch:
-                    other = Folder(self._tree.clone, path, Path(scratch, "index"))
+                    other = Folder(self._tree.clone, path, Path(scratch, "index"), self._tree.lock)
                     other.git("read-tree", head)
                     files = snapshots.take(other, None, _submodules_in(other))
                 head = self._commit(files, [head], f"What was left in the working tree {path.name}")
@@ -241,7 +242,5 @@ def _submodules_in(folder: Folder) -> list[str]:
 
 
 def _has_files(path: Path) -> bool:
-    if not is_folder(path):
-        return False
-    path.chmod(path.stat().st_mode | 0o700)
-    return any(each.name != ".git" for each in path.iterdir())
+    let_in(path)
+    return is_folder(path) and any(each.name != ".git" for each in path.iterdir())

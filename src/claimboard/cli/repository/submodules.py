@@ -45,7 +45,7 @@ def pinned(folder: Folder) -> dict[str, str]:
 
 def inside(folder: Folder, path: str) -> Folder:
     mark = hashlib.sha256(bytes(folder.path / path)).hexdigest()[:16]
-    return Folder(folder.clone, folder.path / path, folder.index.with_name(f"index-{mark}"))
+    return Folder(folder.clone, folder.path / path, folder.index.with_name(f"index-{mark}"), folder.lock)
 
 
 def check_out(folder: Folder) -> None:

@@ -16,7 +16,7 @@ from claimboard.cli.prose import Json
 from claimboard.cli.repository import submodules
 from claimboard.cli.repository.clone import FETCHED, Clone
 from claimboard.cli.repository.config import Config
-from claimboard.cli.repository.folders import Folder, is_folder, remove
+from claimboard.cli.repository.folders import Folder, is_folder, let_in, remove
 from claimboard.cli.repository.git import EMAIL, NAME, Git, GitError
 
 Kind = Literal["command", "verify"]
@@ -28,9 +28,8 @@ class Tree(Folder):
 
     def __init__(self, clone: Clone, home: Path, lock: int) -> None:
         self.home, self.room = home, home / "room"
-        super().__init__(clone, self.room / (clone.checkout.root.name or "tree"), home / "index")
+        super().__init__(clone, self.room / (clone.checkout.root.name or "tree"), home / "index", lock)
         self.settings = self.room / ".gitconfig"
-        self.lock = lock  # For the keeper of each process here to hold.
         self.slot = 0
         self.copied: list[str] = []
         self.lacks: GitError | None = None  # Why its submodules are not all there.
@@ -62,14 +61,16 @@ class Tree(Folder):
         listed = self.clone.git("for-each-ref", "--format=%(refname) %(objectname)", TAGS, FETCHED + base)
         known = dict(line.split(" ") for line in listed.split("\n") if line)
         heads = {base: known.pop(FETCHED + base, ""), **others}
-        tags = {name.replace(TAGS, "refs/tags/", 1): at for name, at in known.items() if name.startswith(TAGS)}
+        tags = {
+            name.replace(TAGS, "refs/tags/", 1): at for name, at in known.items() if name.startswith(TAGS)
+        }
         return tags | {f"refs/heads/{name}": at for name, at in heads.items() if at}
 
     def _clear_room(self) -> None:
         if not is_folder(self.room):
             remove(self.room)
             self.room.mkdir()
-        self.room.chmod(0o700)
+        let_in(self.room)
         for stray in set(self.room.iterdir()) - {self.path}:
             remove(stray)
 
@@ -112,7 +113,10 @@ class Trees:
         self.folder = clone.folder.resolve().with_name(f"{clone.folder.name}-trees")
         self.folder.mkdir(mode=0o700, exist_ok=True)
         options = "--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head"
-        with clone.locked(), suppress(GitError):  # A shallow or partial checkout may not have all that they name.
+        with (
+            clone.locked(),
+            suppress(GitError),
+        ):  # A shallow or partial checkout may not have all that they name.
             clone.git("fetch", *options, str(clone.checkout.root), f"+refs/tags/*:{TAGS}*")
 
     @contextmanager
@@ -140,8 +144,6 @@ class Trees:
         for record in sorted(self.folder.glob("command-*/turn.json")):
             with self._held(record.parent) as tree:
                 if tree and tree.unkept:
-                    if is_folder(tree.room):
-                        tree.room.chmod(0o700)
                     yield tree
 
     @contextmanager
