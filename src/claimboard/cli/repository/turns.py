@@ -57,11 +57,12 @@ class TurnInTree(Turn):
             try:
                 tree, about, config = self._prepare(lent, call)
             except (Stopped, Refused, GitError, OSError) as problem:
+                self.journal.open(Mask(os.environ.items()))
                 result = self._never_started(problem)
             else:
                 result = self._work(tree, about, config)
                 result = self._keep(tree, result)
-        return self._spool.deliver(result, call)
+        return self._deliver(result, call)
 
     def _prepare(self, lent: ExitStack, call: Callable[..., Any]) -> tuple[Tree, Json, Config]:
         clone = self._trees.clone
@@ -129,11 +130,13 @@ class TurnInTree(Turn):
         command = [self._program_in(tree, given), *self._program.command[1:]]
         if self._program.preset:
             command = presets.in_a_tree(self._program.preset, command, config.verify)
+        mask = Mask([*scripts.secrets(tree), *given.items()])
+        self.journal.open(mask)
         process = self.lease.process(echo=self._program.echo, locks=[tree.lock])
         self._run(
             process, command, self._program.prompt(self._turn | {"tree": about}), given, sandbox.where(tree)
         )
-        return self._result(process, Mask([*scripts.secrets(tree), *given.items()]), leaves_room=True)
+        return self._result(process, mask, leaves_room=True)
 
     def _program_in(self, tree: Tree, given: dict[str, str]) -> str:
         """The tree's own copy if it has one, and otherwise the one that was found when the runner started."""

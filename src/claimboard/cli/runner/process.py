@@ -50,6 +50,9 @@ class Process:
         self._locks = locks
         self.output, self.errors = Capture(), Capture()
         self._shown_output, self._shown_errors = Echo(sys.stdout) if echo else None, Echo(sys.stderr)
+        # Each is given every chunk, and at the end an empty one. They must not block.
+        self.output_watchers: list[Callable[[bytes], None]] = []
+        self.error_watchers: list[Callable[[bytes], None]] = []
         self.stopped_for: str | None = None
         self._to_keeper, self._keepers_end = socket.socketpair()
         self._telling, self._reason = threading.Lock(), ""
@@ -151,9 +154,13 @@ class Process:
         self.output.add(chunk)
         if self.output.size > MOST_OUTPUT_BYTES >= self.output.size - len(chunk):
             self.stop("too_much_output")
+        for watcher in self.output_watchers:
+            watcher(chunk)
         if self._shown_output:
             self._shown_output.write(chunk)
 
     def _pass_on(self, chunk: bytes) -> None:
         self.errors.add(chunk)
+        for watcher in self.error_watchers:
+            watcher(chunk)
         self._shown_errors.write(chunk)

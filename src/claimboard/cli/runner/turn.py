@@ -4,12 +4,14 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from claimboard.cli.client import Client
 from claimboard.cli.output import note, one_line
 from claimboard.cli.prose import Json, joined, section
 from claimboard.cli.runner import commits, presets, prompts
+from claimboard.cli.runner.journal import Journal
 from claimboard.cli.runner.lease import Lease
 from claimboard.cli.runner.masking import Mask
 from claimboard.cli.runner.process import HERE, Process, Where
@@ -45,6 +47,7 @@ class Turn:
         self._spool, self._stopping = spool, stopping
         self.id: str = turn["turnId"]
         self.lease = Lease(client.call, turn, program.locks)
+        self.journal = Journal(client.call, self.id)
         self.exit_code = 0
         self.stopped_for: str | None = None
 
@@ -57,17 +60,27 @@ class Turn:
     def see_through(self, call: Callable[..., Any]) -> str:
         environment = prompts.environment(self._turn, self._client.url, self._client.token)
         mask = Mask([*os.environ.items(), *environment.items()])
+        self.journal.open(mask)
         with commits.last_made(self.id) as artifacts, self.lease:
             process = self.lease.process(echo=self._program.echo)
             self._run(process, self._program.command, self._program.prompt(self._turn), environment)
         result = self._result(process, mask, leaves_room=self._turn["kind"] == "task")
         if result["ending"] == "finished":
             result["artifacts"] = artifacts
-        return self._spool.deliver(result, call)
+        return self._deliver(result, call)
+
+    def _deliver(self, result: Json, call: Callable[..., Any]) -> str:
+        """The log goes first, so that whoever follows it has read it all when the turn ends."""
+        self.journal.close()
+        outcome = self._spool.deliver(result, call)
+        self.journal.close(even_if_away=True)  # The server is evidently back.
+        return outcome
 
     def _run(
         self, process: Process, command: Sequence[str], text: str, given: dict[str, str], where: Where = HERE
     ) -> None:
+        process.output_watchers.append(partial(self.journal.write, "output"))
+        process.error_watchers.append(partial(self.journal.write, "errors"))
         self.exit_code = process.run(command, text, given, self._program.timeout, where)
         self.stopped_for = process.stopped_for
 
@@ -87,6 +100,7 @@ class Turn:
 
     def _unfinished(self, ending: str, why: str, *last_words: str) -> Json:
         note(f"claimboard: {why}")
+        self.journal.add("note", why)
         if self._stopping.is_set():
             ending = "stopped"  # A supervisor may signal CMD too, and that is no crash.
         return {"turnId": self.id, "ending": ending, "output": joined(why, *last_words)}
