@@ -39,10 +39,10 @@ class Shell:
         return self.base | own | login | more
 
     def __call__(self, member, *arguments, input=None, code=0, **env):
-        """Runs a command in this process, which is quick. `member` may be None."""
+        """Runs a command in this process, which is quick. `member` may be None, and so may `code`, for any."""
         env = dict.fromkeys(os.environ) | self.env(member, **env)
         result = CliRunner().invoke(main, arguments, input=input, env=env, catch_exceptions=False)
-        assert result.exit_code == code, result.output
+        assert code in (None, result.exit_code), result.output
         return result
 
     def json(self, member, *arguments, **options):
@@ -73,12 +73,12 @@ class Shell:
     def runner(self, member, script, *options, **env):
         return self.start(member, "agent", *options, "--", "sh", "-c", script, **env)
 
-    def on_terminal(self, member, *arguments, typed="", **env):
+    def on_terminal(self, member, *arguments, typed="", cwd=None, **env):
         ours, theirs = pty.openpty()
         os.write(ours, typed.encode())
         env = self.env(member, COLUMNS="100", TERM="xterm", **env)
         streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
-        with subprocess.Popen([CLAIMBOARD, *arguments], env=env, cwd=self.home, **streams):
+        with subprocess.Popen([CLAIMBOARD, *arguments], env=env, cwd=cwd or self.home, **streams):
             os.close(theirs)
             shown = b""
             with suppress(OSError):  # How Linux says that the other side has closed.

@@ -23,9 +23,12 @@ def newest_first(call: Callable[..., Any], task_id: str, part: str) -> Iterator[
         onward = {"cursor": record["nextCursor"], "limit": session.LARGEST_PAGE}
 
 
+def agents() -> list[Json]:
+    return list(session.pages("agent_list", ("agents",), EVERY_AGENT)["agents"])
+
+
 def agent_named(name: str) -> Json | None:
-    listed = session.pages("agent_list", ("agents",), EVERY_AGENT)["agents"]
-    return next((agent for agent in listed if agent["name"].casefold() == name.casefold()), None)
+    return next((agent for agent in agents() if agent["name"].casefold() == name.casefold()), None)
 
 
 def agent_id(given: str) -> str:

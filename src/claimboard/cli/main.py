@@ -11,7 +11,12 @@ from claimboard.cli.refusals import Exit, Refused, refusal
 
 # The headings of --help, the modules of commands/ under each, and each module's commands.
 CONTENTS = {
-    "Setting up": {"login": ["login", "logout", "whoami"], "connect": ["connect"], "doctor": ["doctor"]},
+    "Setting up": {
+        "login": ["login", "logout", "whoami"],
+        "init": ["init"],
+        "connect": ["connect"],
+        "doctor": ["doctor"],
+    },
     "Tasks": {"tasks": ["add", "list", "search", "board", "show", "edit", "comment"]},
     "The claim loop": {"claims": ["work", "claim", "progress", "ask", "complete", "release"]},
     "The Inbox": {"inbox": ["inbox", "answer", "review", "dismiss"]},

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from claimboard.cli.client import Client
-from claimboard.cli.refusals import refusal
+from claimboard.cli.refusals import Refused, refusal
 
 KEEPER = "claimboard.cli.runner.keeper"
 # These agents give their commands a terminal, and say so.
@@ -55,16 +55,20 @@ def is_routine(operation: str, arguments: dict[str, Any]) -> bool:
     return operation in ROUTINE or operation.startswith(READING)
 
 
+def needs_a_person(operation: str) -> Refused:
+    return refusal(
+        "forbidden",
+        f"With a stored login, this call of {operation} needs a person at a terminal.",
+        "An agent leaves this to a person. A person's script passes a token of its own in CLAIMBOARD_TOKEN.",
+    )
+
+
 class Unattended(Client):
     """A stored login with nobody at a terminal."""
 
     def call(self, operation: str, /, **arguments: Any) -> Any:
         if not is_routine(operation, arguments) and self._is_a_persons:
-            raise refusal(
-                "forbidden",
-                f"With a stored login, this call of {operation} needs a person at a terminal.",
-                "An agent leaves this to a person. A person's script passes a token of its own in CLAIMBOARD_TOKEN.",
-            )
+            raise needs_a_person(operation)
         return super().call(operation, **arguments)
 
     @cached_property

@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ import click
 
 from claimboard.cli import options, prose, session
 from claimboard.cli.output import note
-from claimboard.cli.patience import Patient
 from claimboard.cli.refusals import Refused, refusal
 from claimboard.cli.runner import presets, prompts
 from claimboard.cli.runner.loop import Runner
@@ -84,7 +84,7 @@ def _program(
     if preset:
         if json_input:
             raise click.UsageError("A preset takes text, not --json-input.")
-        command, prompt = presets.command(preset, session.server_url(), command), presets.prompt
+        command, prompt = [preset, *command], presets.prompt
     if not command:
         raise click.UsageError("Give a command after --, or a --preset.")
     if not 0 < timeout <= A_YEAR:
@@ -97,16 +97,17 @@ def _program(
 
 @contextmanager
 def _workshop(program: Program, project: str | None, *, announce: bool) -> Iterator[Workshop]:
+    from claimboard.cli.repository import runner_login
     from claimboard.cli.repository.config import find_checkout
 
     checkout = find_checkout(Path.cwd())
     if checkout and project not in (None, checkout.project):
         raise click.UsageError(f"This repository's tasks are in the project {checkout.project}.")
-    with session.connect() as client:
-        identity = (Patient(client) if announce else client).call("whoami")
-        if identity["kind"] != "agent":
-            hint = "`claimboard agents add NAME` prints an agent's token. Put that in CLAIMBOARD_TOKEN."
-            raise refusal("forbidden", "This is a person's token, and commands run as agents.", hint)
+    with runner_login.connect(checkout, patiently=announce) as (client, identity):
+        if program.preset:  # Only now is it known which server its tools are on.
+            program = replace(
+                program, command=presets.command(program.preset, client.url, program.command[1:])
+            )
         workshop = Workshop(client, Spool(client.url, identity["id"]), program)
         if checkout:
             from claimboard.cli.repository.workshop import RepositoryWorkshop

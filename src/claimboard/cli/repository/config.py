@@ -1,5 +1,6 @@
 """`claimboard.toml`, and the checkout that holds one."""
 
+import hashlib
 import re
 import tomllib
 from collections.abc import Callable
@@ -53,14 +54,26 @@ class Checkout:
     def address(self) -> str:
         return self.remote or str(self.root)
 
+    @property
+    def mark(self) -> str:
+        """Names what is kept for it elsewhere."""
+        return hashlib.sha256(bytes(self.root)).hexdigest()[:12]
+
 
 def find_checkout(folder: Path) -> Checkout | None:
     """The repository around this folder, if it has opted in."""
-    folder = Path(folder).resolve()
-    root = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    root = root_of(folder)
     if root is None or not (root / FILE).is_file():
         return None
-    text = (root / FILE).read_bytes().decode(errors="surrogateescape")
+    return checkout_of(root, (root / FILE).read_bytes().decode(errors="surrogateescape"))
+
+
+def root_of(folder: Path) -> Path | None:
+    folder = Path(folder).resolve()
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
+def checkout_of(root: Path, text: str) -> Checkout:
     config = parse(text)
     if config.remote is None:
         return Checkout(root, config.project, config.base)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from claimboard.cli.prose import joined
 from claimboard.cli.repository import sandbox
+from claimboard.cli.repository.config import Config
 from claimboard.cli.repository.trees import Tree
 from claimboard.cli.runner.lease import Lease, Stopped
 from claimboard.cli.runner.masking import BOARD_TOKEN, Mask
@@ -47,6 +48,13 @@ def run(tree: Tree, line: str, timeout: float, lease: Lease) -> Ran:
     ending = ENDED.get(process.stopped_for or "", f"It exited with code {code}." if code else "")
     printed = process.output.last(MOST_LOG_CHARACTERS, hiding) + process.errors.last(200, hiding)
     return Ran(not ending, joined(printed.rstrip(), ending, sandbox.warning(), by="\n"))
+
+
+def set_up_and_verify(tree: Tree, config: Config, lease: Lease) -> Ran:
+    assert config.verify
+    if config.setup and not (ran := run(tree, config.setup, config.timeout, lease)).passed:
+        return Ran(False, joined(ran.log, "That was `setup`, so `verify` did not run.", by="\n"))
+    return run(tree, config.verify, config.timeout, lease)
 
 
 def secrets(tree: Tree) -> list[tuple[str, str]]:

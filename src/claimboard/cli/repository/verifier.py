@@ -4,7 +4,6 @@ import threading
 from dataclasses import dataclass
 from typing import Any
 
-from claimboard.cli.prose import joined
 from claimboard.cli.repository import scripts
 from claimboard.cli.repository.config import Config
 from claimboard.cli.repository.git import GitError
@@ -93,16 +92,9 @@ class Verifier:
         return again
 
     def _run(self, commit: str, config: Config) -> Ran:
-        assert config.verify
         self.lease.check()
         with self._trees.lend("verify", commit, config) as tree:
-            if (
-                config.setup
-                and not (ran := scripts.run(tree, config.setup, config.timeout, self.lease)).passed
-            ):
-                ran = Ran(False, joined(ran.log, "That was `setup`, so `verify` did not run.", by="\n"))
-            else:
-                ran = scripts.run(tree, config.verify, config.timeout, self.lease)
+            ran = scripts.set_up_and_verify(tree, config, self.lease)
         return self._noted(commit, config, ran)
 
     def _noted(self, commit: str, config: Config, ran: Ran) -> Ran:

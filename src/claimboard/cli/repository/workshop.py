@@ -1,6 +1,5 @@
 """A runner in a repository: working trees for CMD, and the turns that verify and land."""
 
-import hashlib
 import threading
 import time
 from collections.abc import Callable
@@ -26,8 +25,7 @@ LOOK_AGAIN_SECONDS = 5
 
 def clone_of(checkout: Checkout) -> Clone:
     """The one that all the runners of this checkout share."""
-    mark = hashlib.sha256(bytes(checkout.root)).hexdigest()[:12]
-    return Clone(checkout, state_dir("repositories") / mark)
+    return Clone(checkout, state_dir("repositories") / checkout.mark)
 
 
 class RepositoryWorkshop(Workshop):

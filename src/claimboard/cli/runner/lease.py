@@ -1,5 +1,6 @@
 """Keeping a turn of any kind, and letting processes work only while it is kept."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -32,6 +33,13 @@ class Lease:
         self._process: Process | None = None
         self._deadline = 0.0
         self._changing, self._over = threading.RLock(), threading.Event()
+
+    @classmethod
+    def unending(cls) -> "Lease":
+        """For a process that belongs to no turn. It is not entered, since there is nothing to renew."""
+        lease = cls(lambda: None, {})
+        lease._deadline = math.inf
+        return lease
 
     def __enter__(self) -> "Lease":
         threading.Thread(target=self._renew, daemon=True).start()
