@@ -16,6 +16,7 @@ def test_the_demo_shows_the_whole_loop_on_a_scratch_board(tmp_path):
     real, scratch = tmp_path / "real", tmp_path / "scratch"
     scratch.mkdir()
     env = environment(data_dir=real, database_url=f"sqlite:///{real}.db") | {"TMPDIR": str(scratch)}
+    env["XDG_STATE_HOME"] = f"{real}-state"
     command = [CLAIMBOARD, "demo", "--unattended", "--port", str(free_port())]
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as demo:
         try:
@@ -41,9 +42,15 @@ def test_the_demo_shows_the_whole_loop_on_a_scratch_board(tmp_path):
         "Answer Fixer's question",
         "Researcher says: About 420",
         "Taking the approved step: Deploy version 2.0",
+        "claims T-5, and gets a working tree",
+        "T-7 fails its tests",
+        "conflicts with what has landed",
+        "+    return paid if days <= 30 else 0",
         "That is the whole loop",
     ):
         assert scene in said
+    assert sorted(re.findall(r"lands (T-\d) on main", said)) == ["T-5", "T-6", "T-7"]
+    assert len(re.findall(r"(?m)^ +[0-9a-f]{7} ", said)) == 4, "A commit for each, after the first"
     assert (list(tmp_path.glob("real*")), list(scratch.iterdir())) == ([], [])
 
 

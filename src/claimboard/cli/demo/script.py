@@ -19,6 +19,7 @@ TASKS: list[dict[str, Any]] = [
     {"title": "Translate the guide into Spanish", "status": "backlog"},
 ]
 BILLING, LIMITS, RELEASE = "T-1", "T-2", "T-3"
+Story = Callable[[Client], None]  # It is given the visitor's client.
 FOR_GOOD = ("unreachable", "unauthorized")  # The server is stopping, or the visitor has revoked the agent.
 
 
@@ -30,8 +31,8 @@ class Script:
         self._unattended = unattended
         self._beat = beat
 
-    def play(self) -> None:
-        """Returns once the story is over. The agents stay, for a task that the visitor then brings back."""
+    def play(self, *beside: Story) -> None:
+        """Returns once this story and those beside it are over. The agents stay, for a task that is brought back."""
         self.person.call("create_tasks", tasks=[task | {"project": "Launch"} for task in TASKS])
         for part in (
             self._billing,
@@ -40,6 +41,8 @@ class Script:
         ):
             threading.Thread(target=part, daemon=True).start()
         with suppress(Refused):  # The server is stopping.
+            for story in beside:
+                story(self.person)
             self._wait(lambda: {*map(self._status, (BILLING, LIMITS, RELEASE))} <= {"done", "dropped"})
             say("\nThat is the whole loop. `claimboard serve` starts a board of your own.")
 
@@ -51,7 +54,7 @@ class Script:
             except Refused as refusal:
                 if refusal.code in FOR_GOOD:
                     return
-                _tell(name, f"is refused, and stops: {refusal.body['message']}")
+                tell(name, f"is refused, and stops: {refusal.body['message']}")
                 say(f"{'You':<11}Move {key} to To do, or restore it, and {name} goes on.", bold=True)
                 time.sleep(self._beat)
 
@@ -62,16 +65,16 @@ class Script:
 
     def _crash(self, claim: Any) -> None:
         self._report("Flaky", claim, "Copied 4,000 of 9,000 invoices.")
-        _tell("Flaky", "crashes. Nobody tells the server; its lease just runs out.")
+        tell("Flaky", "crashes. Nobody tells the server; its lease just runs out.")
         try:
             self._agents["Fixer"].call("start_task", id=BILLING)
         except Refused as refusal:
-            _tell("Fixer", f"is refused: {refusal.body['message']}")
+            tell("Fixer", f"is refused: {refusal.body['message']}")
 
     def _question(self, claim: Any) -> None:
         for run in claim["earlierRuns"]:
             if run["state"] == "stale" and run["lastNote"]:
-                _tell("Fixer", f"reads what the stale run left: {run['lastNote']}")
+                tell("Fixer", f"reads what the stale run left: {run['lastNote']}")
         self._report("Fixer", claim, "Copied the other 5,000 invoices.")
         answer = (claim["answers"] or self._ask(claim))[-1]["answer"]
         self._complete("Fixer", claim, f"Moved 9,000 invoices. About the old tables, you said: {answer}")
@@ -96,7 +99,7 @@ class Script:
             researcher.call("agent_inbox")
             result = "About 420 a minute, on Monday mornings."
             researcher.call("agent_reply", threadId=sent["threadId"], result=result)
-            _tell("Researcher", "replies, which closes the thread.")
+            tell("Researcher", "replies, which closes the thread.")
             for reply in builder.call("agent_inbox")["messages"]:
                 builder.call("agent_inbox", ack=[reply["messageId"]])
                 self._report("Builder", claim, f"Researcher says: {reply['text']}")
@@ -131,7 +134,7 @@ class Script:
         agent = self._agents[name]
         self._wait(lambda: key in [card["key"] for card in agent.call("get_my_work")["ready"]])
         claim = agent.call("start_task", id=key)
-        _tell(name, f"claims {key}: {claim['task']['title']}")
+        tell(name, f"claims {key}: {claim['task']['title']}")
         return claim
 
     def _on(self, name: str, claim: Any, operation: str, **arguments: Any) -> Any:
@@ -142,11 +145,11 @@ class Script:
 
     def _report(self, name: str, claim: Any, note: str) -> None:
         self._on(name, claim, "report_progress", note=note)
-        _tell(name, f"reports: {note}")
+        tell(name, f"reports: {note}")
 
     def _complete(self, name: str, claim: Any, outcome: str, **receipt: Any) -> Any:
         done = self._on(name, claim, "complete_task", outcome=outcome, **receipt)
-        _tell(name, f"completes {claim['task']['key']}, which goes to {done['status']}.")
+        tell(name, f"completes {claim['task']['key']}, which goes to {done['status']}.")
         return done
 
     def _persons_turn(self, what: str, operation: str, **arguments: Any) -> None:
@@ -163,5 +166,5 @@ class Script:
         return seen
 
 
-def _tell(name: str, what: str) -> None:
+def tell(name: str, what: str) -> None:
     say(f"{name:<11}{what}")
