@@ -1,6 +1,7 @@
 """A script on loopback in the place of a model, so that the real programs take whole turns."""
 
 import json
+import re
 
 from tests.support.receiver import Receiver
 
@@ -14,18 +15,25 @@ model_providers.stand-in = {{ name = "Stand-in", base_url = "{url}/v1" }}
 class StandIn(Receiver):
     """Answers with each step in turn: a text, or a tool's name and arguments. A callable step is called first."""
 
-    def __init__(self, desk, *steps):
+    def __init__(self, desk, *steps, programs=("claude", "codex")):
         super().__init__()
         self._steps, self._taken = steps, 0
         self.serve(MESSAGES, body=self._message, Content_Type="text/event-stream")
         self.serve(RESPONSES, body=self._response, Content_Type="text/event-stream")
-        desk.env |= {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": "none"}
-        settings = desk.home / ".codex/config.toml"
-        settings.write_text(CODEX_PROVIDER.format(url=self.url) + settings.read_text())
+        if "claude" in programs:
+            desk.env |= {"ANTHROPIC_BASE_URL": self.url, "ANTHROPIC_API_KEY": "none"}
+        if "codex" in programs:
+            settings = desk.home / ".codex/config.toml"
+            settings.write_text(CODEX_PROVIDER.format(url=self.url) + settings.read_text())
 
     def heard(self):
         """All that the program has sent."""
         return "".join(request.body.decode() for request in self.requests)
+
+    def lease(self):
+        """The first one that the program was given, as the arguments of a tool."""
+        patterns = {"runId": "run_[0-9a-f]{32}", "leaseToken": "lease_[0-9a-f]{40}"}
+        return {name: re.search(pattern, self.heard())[0] for name, pattern in patterns.items()}
 
     def _next(self):
         step = self._steps[min(self._taken, len(self._steps) - 1)]

@@ -101,9 +101,7 @@ def test_headless_codex_sees_all_of_a_long_answer_and_may_complete(desk, shell, 
     tools = "mcp__claimboard_turn__" if started_by == "preset" else "mcp__claimboard__"
 
     def complete():
-        lease = {"runId": "run_[0-9a-f]{32}", "leaseToken": "lease_[0-9a-f]{40}"}
-        heard = {name: re.search(pattern, model.heard())[0] for name, pattern in lease.items()}
-        return f"{tools}complete_task", heard | {"outcome": "By the tool"}
+        return f"{tools}complete_task", model.lease() | {"outcome": "By the tool"}
 
     first = "get_task" if started_by == "preset" else "start_task"
     with StandIn(desk, (f"{tools}{first}", {"id": key}), complete, "Finished") as model:
