@@ -10,6 +10,7 @@ from bench.code_stories import land_mend_and_revert
 from bench.product import DESCRIPTION, OUTCOME, PROGRESS, title
 from bench.scene import Scene
 from bench.seeding import BUSY, EPIC, WORDY, plain_task
+from bench.spend_stories import spend_limit_and_pause
 from tests.support.notifications import Device
 from tests.support.workspace import lease_of
 
@@ -158,6 +159,7 @@ STORIES = {
         manage_people,
         notify,
         land_mend_and_revert,
+        spend_limit_and_pause,
         import_a_list,
     ],
 }

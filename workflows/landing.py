@@ -52,6 +52,7 @@ class LandingState(State):
         **{f"batch {state}": meaning for state, meaning in [*BATCH_STATES.items()][2:]},
         "retry": "It is time to try again.",
         "notice": "People were told that changes wait.",
+        "pause": "A person paused or resumed the work.",
         "runners": "A person named the project's runners.",
         **COMMON_STEPS,
     }

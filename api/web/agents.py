@@ -8,7 +8,7 @@ from claimboard.api.web.text import spaced
 from claimboard.api.web.visit import Visiting
 from claimboard.board.basics.shapes import Page, parse
 from claimboard.board.membership.agents import view as view_agent
-from claimboard.board.pages import agents
+from claimboard.board.pages import agents, steering
 
 router = APIRouter()
 
@@ -22,7 +22,10 @@ async def show_agents(visit: Visiting, after: str = "", cursor: str = "") -> Res
         agents.sketches, parse(Page, {"cursor": cursor, "limit": TREES_ON_A_PAGE})
     )
     held = await visit.read(agents.held_tasks, [agent.id for agent in listed.agents])
-    return await visit.show("agents.html", listed=listed, held=held, trees=trees, older=older)
+    runners, scopes = (await visit.call("list_runners")).runners, await visit.read(steering.scopes)
+    return await visit.show(
+        "agents.html", listed=listed, held=held, trees=trees, older=older, runners=runners, scopes=scopes
+    )
 
 
 @router.get("/agents/{id}")
@@ -34,7 +37,11 @@ async def show_agent(visit: Visiting, id: str, cursor: str = "") -> Response:
     agent = await visit.read(view_agent, id)
     held = await visit.read(agents.held_tasks, [agent.id])
     threads = await visit.call("list_threads", member=agent.id, cursor=cursor)
-    return await visit.show("agent.html", agent=agent, held=held[agent.id], threads=threads)
+    runners = (await visit.call("list_runners", agentId=agent.id)).runners
+    is_paused = await visit.read(steering.is_paused, agent.id)
+    return await visit.show(
+        "agent.html", agent=agent, held=held[agent.id], threads=threads, runners=runners, is_paused=is_paused
+    )
 
 
 @router.post("/agents/{id}/message")

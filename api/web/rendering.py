@@ -17,9 +17,11 @@ from claimboard.api.calls import board_of
 from claimboard.api.web import text
 from claimboard.api.web.assets import asset
 from claimboard.api.web.session import visitor
+from claimboard.board.basics import costs
 from claimboard.board.basics.shapes import as_time
 from claimboard.board.core import check_kinds, checks, inbox_kinds
-from claimboard.board.pages import inbox
+from claimboard.board.pages import inbox, steering
+from claimboard.board.storage.transaction import Tx
 
 FLASH_COOKIE = "claimboard_flash"
 
@@ -38,12 +40,17 @@ templates.filters |= {
     "spaced": text.spaced,
     "json": partial(json.dumps, ensure_ascii=False),
     "zip": zip,
+    "cost": lambda usage: costs.in_words(usage.cost_usd, usage.estimated, usage.partial),
     "moment": as_time,
     "options": lambda members: [(member.id, member.name) for member in members],
     "checksum": lambda name: crc32(name.encode()),
     "described": lambda task_checks: [verdict.label for verdict in checks.plan(task_checks, [])],
 }
 templates.tests["web_address"] = text.is_web_address
+
+
+def _on_every_page(tx: Tx) -> dict[str, Any]:
+    return {"inbox_count": inbox.count(tx), "banners": steering.banners(tx)}
 
 
 async def render(request: Request, template: str, /, status_code: int = 200, **context: Any) -> HTMLResponse:
@@ -53,7 +60,7 @@ async def render(request: Request, template: str, /, status_code: int = 200, **c
         "request": request,
         "form_key": secrets.token_hex(16),
         "person_name": person.name if person else "",
-        "inbox_count": await board_of(request).read(person, inbox.count) if person else 0,
+        **(await board_of(request).read(person, _on_every_page) if person else {}),
         "flash": flash,
         "is_demo": request.app.state.is_demo,
         "now": datetime.now(UTC),

@@ -11,6 +11,7 @@ from claimboard.api.web.signin import let_in
 from claimboard.api.web.visit import Visiting
 from claimboard.board.authentication import passwords
 from claimboard.board.core import attention, members
+from claimboard.board.pages import steering
 from claimboard.board.storage.transaction import Tx
 
 router = APIRouter(prefix="/settings")
@@ -128,7 +129,13 @@ async def limits(visit: Visiting) -> Response:
     def read(tx: Tx) -> dict[str, Any]:
         return {"attention": attention.measure(tx), "workspace": tx.workspace}
 
-    return await visit.show("settings_limits.html", defaults=attention, **await visit.read(read))
+    return await visit.show(
+        "settings_limits.html",
+        defaults=attention,
+        controls=(await visit.call("list_controls")).controls,
+        scopes=await visit.read(steering.scopes),
+        **await visit.read(read),
+    )
 
 
 @router.post("/limits")

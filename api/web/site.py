@@ -18,6 +18,7 @@ from claimboard.api.web import (
     receivers,
     settings,
     signin,
+    steering,
     task_forms,
     tasks,
 )
@@ -27,7 +28,7 @@ from claimboard.board.basics.refusals import Refusal
 # /tasks/new must come before /tasks/{key}.
 PAGES = (
     *(assets, live, inbox, columns, task_forms, tasks, agents, push),
-    *(signin, consent, logins, settings, receivers, connect),
+    *(signin, consent, logins, settings, receivers, connect, steering),
 )
 
 

@@ -84,7 +84,7 @@ def test_each_role_is_admitted_to_what_it_should_be():
             "create_password_link",
             "remove_person",
         ),
-        *("set_attention_limit", "create_webhook", "create_apprise_target"),
+        *("set_attention_limit", "set_spend_limit", "create_webhook", "create_apprise_target"),
     }
 
 

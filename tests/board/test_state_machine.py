@@ -47,6 +47,7 @@ class Walk:
         self.deadline = {}  # By lease token: the last one that its holder, or an answer, was given.
         self.approval_of_run, self.used = {}, set()
         self.runner, self.in_repository = PretendRunner(self.workspace), set()
+        self.person.set_spend_limit(usdPerTask=1)
         self.person.set_attention_limit(items=12, minutes=1000)
 
     def go(self):
@@ -78,6 +79,7 @@ class Walk:
         leads += [[new, self.start, self.ask], [*submit[:-1], self.run_checks, self.review], approve]
         leads += [[*approve, *fail, self.meet_a_runner], [*approve, self.start, self.complete]]
         leads += [[new, self.start, self.ask, self.progress]]
+        leads += [[new, self.start, self.overspend], [new, *fail, self.overspend]]
         leads += [[new, self.start, self.add_subtask, self.complete, self.run_checks]]
         restore = [partial(self.move, status="dropped"), partial(self.move, status="todo")]
         leads += [[*submit, *restore], [new, self.start, self.ask, partial(self.move, status="doing")]]
@@ -264,6 +266,13 @@ class Walk:
 
     def progress(self, key):
         self.as_holder(key, "report_progress", relayedAnswer=self.random.choice([None, "They said yes"]))
+
+    def overspend(self, key):
+        if key in self.leases and self.model.status[key] in ("todo", "doing"):
+            agent, lease = self.leases[key][-1]
+            with self.model.expecting(key, Cause.OVERSPEND):
+                agent.report_usage(**lease, costUsd=1)
+            self.deadline[lease["leaseToken"]] = 0
 
     def ask(self, key):
         self.as_holder(key, "request_input", question="Well?")

@@ -29,6 +29,8 @@ def fill(workspace, word):
     proposal = agent.complete_task(**agent.claim(approved), outcome=word, nextStep=word)
     person.review_task(id=approved, receiptId=proposal["receiptId"], decision="accept")
     claim = agent.start_task(id=asked, idempotencyKey="first")
+    agent.report_usage(**lease_of(claim), model=word, costUsd=1)
+    person.set_spend_limit(agentId=helper.id, usdPerDay=100)
     question = agent.request_input(**lease_of(claim), question=word, options=[word])
     child = add(project="shared", labels=["shared"], dependsOn=[asked], dueAt="2031-01-31")
     person.update_task(id=child, parent=add(), comment=word)  # A parent that is younger than its child.
@@ -54,7 +56,7 @@ def fill(workspace, word):
     person.invite_person(name=word)
     return lease_of(claim) | {
         **dict.fromkeys(("id", "taskId", "parent", "dependsOn"), reviewed),
-        **dict.fromkeys(("recipient", "member", "assignee", "reservedFor"), helper.id),
+        **dict.fromkeys(("recipient", "member", "assignee", "reservedFor", "agentId"), helper.id),
         **dict.fromkeys(("threadId", "parentThreadId"), thread["threadId"]),
         **device,
         "colleague": colleague.id,

@@ -25,6 +25,7 @@ OPEN_TO_AGENTS = {
     *("agent_list", "agent_update", "agent_trigger", "agent_inbox", "agent_reply", "agent_thread"),
     *("next_turn", "start_turn", "renew_turn", "end_turn", "stop_listening"),
     *("report_work", "report_verification", "clear_landing", "report_landing", "get_diff", "list_projects"),
+    *("report_usage", "get_usage", "list_controls"),
     *("get_thread", "list_events", "read_more", "whoami"),
 }
 FOR_PEOPLE = sorted(OPERATIONS.keys() - OPEN_TO_AGENTS)

@@ -24,7 +24,8 @@ MODULES = {
     "membership": ["access", "agents", "people"],
     "notifications": ["devices", "receivers", "targets"],
     "planning": ["creating", "editing", "moving", "saving"],
-    "runners": ["job_turns", "operations"],
+    "runners": ["job_turns", "operations", "states"],
+    "spend": ["limits", "pausing", "reading", "reporting", "scopes"],
     "transfer": ["importing.operations"],
 }
 

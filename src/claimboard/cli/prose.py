@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from textwrap import indent
 from typing import Any
 
+from claimboard.board.basics import costs
+
 Json = dict[str, Any]
 RECEIPT_LISTS = {"claims": "Claims", "notDone": "Not done", "unknowns": "Unknown", "learnings": "Learnt"}
 
@@ -25,6 +27,10 @@ def section(heading: str, entries: Iterable[str | None]) -> str:
 
 def identity(who: Json, url: str) -> str:
     return f"{who['name']} ({who['kind']}), in the workspace {who['workspace']} at {url}"
+
+
+def cost(usage: Json) -> str:
+    return costs.in_words(usage["costUsd"], usage["estimated"], usage["partial"])
 
 
 def stub(task: Json) -> str:

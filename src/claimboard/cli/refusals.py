@@ -35,6 +35,8 @@ EXIT_OF_CODE = {
     "step_half_done": Exit.TAKEN,
     "lease_lost": Exit.LEASE_LOST,
     "attention_queue_full": Exit.TRY_LATER,
+    "paused": Exit.TRY_LATER,
+    "spend_limit": Exit.TRY_LATER,
     "rate_limited": Exit.TRY_LATER,
     "unavailable": Exit.TRY_LATER,
     "unreachable": Exit.TRY_LATER,

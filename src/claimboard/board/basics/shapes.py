@@ -139,6 +139,8 @@ Commit = Annotated[
 Moment = Annotated[
     float, BeforeValidator(_read_moment), WithJsonSchema({"type": "string", "description": "RFC 3339"})
 ]
+# Where a period begins, a bare date means that day's start.
+Start = Annotated[Moment, BeforeValidator(lambda given: f"{given}T00:00" if len(str(given)) == 10 else given)]
 StoredMoment = Annotated[float, BeforeValidator(_read_stored)]  # As an export has it, in UTC.
 
 if TYPE_CHECKING:

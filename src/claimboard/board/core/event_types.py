@@ -56,6 +56,10 @@ EVENT_TYPES = {
     "client.connected": "A client was connected through OAuth.",
     "workspace.owner_changed": "The workspace has a new owner.",
     "workspace.limits_changed": "The owner changed the attention limit.",
+    "spend.limit_set": "The owner set or removed a spend limit.",
+    "spend.limit_reached": "A day's spend limit was reached.",
+    "work.paused": "A person paused the workspace, a project or an agent.",
+    "work.resumed": "A person ended such a pause.",
     "receiver.added": "The owner added a webhook or an Apprise target.",
     "receiver.removed": "A webhook or an Apprise target was removed.",
 }

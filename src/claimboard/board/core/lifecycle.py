@@ -22,6 +22,7 @@ class Cause(Enum):
     CLAIM = "todo", "doing", "An agent claims the task."
     GIVE_BACK = "doing", "todo", "The run is released, or its lease runs out."
     GET_STUCK = "doing", "review", "The fifth run in a row ends without finishing."
+    OVERSPEND = "todo doing", "review", "The task has cost as much as a task may."
     START_CHECKS = "doing", "verifying", "The run ends with a receipt that has checks, or a change to verify."
     FINISH = "doing verifying", "done", "The receipt gives no reason for a review."
     AWAIT_SUBTASKS = "doing verifying", "todo", "The receipt would finish a task that has open subtasks."

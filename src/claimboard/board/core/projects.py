@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from claimboard.board.core import inbox, outbox
+from claimboard.board.core import controls, inbox, outbox
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.code import Project
+from claimboard.board.storage.tables.spend import Control
 from claimboard.board.storage.transaction import Tx
 
 HAS_A_RUNNER = "(SELECT 1 FROM turns WHERE job_id = j.id AND ended_at IS NULL) IS NOT NULL"  # Of the row `j`.
@@ -58,17 +59,25 @@ def runner_ids(tx: Tx, project: Project) -> list[str]:
     return tx.column("SELECT agent_id FROM project_runners WHERE project_id = :id", id=project.id)
 
 
-def tell(tx: Tx, project_id: str, step: str) -> None:
+def tell(tx: Tx, project_id: str, step: str, waited_from: float = 0) -> None:
     """Follows whatever changes a project's work: its runners and its workflow hear, and its notice is timed."""
     project = tx.get(Project, project_id)
     since = _waiting_since(tx, project)
     if since is None and project.noticed == WAITING:
         withdraw_notice(tx, project)
-    notice_at = since + tx.settings.lease_seconds if since and not project.noticed else None
+    notice_at = None
+    if since and not project.noticed and not pause_of(tx, project):
+        notice_at = max(max(since, waited_from) + tx.settings.lease_seconds, project.notice_at or 0)
     tx.update(Project, project, notice_at=notice_at, revision=project.revision + 1)
     outbox.tell(tx, "landing", project.id, step)
     for agent_id in runner_ids(tx, project):
         tx.wake(agent_id)
+
+
+def pause_of(tx: Tx, project: Project, agent_id: str | None = None) -> Control | None:
+    """Verifying and landing cost no model anything, so a spend limit does not stop them."""
+    control = controls.stops(tx).first(agent_id, project.name)
+    return control if control and control.paused_at is not None else None
 
 
 def _waiting_since(tx: Tx, project: Project) -> float | None:
@@ -87,6 +96,8 @@ def why_it_waits(tx: Tx, project: Project) -> tuple[str, str | None] | None:
     """What holds the project's changes up, in words, and what a runner printed about it."""
     if _waiting_since(tx, project) is None:
         return None
+    if pause := pause_of(tx, project):
+        return controls.why(tx, pause), None
     if project.trouble:
         return TROUBLES[project.trouble].meaning, project.trouble_log
     if log := tx.value(

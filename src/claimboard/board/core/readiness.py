@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.core import attention, budget, tasks
+from claimboard.board.core import attention, budget, controls, tasks
 from claimboard.board.core.attention import Attention
 from claimboard.board.storage.tables.tasks import IS_OPEN, Task
 from claimboard.board.storage.transaction import Tx
@@ -112,6 +112,9 @@ def _was_given_back(tx: Tx, task: Task) -> Refusal:
 OBSTACLES = (
     Obstacle("t.status <> 'todo'", _has_another_status, stops_everybody=True),
     Obstacle("t.reserved_for <> :me", _is_reserved, stops_everybody=False),
+    Obstacle(
+        _there_is(f"{controls.OVER_THE_TASK} AND {controls.STOPS}"), controls.stopping, stops_everybody=False
+    ),
     Obstacle(_there_is(UNFINISHED_DEPENDENCIES), _waits_for_tasks, stops_everybody=True),
     Obstacle(HAS_OPEN_SUBTASKS, _waits_for_tasks, stops_everybody=True),
     Obstacle(
@@ -130,6 +133,11 @@ OBSTACLES = (
         ":people_are_behind AND t.feedback_kind IS NULL AND NOT "
         + _there_is("approvals WHERE task_id = t.id AND state = 'open'"),
         lambda tx, _: attention.refusal(attention.measure(tx)),
+        stops_everybody=False,
+    ),
+    Obstacle(
+        _there_is(f"{controls.OVER_THE_TASK} AND {controls.IS_PAST_ITS_LIMIT}"),
+        controls.overspent,
         stops_everybody=False,
     ),
     Obstacle(f":takes_any AND t.id {WAS_GIVEN_BACK}", _was_given_back, stops_everybody=False),

@@ -6,7 +6,10 @@ the tasks may be many.
 """
 
 import json
+from collections.abc import Set
+from functools import partial
 from itertools import product
+from operator import attrgetter
 from typing import Any
 
 from claimboard.board.core import labels
@@ -46,21 +49,42 @@ def best(
     label: str | None = None,
     *,
     for_runner: bool = False,
+    but_for: Set[str] = frozenset(),
 ) -> list[Task]:
-    """The best ready tasks that are offered to the caller, in the order of the Board's column."""
+    """The best ready tasks that are offered to the caller, in the order of the Board's column.
+
+    To leave projects out, it merges the lanes of all the others, so that their tasks are not even read.
+    """
+    first_of = partial(_first_of_lane, tx, columns, limit, for_runner=for_runner)
+    if project or not but_for:
+        return [] if project in but_for else first_of(_lane(project, label))
+    projects = tx.column(
+        "SELECT project FROM task_counts WHERE workspace_id = :workspace AND status = 'todo' AND total > 0"
+    )
+    found = first_of(_lane(None, label), "AND NOT in_project")
+    found += [
+        task for name in projects if name and name not in but_for for task in first_of(_lane(name, label))
+    ]
+    return sorted(found, key=attrgetter(*PLACE))[:limit]
+
+
+def _first_of_lane(
+    tx: Tx, columns: str, limit: int, lane: str, only: str = "", *, for_runner: bool
+) -> list[Task]:
     queues = [
         f"""SELECT * FROM (
             SELECT task_id, {BY_PLACE} FROM ready_tasks
-            WHERE workspace_id = :workspace AND lane = :lane AND reserved_for = {whom} AND set_aside = {aside}
+            WHERE workspace_id = :workspace AND lane = :lane AND reserved_for = {whom} AND set_aside = {aside} {only}
               AND task_id NOT {WAS_GIVEN_BACK}
             ORDER BY {BY_PLACE} LIMIT :limit) AS queue"""
         for whom in ("''", ":me")
         for aside in (["FALSE"] if for_runner else ["FALSE", "TRUE"])
     ]
+    place = ", ".join(f"r.{column}" for column in PLACE)
     return tx.all(
-        f"""SELECT {columns} FROM ({" UNION ALL ".join(queues)}) AS r CROSS JOIN tasks t WHERE t.id = r.task_id
-            ORDER BY {", ".join(f"r.{column}" for column in PLACE)} LIMIT :limit""",
-        lane=_lane(project, label),
+        f"""SELECT {columns}, {place} FROM ({" UNION ALL ".join(queues)}) AS r CROSS JOIN tasks t
+            WHERE t.id = r.task_id ORDER BY {place} LIMIT :limit""",
+        lane=lane,
         limit=limit,
     )
 
@@ -122,7 +146,12 @@ def set_aside(tx: Tx, tree_id: str, *, aside: bool) -> None:
 
 def _rows(task: Task) -> list[dict[str, Any]]:
     order = {column: getattr(task, column) for column in PLACE}
-    common = {"task_id": task.id, "reserved_for": task.reserved_for or "", **order}
+    common = {
+        "task_id": task.id,
+        "reserved_for": task.reserved_for or "",
+        "in_project": bool(task.project),
+        **order,
+    }
     return [common | {"lane": lane} for lane in _lanes(task)]
 
 

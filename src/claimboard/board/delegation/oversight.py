@@ -5,7 +5,7 @@ from pydantic import Field
 from claimboard.board.basics.refusals import not_found
 from claimboard.board.basics.shapes import Id, Output, Page, Time, Write, excerpt
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import budget, events, inbox, members, ready_queue, tasks, turns
+from claimboard.board.core import budget, events, inbox, ledger, members, ready_queue, tasks, turns
 from claimboard.board.delegation import threads, viewing
 from claimboard.board.delegation.viewing import ThreadView
 from claimboard.board.loop import leases
@@ -78,6 +78,7 @@ class TreeView(Output):
     open_threads: int
     cancelled: bool
     notice_id: str | None
+    usage: ledger.Usage | None = None
     created_at: Time
 
 
@@ -89,6 +90,7 @@ def _view(tx: Tx, tree: Tree) -> TreeView:
         task_id=tree.task_id,
         budget=tree.budget,
         spent=tree.spent,
+        usage=ledger.of(tx, "tree", tree.id),
         budget_left=budget.left(tree),
         open_threads=len(_open_threads(tx, tree)),
         cancelled=tree.cancelled_at is not None,

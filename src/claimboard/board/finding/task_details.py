@@ -6,7 +6,7 @@ from typing import Any
 
 from claimboard.board.basics.shapes import Id, Output, Page, bad_cursor, characters_in
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import comments, events, readiness, tasks, works
+from claimboard.board.core import comments, events, ledger, readiness, tasks, works
 from claimboard.board.core.comments import CommentView
 from claimboard.board.core.events import EventView
 from claimboard.board.core.tasks import Stub, TaskView
@@ -41,6 +41,7 @@ class TaskRecord(Output):
     rework_note: str | None
     feedback: briefing.Feedback | None
     work: works.Pushed | None
+    usage: ledger.Usage | None
     runs: list[RunView]
     questions: list[QuestionView]
     receipts: list[ReceiptView]
@@ -77,6 +78,7 @@ def get_task(tx: Tx, args: GetTask) -> TaskRecord:
         rework_note=task.rework_note,
         feedback=briefing.feedback_of(task),
         work=works.latest(tx, task.id),
+        usage=ledger.of(tx, "task", task.id),
         runs=[briefing.run_view(tx, run) for run in rows["runs"]],
         questions=[questions.view(tx, question) for question in rows["questions"]],
         receipts=[receipts.view(tx, receipt) for receipt in rows["receipts"]],

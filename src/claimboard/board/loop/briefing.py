@@ -3,7 +3,7 @@
 import json
 
 from claimboard.board.basics.shapes import Output, Time, excerpt
-from claimboard.board.core import changes, comments, notes, tasks, works
+from claimboard.board.core import changes, comments, controls, ledger, notes, tasks, works
 from claimboard.board.core.comments import CommentView
 from claimboard.board.core.notes import NoteView
 from claimboard.board.core.tasks import TaskView
@@ -39,6 +39,7 @@ class RunView(Output):
     ended_at: Time | None
     last_note: str | None
     reason: str | None
+    usage: ledger.Usage | None = None
 
 
 def run_view(tx: Tx, run: Run) -> RunView:
@@ -54,6 +55,7 @@ def run_view(tx: Tx, run: Run) -> RunView:
         ended_at=run.ended_at,
         last_note=run.last_note,
         reason=run.end_reason,
+        usage=ledger.of(tx, "run", run.id),
     )
 
 
@@ -93,6 +95,7 @@ class Claim(Output):
     feedback: Feedback | None = None
     work: works.Pushed | None = None
     dependencies: list[Outcome] = []
+    budget_usd: float | None = None
     last_note: str | None
     earlier_notes: list[EarlierNote] = []
     earlier_runs: list[RunView]
@@ -122,6 +125,7 @@ def of(tx: Tx, task: Task, run: Run, token: str) -> Claim:
             f"SELECT * FROM receipts WHERE task_id = :id ORDER BY id DESC LIMIT {MOST_RECEIPTS}", id=task.id
         )
     lapsed_step = None if approval else approvals.lapsed_step(tx, task)
+    allowance = controls.allowance(tx, task, run.agent_id)
     renew_every = tx.settings.lease_seconds / 4
     return Claim(
         task=view,
@@ -136,6 +140,7 @@ def of(tx: Tx, task: Task, run: Run, token: str) -> Claim:
         rework_note=task.rework_note,
         feedback=feedback_of(task),
         work=works.latest(tx, task.id),
+        budget_usd=ledger.dollars(max(allowance[1], 0)) if allowance else None,
         dependencies=_outcomes(tx, dependency_ids),
         last_note=run.last_note,
         earlier_notes=_earlier_notes(tx, run) if earlier_runs else [],

@@ -9,6 +9,7 @@ from claimboard.board.core import (
     attention,
     budget,
     comments,
+    controls,
     events,
     indexing,
     presence,
@@ -20,7 +21,7 @@ from claimboard.board.core import (
 )
 from claimboard.board.core.comments import CommentView
 from claimboard.board.core.readiness import Taker
-from claimboard.board.loop import approvals, briefing, leases, questions
+from claimboard.board.loop import approvals, briefing, leases, overspending, questions
 from claimboard.board.loop.briefing import Claim
 from claimboard.board.loop.leases import AsHolder
 from claimboard.board.loop.questions import QuestionView
@@ -114,6 +115,7 @@ def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
     )
     for run in overdue:
         leases.expire_if_due(tx, run)
+    stopped = controls.require_running(tx, args.project).projects
     taker = Taker(attention.measure(tx), by_runner, takes_any=True)
     if taker.load.full:
         for task in ready_queue.past_the_limit(tx, MOST_TRIED_PAST_THE_LIMIT, args.project, args.label):
@@ -121,7 +123,9 @@ def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
                 return task
         raise attention.refusal(taker.load)
     passed_over = set()
-    while best := ready_queue.best(tx, "t.*", 1, args.project, args.label, for_runner=by_runner):
+    while best := ready_queue.best(
+        tx, "t.*", 1, args.project, args.label, for_runner=by_runner, but_for=stopped
+    ):
         task = _settled(tx, best[0])
         if not _why_not(tx, task, taker):
             return task
@@ -129,6 +133,10 @@ def _best_ready(tx: Tx, args: StartTask, by_runner: bool) -> Task:
             indexing.require_caught_up(tx)
             raise AssertionError("the queue offers a task that the rule refuses")
         passed_over.add(task.id)
+    if stopped and (
+        waiting := ready_queue.best(tx, "t.*", 1, args.project, args.label, for_runner=by_runner)
+    ):
+        raise controls.stopping(tx, waiting[0])
     raise _nothing_ready(tx, args)
 
 
@@ -149,6 +157,9 @@ def _why_not(tx: Tx, task: Task, taker: Taker) -> Refusal | None:
     refusal = readiness.why_not(tx, task, taker)
     if refusal and refusal.code == readiness.HALF_DONE:
         approvals.halt(tx, task)
+        tx.keep_work_so_far()
+    if refusal and refusal.code == controls.SPEND_LIMIT and "task_id" in refusal.details:
+        overspending.halt_if_over(tx, task, tx.caller.id)
         tx.keep_work_so_far()
     if refusal and refusal.code == budget.EXHAUSTED:
         tree = budget.tree_of(tx, task)
@@ -172,6 +183,8 @@ def _is_of_this_turn(tx: Tx, run: Run) -> bool:
 
 def reissue(tx: Tx, task: Task, run: Run, *, to_runner: bool) -> Claim:
     """The run with a new token, which ends the old one. A runner's new command would repeat an approved step."""
+    if to_runner:
+        controls.require_running(tx, task.project)
     if to_runner and approvals.standing(tx, task):
         leases.give_back(tx, run, task, "released", "A runner came for the run during the approved step.")
         approvals.halt(tx, task)

@@ -2,7 +2,7 @@
 
 from claimboard.board.basics.shapes import Input, Name, Output, Time
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import attention, presence, readiness, ready_queue, tasks, uptime
+from claimboard.board.core import attention, controls, presence, readiness, ready_queue, tasks, uptime
 from claimboard.board.core.attention import Attention
 from claimboard.board.core.readiness import Taker
 from claimboard.board.core.tasks import CARD_COLUMNS, Stub
@@ -11,6 +11,7 @@ from claimboard.board.loop.approvals import ApprovalView
 from claimboard.board.loop.questions import QuestionView
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.claims import IS_LIVE
+from claimboard.board.storage.tables.spend import Control
 from claimboard.board.storage.tables.tasks import CAN_BE_DUE, Task
 from claimboard.board.storage.transaction import Tx
 
@@ -82,7 +83,9 @@ def get_my_work(tx: Tx, args: GetMyWork) -> MyWork:
         "overdue": len(overdue) > overdue_shown,
         "dueSoon": len(due_soon) > MOST_DUE - overdue_shown,
     }
-    load = attention.measure(tx)
+    load, stops = attention.measure(tx), controls.stops(tx)
+    stop = stops.first(tx.caller.id, args.project)
+    ready = ready_queue.best(tx, CARD_COLUMNS, MOST_READY, args.project, but_for=stops.projects)
     work = MyWork(
         holding=[
             Held(**tasks.stub_fields(row), run_id=row.run_id, lease_expires_at=row.lease_expires_at)
@@ -93,13 +96,13 @@ def get_my_work(tx: Tx, args: GetMyWork) -> MyWork:
         approvals=[approvals.view(tx, task, approval) for task, approval in approved[:MOST_OWN]],
         overdue=overdue[:overdue_shown],
         due_soon=due_soon[: MOST_DUE - overdue_shown],
-        ready=[tasks.stub(task) for task in ready_queue.best(tx, CARD_COLUMNS, MOST_READY, args.project)],
+        ready=[tasks.stub(task) for task in ready],
         mail=presence.count_new_mail(tx),
         more=[name for name, is_cut in cut.items() if is_cut],
-        can_start=not load.full,
+        can_start=not (load.full or stop),
         attention=load,
     )
-    work.hint = _next_step(tx, work)
+    work.hint = _next_step(tx, work, stop)
     _shorten_titles(work)
     return work
 
@@ -118,7 +121,7 @@ def _due(tx: Tx, project: str | None, after: float, until: float) -> list[Due]:
     return [Due(**tasks.stub_fields(task), due_at=task.due_order) for task in rows]
 
 
-def _next_step(tx: Tx, work: MyWork) -> str:
+def _next_step(tx: Tx, work: MyWork, stop: Control | None) -> str:
     """Passes over a task that is blocked, or taken by hand, so that it cannot hide other work."""
 
     def may_take(task_id: str, *, unless_given_back: bool = False) -> bool:
@@ -135,6 +138,8 @@ def _next_step(tx: Tx, work: MyWork) -> str:
     waiting = {question.task_id for question in work.waiting_on_human}
     if active := [held for held in work.holding if held.id not in waiting]:
         return f"You hold {active[0].key}. If this conversation has its leaseToken, finish it before you start more."
+    if stop:
+        return f"{controls.why(tx, stop)} Start nothing, and tell your user."
     if work.mail:
         return "You have mail: call agent_inbox."
     if not work.can_start:

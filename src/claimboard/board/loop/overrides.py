@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from claimboard.board.core import changes, inbox, lifecycle
+from claimboard.board.core import changes, inbox, ledger, lifecycle
 from claimboard.board.core.inbox_kinds import settled_by
 from claimboard.board.core.lifecycle import BY_HAND, Cause
 from claimboard.board.core.tasks import CLOSED, NOT_HANDED_IN
@@ -53,6 +53,8 @@ def move(tx: Tx, task: Task, cause: Cause, reason: str | None = None) -> None:
     fields: dict[str, Any] = {}
     if tx.caller.is_person:
         fields |= {"failures": 0, "returns": 0}
+        if task.status == "review" and (cost := ledger.spent(tx, "task", task.id)["cost"]):
+            fields["forgiven_cost"] = cost
     if status == "doing" or (cause in (Cause.MARK_DONE, Cause.ACCEPT) and not _has_an_author(task)):
         fields["assignee_id"] = tx.caller.id
     if status in ("landing", "done"):

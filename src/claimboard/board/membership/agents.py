@@ -9,7 +9,7 @@ from claimboard.board.basics.refusals import not_found
 from claimboard.board.basics.shapes import Edit, Id, Name, Output, Page, Time, Write, as_list
 from claimboard.board.calls.operations import operation
 from claimboard.board.code import project_settings
-from claimboard.board.core import events, members, presence, turns
+from claimboard.board.core import controls, events, members, presence, turns
 from claimboard.board.delegation import threads
 from claimboard.board.membership import access
 from claimboard.board.policy.roles import Who
@@ -17,13 +17,13 @@ from claimboard.board.storage.tables.delegation import Thread
 from claimboard.board.storage.tables.members import Member
 from claimboard.board.storage.transaction import Tx
 
-State = Literal["backing_off", "working", "listening", "no_runner", "no_token"]
+State = Literal["paused", "over_budget", "backing_off", "working", "listening", "no_runner", "no_token"]
 
 IS_THERE = "agent_id = m.id AND listening_until > :now"
 # `r` is the one of an agent's runners that waits longest.
 AGENTS = f"""
     SELECT m.id, m.name, m.name_key, p.description, p.attended, p.last_seen_at,
-           r.resumes_at, r.trouble, {tokens.HAS_ONE} AS has_token,
+           r.resumes_at, r.trouble, r.project, {tokens.HAS_ONE} AS has_token,
            EXISTS (SELECT 1 FROM runners WHERE {IS_THERE} AND resumes_at <= :now) AS listening,
            EXISTS (SELECT 1 FROM turns WHERE agent_id = m.id AND ended_at IS NULL AND lapses_at > :now) AS working
     FROM members m LEFT JOIN agent_profiles p ON p.id = m.id
@@ -40,20 +40,25 @@ class AgentView(Output):
     listening: bool = Field(description="A runner will start it for a message")
     state: State = "no_runner"
     why: str | None = Field(None, description="What keeps it or its runner from working")
-    resumes_at: Time | None = Field(None, description="When a runner that is backing off tries again")
+    resumes_at: Time | None = Field(
+        None, description="When its runner tries again, or its day of spending ends"
+    )
     attended: bool
 
 
-def _state(tx: Tx, row: Any) -> State:
+def _state(tx: Tx, row: Any, stops: controls.Stops) -> tuple[State, str | None, float | None]:
+    """With why it cannot work, and until when."""
     if not row.has_token:
-        return "no_token"
+        return "no_token", "It has no token that works, so it cannot act.", None
+    if control := stops.first(row.id, row.project):
+        return controls.state(tx, control)
     if row.resumes_at and row.resumes_at > tx.now:
-        return "backing_off"
-    return "working" if row.working else "listening" if row.listening else "no_runner"
+        return "backing_off", row.trouble, row.resumes_at
+    return "working" if row.working else "listening" if row.listening else "no_runner", row.trouble, None
 
 
-def _view(tx: Tx, row: Any) -> AgentView:
-    state = _state(tx, row)
+def _view(tx: Tx, row: Any, stops: controls.Stops) -> AgentView:
+    state, why, until = _state(tx, row, stops)
     return AgentView(
         id=row.id,
         name=row.name,
@@ -61,8 +66,8 @@ def _view(tx: Tx, row: Any) -> AgentView:
         last_seen=tx.now if row.id == tx.caller.id else row.last_seen_at,
         listening=row.listening and row.has_token,
         state=state,
-        why=row.trouble if row.has_token else "It has no token that works, so it cannot act.",
-        resumes_at=row.resumes_at if state == "backing_off" else None,
+        why=why,
+        resumes_at=until,
         attended=bool(row.attended),
     )
 
@@ -75,7 +80,7 @@ def _row(tx: Tx, id: str) -> Any:
 
 
 def view(tx: Tx, id: str) -> AgentView:
-    return _view(tx, _row(tx, id))
+    return _view(tx, _row(tx, id), controls.stops(tx))
 
 
 class AgentList(Page):
@@ -99,7 +104,8 @@ def agent_list(tx: Tx, args: AgentList) -> Agents:
         limit=args.limit + 1,
     )
     page, cursor = args.cut(rows, lambda row: row.name_key)
-    return Agents(agents=[_view(tx, row) for row in page], you=tx.caller.id, next_cursor=cursor)
+    stops = controls.stops(tx)
+    return Agents(agents=[_view(tx, row, stops) for row in page], you=tx.caller.id, next_cursor=cursor)
 
 
 class CreateAgent(Write):
@@ -178,6 +184,7 @@ def remove_agent(tx: Tx, args: RemoveAgent) -> RemovedAgent:
     )
     events.log(tx, "member.removed", member_id=agent.id, kind="agent", name=agent.name)
     project_settings.forget_runner(tx, agent.id)
+    tx.run("DELETE FROM controls WHERE workspace_id = :workspace AND agent_id = :id", id=agent.id)
     for turn in turns.live(tx, agent.id):
         turns.end(tx, turn, "cancelled")
     _close_threads(tx, agent.id)

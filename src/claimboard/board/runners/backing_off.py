@@ -1,8 +1,7 @@
 """A runner whose turns keep failing waits longer and longer, so that it cannot spoil all the work on the board."""
 
 from claimboard.board.core import inbox
-from claimboard.board.delegation import threads
-from claimboard.board.runners import turn_leases
+from claimboard.board.runners import listening, turn_leases
 from claimboard.board.storage.tables.delegation import Runner, Turn
 from claimboard.board.storage.transaction import Tx
 
@@ -16,11 +15,7 @@ def sit_out(tx: Tx, runner_id: str) -> float:
     statement = f"SELECT resumes_at FROM runners WHERE {IS_THIS_RUNNER} AND resumes_at > :now"
     if not (resumes_at := tx.value(statement, id=runner_id)):
         return 0
-    interval = tx.settings.turn_seconds / 3
-    threads.renew_all(
-        tx, tx.caller.id, unless_within=interval
-    )  # Their gathered results wait for this runner.
-    return float(min(resumes_at - tx.now, interval))
+    return float(min(resumes_at - tx.now, listening.keep_threads_open(tx)))
 
 
 def record(tx: Tx, turn: Turn, ending: str, output: str) -> float:

@@ -8,7 +8,7 @@ from claimboard.board.calls.operations import operation
 from claimboard.board.code import batches, verifying
 from claimboard.board.code.batches import Landing, ReportLanding
 from claimboard.board.code.verifying import ReportVerification, Verification
-from claimboard.board.core import inbox, projects, tasks, turns, works
+from claimboard.board.core import controls, inbox, projects, tasks, turns, works
 from claimboard.board.policy import rights
 from claimboard.board.policy.roles import Who
 from claimboard.board.runners import turn_leases
@@ -22,6 +22,8 @@ LEASE_LOST = "lease_lost"
 
 
 def begin_next(tx: Tx, project: Project, runner_id: str, *, may_verify: bool) -> Job | None:
+    if projects.pause_of(tx, project, tx.caller.id):
+        return None
     if batch := batches.waiting(tx, project):
         landing = batches.fill(tx, project, batch)
         return _begin(tx, project, "land", batch.id, runner_id), landing
@@ -33,6 +35,8 @@ def begin_next(tx: Tx, project: Project, runner_id: str, *, may_verify: bool) ->
 def begin_verifying(tx: Tx, name: str, reference: str) -> Job:
     project, task = projects.ensure(tx, name), tasks.find(tx, reference)
     rights.require_to_verify_and_land(tx.caller, projects.runner_ids(tx, project), name)
+    if pause := projects.pause_of(tx, project, tx.caller.id):
+        raise controls.refusal(tx, pause)
     if change := verifying.next_change(tx, project, task):
         return _begin(tx, project, "verify", change.id, None), verifying.job(tx, change)
     message = f"{tasks.key(task)} is {task.status}, and has no change that waits for a runner."

@@ -1,6 +1,7 @@
 """Whether a runner is listening for an agent, which agent_list shows."""
 
 from claimboard.board.calls.waiting import LONGEST_WAIT
+from claimboard.board.delegation import threads
 from claimboard.board.storage.transaction import Tx
 
 LISTENING_SECONDS = LONGEST_WAIT + 15
@@ -16,6 +17,24 @@ def mark(tx: Tx, runner_id: str) -> None:
         id=runner_id,
         until=tx.now + LISTENING_SECONDS,
     )
+
+
+def describe(tx: Tx, runner_id: str, project: str | None, *, takes_tasks: bool) -> None:
+    tx.run(
+        """UPDATE runners SET project = :project, takes_tasks = :tasks WHERE agent_id = :me AND id = :id
+             AND (coalesce(project, '') <> :name OR takes_tasks <> :tasks)""",
+        id=runner_id,
+        project=project,
+        name=project or "",
+        tasks=takes_tasks,
+    )
+
+
+def keep_threads_open(tx: Tx) -> float:
+    """For a runner that may start no turn: the gathered results wait for it. Says how soon to call this again."""
+    interval = tx.settings.turn_seconds / 3
+    threads.renew_all(tx, tx.caller.id, unless_within=interval)
+    return interval
 
 
 def stop(tx: Tx, runner_id: str) -> None:

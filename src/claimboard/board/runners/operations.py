@@ -12,7 +12,7 @@ from claimboard.board.calls.waiting import LONGEST_WAIT, Waits
 from claimboard.board.code import jobs, verifying
 from claimboard.board.code.batches import Landing
 from claimboard.board.code.verifying import Verification
-from claimboard.board.core import projects, tasks, turns, works
+from claimboard.board.core import controls, projects, tasks, turns, works
 from claimboard.board.delegation import threads, viewing
 from claimboard.board.delegation.mailboxes import MessageView
 from claimboard.board.delegation.viewing import ThreadView
@@ -107,6 +107,7 @@ def next_turn(tx: Tx, args: NextTurn) -> Next:
     Turns that a dead runner left are handed out again. A runner whose turns keep failing is made to wait."""
     threads.expire_overdue(tx)
     listening.mark(tx, args.runner_id)
+    listening.describe(tx, args.runner_id, args.repository or args.project, takes_tasks=args.tasks)
     live = turns.live(tx, tx.caller.id)
     if args.has_gained_room(live):
         return Next(turn=None)
@@ -121,6 +122,8 @@ def next_turn(tx: Tx, args: NextTurn) -> Next:
     has_room = "command" not in args.busy
     if pause := backing_off.sit_out(tx, args.runner_id):
         look_again = min(look_again, pause)
+    elif controls.stops(tx).first(tx.caller.id, args.repository or args.project):
+        look_again = min(look_again, listening.keep_threads_open(tx))
     elif has_room and (mail := mail_turns.begin_next(tx, args.runner_id)):
         return Next(turn=_view(tx, *mail))
     elif has_room and args.tasks:

@@ -54,7 +54,10 @@ def run(task: str | None, project: str | None, label: str | None, if_ready: bool
         try:
             code = run_one_task(workshop, **choice)
         except Refused as refused:
-            if not (if_ready and refused.code in ("nothing_ready", "attention_queue_full")):
+            if not (
+                if_ready
+                and refused.code in ("nothing_ready", "attention_queue_full", "paused", "spend_limit")
+            ):
                 raise
             code = 0
     sys.exit(int(code))

@@ -165,6 +165,7 @@ class Turn(Owned, table=True):
 
 class Runner(Owned, table=True):
     __tablename__ = "runners"
+    __table_args__ = (index("runners_by_workspace", "workspace_id", "listening_until"),)
 
     agent_id: str = Field(primary_key=True, foreign_key="members.id")
     id: str = Field(primary_key=True)
@@ -173,3 +174,5 @@ class Runner(Owned, table=True):
     resumes_at: float = 0  # It is given no turn until then.
     reported: bool = False  # People have been told of these failures.
     trouble: str | None = None
+    project: str | None = None  # The one to which it keeps.
+    takes_tasks: bool = False

@@ -88,6 +88,9 @@ class Task(Owned, table=True):
     attempts: int = 0
     failures: int = 0  # Stale or released runs in a row.
     returns: int = 0  # How often its change came back by itself, since a person moved it or it landed.
+    forgiven_cost: int | None = Field(
+        None, sa_type=BigInteger
+    )  # What it had cost when a person last sent it on.
     feedback_kind: str | None = None  # Why it came back last. It stays until a run ends with a receipt.
     relayed: bool = False  # An agent relayed an answer, and no person has reviewed the task since.
     receipt_id: str | None = None  # The newest receipt that was not late.
@@ -188,12 +191,25 @@ class ReadyTask(Owned, table=True):
     """A ready task, once in each lane from which it can be taken: each choice of project and label."""
 
     __tablename__ = "ready_tasks"
-    __table_args__ = (index("ready_order", "workspace_id", "lane", "reserved_for", "set_aside", *PLACE),)
+    __table_args__ = (
+        index("ready_order", "workspace_id", "lane", "reserved_for", "set_aside", *PLACE),
+        # With the projects' own lanes, this lets a claim pass over all the tasks of a paused project.
+        index(
+            "ready_outside_projects",
+            "workspace_id",
+            "lane",
+            "reserved_for",
+            "set_aside",
+            *PLACE,
+            where="NOT in_project",
+        ),
+    )
 
     task_id: str = Field(primary_key=True, foreign_key="tasks.id")
     lane: str = Field(primary_key=True)
     reserved_for: str  # Empty for anybody.
     set_aside: bool = False  # Runners pass over it, because its tree has no budget left.
+    in_project: bool = False
     priority: int
     due_order: float
     position: float

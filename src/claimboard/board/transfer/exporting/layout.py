@@ -42,6 +42,9 @@ EXPORTED = (
     "tree_tasks",
     "threads",
     "messages",
+    "controls",
+    "usage_entries",
+    "usage_reports",
     "events",
 )
 LEFT_OUT = {
@@ -57,7 +60,7 @@ LEFT_OUT = {
         "receivers",
         "server_keys",
     },
-    "rebuilt from the record": {"ready_tasks", "search_entries", "task_counts", "task_labels"},
+    "rebuilt from the record": {"ready_tasks", "search_entries", "task_counts", "task_labels", "usage_sums"},
     "short-lived, or the server's own": {
         "batches",
         "counters",

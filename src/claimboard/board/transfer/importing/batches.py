@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.core import events, indexing, labels, outbox, ready_queue, tasks, words
+from claimboard.board.core import events, indexing, labels, ledger, outbox, ready_queue, tasks, words
 from claimboard.board.planning import creating, links
 from claimboard.board.storage.ids import new_uuid
 from claimboard.board.storage.tables.imports import TaskOrigin
@@ -167,6 +167,9 @@ def _insert_tasks(tx: Tx, outcome: Outcome, rows: list[dict[str, Any]]) -> None:
 def _add_rows(tx: Tx, outcome: Outcome, table: str, items: list[dict[str, Any]]) -> None:
     if table == "tasks":
         _insert_tasks(tx, outcome, items)
+    elif table == "usage_entries":
+        for entry in items:
+            ledger.add(tx, **entry)
     elif table == "workspaces":
         tx.update(RECORD[table].model, tx.workspace, **items[0])
     else:

@@ -1,0 +1,1 @@
+"""What runs cost, the limits on that, and pausing the work."""
