@@ -17,7 +17,6 @@ from claimboard.api.calls import board_of
 from claimboard.api.web import text
 from claimboard.api.web.assets import asset
 from claimboard.api.web.session import visitor
-from claimboard.board.basics import costs
 from claimboard.board.basics.shapes import as_time
 from claimboard.board.core import check_kinds, checks, inbox_kinds
 from claimboard.board.pages import inbox, steering
@@ -40,7 +39,6 @@ templates.filters |= {
     "spaced": text.spaced,
     "json": partial(json.dumps, ensure_ascii=False),
     "zip": zip,
-    "cost": lambda usage: costs.in_words(usage.cost_usd, usage.estimated, usage.partial),
     "moment": as_time,
     "options": lambda members: [(member.id, member.name) for member in members],
     "checksum": lambda name: crc32(name.encode()),

@@ -42,7 +42,7 @@ def test_completion_is_installed_once_and_bash_completes_commands(shell):
         "COMP_WORDS=(claimboard re) COMP_CWORD=1; _claimboard_completion claimboard; echo ${COMPREPLY[*]}"
     )
     offered = shell.run(None, "-c", f". ~/.bashrc; {press_tab}", program="bash")
-    assert offered.split() == ["release", "review", "reply"]
+    assert offered.split() == [name for name in MODULE_OF if name.startswith("re")]
 
 
 def test_completion_for_other_shells(shell):

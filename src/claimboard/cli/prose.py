@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from textwrap import indent
 from typing import Any
 
-from claimboard.board.basics import costs
-
 Json = dict[str, Any]
 RECEIPT_LISTS = {"claims": "Claims", "notDone": "Not done", "unknowns": "Unknown", "learnings": "Learnt"}
 
@@ -29,10 +27,6 @@ def identity(who: Json, url: str) -> str:
     return f"{who['name']} ({who['kind']}), in the workspace {who['workspace']} at {url}"
 
 
-def cost(usage: Json) -> str:
-    return costs.in_words(usage["costUsd"], usage["estimated"], usage["partial"])
-
-
 def stub(task: Json) -> str:
     return f"{task['key']} ({task['status']}) {task['title']}"
 
@@ -53,6 +47,7 @@ def comment(said: Json) -> str:
 
 def run(past: Json) -> str:
     facts = f"Attempt {past['attempt']} by {past['agentName']}, {past['state']}"
+    facts += f", {past['usage']['cost']}" if past["usage"] else ""
     return item(facts, joined(past["lastNote"], past["reason"], by="\n")) or facts
 
 

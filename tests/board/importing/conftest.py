@@ -64,6 +64,7 @@ def busy(board, workspace, person, agent, rival):
     person.update_task(id="T-1", comment="Mind the gap", labels=["a"], dueAt="2031-01-01", dependsOn=["T-3"])
     person.record_decision(text="Use tabs", reason="Taste", taskId="T-1")
     lease = builder.claim(person.add("Reviewed", needsReview=True, project="p"))
+    builder.report_usage(**lease, costUsd=1)
     receipt = builder.complete_task(**lease, outcome="Drafted", nextStep="Publish", learnings=["Go slowly"])
     person.review_task(id="T-4", receiptId=receipt["receiptId"], decision="accept")
     held = agent.claim(person.add("Asked", checks=[{"kind": "text", "contains": "ok"}]))
@@ -79,6 +80,7 @@ def busy(board, workspace, person, agent, rival):
     in_turn = asyncio.run(board.authenticate(turn["token"]))
     board.perform(in_turn, "create_tasks", {"tasks": [{"title": "Made in a turn"}]})
     board.perform(in_turn, "agent_trigger", {"recipient": builder.id, "task": "Help me"})
+    rival.report_usage(turnId=turn["turnId"], costUsd=0.25)
     hashes = workspace.rows("SELECT token_hash FROM runs UNION SELECT token_hash FROM credentials")
     tokens = [person.token, agent.token, lease["leaseToken"], held["leaseToken"], turn["token"]]
     return tokens + [row.token_hash for row in hashes if row.token_hash]

@@ -18,7 +18,11 @@ from tests.support.workspace import Workspace, refused
 
 LOOKS_SECRET = re.compile("hash|secret|token|password|sealed|private|credential|api_key")
 # Exported columns, as "table.column", that only look like secrets.
-HARMLESS = set()
+HARMLESS = {
+    f"usage_{table}.{kind}_tokens"
+    for table in ("entries", "reports")
+    for kind in ("input", "output", "cached", "unpriced")
+}
 
 
 def test_every_table_is_exported_or_left_out_on_purpose():

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from claimboard.board.basics import costs
 from claimboard.board.basics.shapes import Output, as_time
 from claimboard.board.storage.tables.spend import Measured, UsageEntry
 from claimboard.board.storage.transaction import Tx
@@ -26,6 +25,7 @@ class Usage(Output):
     cost_usd: float | None = Field(description="null if it is unknown")
     estimated: bool = Field(description="Some of the cost was worked out from prices")
     partial: bool = Field(description="Some of the tokens have no known cost")
+    cost: str = Field(description="All that in words, such as `about $1.50`")
     input_tokens: int = Field(description="With those that were cached")
     output_tokens: int
     cached_tokens: int
@@ -34,7 +34,12 @@ class Usage(Output):
 def usage(amounts: Amounts) -> Usage:
     # A period can hold the correction of an estimate, and not the estimate.
     shown = {name: max(amount, 0) for name, amount in amounts.items()}
+    about, rest = (
+        "about " if shown["estimated"] else "",
+        ", and some unknown" if shown["unpriced_tokens"] else "",
+    )
     return Usage(
+        cost=f"{about}{in_words(shown['cost'])}{rest}" if shown["priced"] else "unknown",
         cost_usd=dollars(shown["cost"]) if shown["priced"] else None,
         estimated=shown["estimated"] > 0,
         partial=shown["unpriced_tokens"] > 0,
@@ -51,7 +56,7 @@ def millionths(dollars: float) -> int:
 
 
 def in_words(millionths: int) -> str:
-    return costs.in_words(dollars(millionths))
+    return "under $0.01" if 0 < millionths < MILLIONTHS / 200 else f"${dollars(millionths):,.2f}"
 
 
 def day_of(tx: Tx) -> tuple[float, float]:

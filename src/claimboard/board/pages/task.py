@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from claimboard.board.basics.shapes import Page
-from claimboard.board.core import events, readiness, tasks
+from claimboard.board.core import events, ledger, readiness, tasks
 from claimboard.board.core.events import EventView
 from claimboard.board.core.readiness import Blocker
 from claimboard.board.core.tasks import CARD_COLUMNS, Card, Stub, TaskView
@@ -32,6 +32,7 @@ class TaskPage:
     reserved_for: str | None
     approval: ApprovalView | None
     waiting: list[InboxItem]
+    usage: ledger.Usage | None
     runs: list[RunView]  # Newest first.
     timeline: list[EventView]  # Oldest first.
     receipts: dict[int, ReceiptView]  # By the event that left each.
@@ -70,6 +71,7 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
         reserved_for=tx.name_of(task.reserved_for),
         approval=approvals.view(tx, task, approval) if approval else None,
         waiting=inbox.decisions_on(tx, task),
+        usage=ledger.of(tx, "task", task.id),
         runs=inbox.latest_runs(tx, task),
         timeline=timeline,
         receipts={

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from claimboard.cli import options, prose, session
+from claimboard.cli import options, session
 from claimboard.cli.output import note, one_line, print_json, report, table, when
 from claimboard.cli.prose import Json
 
@@ -62,13 +62,13 @@ def usage(by: str, since: str | None, limit: int, as_json: bool) -> None:
             row["inputTokens"],
             row["cachedTokens"],
             row["outputTokens"],
-            prose.cost(row),
+            row["cost"],
         )
         for row in used["rows"]
     )
     table(("key", "name", "input", "cached", "output", "cost"), rows, "No usage has been reported.")
     if used["rows"]:
-        note(f"In all: {prose.cost(used)}.")
+        note(f"In all: {used['cost']}.")
     return None
 
 
@@ -92,7 +92,7 @@ def limit(as_json: bool, **given: str | None) -> None:
     if as_json:
         return print_json(listed)
     rows = (
-        (_scope_of(each), each["usdPerDay"], each["usdPerTask"], prose.cost(each["today"]), each["stopsWork"])
+        (_scope_of(each), each["usdPerDay"], each["usdPerTask"], each["today"]["cost"], each["stopsWork"])
         for each in listed["controls"]
     )
     return table(

@@ -121,7 +121,7 @@ def show(id: str, as_json: bool) -> None:
         "Due": when(task["dueAt"]),
         "Assignee": task["assigneeName"],
         "Reserved for": task["reservedFor"],
-        "Cost": record["usage"] and prose.cost(record["usage"]),
+        "Cost": record["usage"] and record["usage"]["cost"],
         "Needs review": "yes" if task["needsReview"] else None,
     }
     text = joined(
