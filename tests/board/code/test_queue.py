@@ -121,6 +121,20 @@ def test_after_a_crash_in_mid_push_the_next_runner_settles_it(runner, person, ag
     person.update_task(id=key, status="dropped")
 
 
+def test_a_lost_runners_push_stays_in_doubt_while_a_larger_batch_fails(runner, person, agent):
+    cleared = runner.queue()
+    agent.clear_landing(turnId=runner.take_batch()["turnId"], tip=runner.tip)
+    bad = runner.queue()
+    larger = runner.next()
+    assert keys(larger) == [cleared, bad]
+    runner.report(larger, "failed")
+    with refused("being_pushed"):
+        person.update_task(id=cleared, status="dropped")
+    person.update_task(id=bad, status="dropped")
+    runner.land()
+    assert person.status(cleared) == "done"
+
+
 def test_a_push_that_comes_to_light_after_a_drop_is_told(runner, person, agent, clock, notices):
     key = runner.queue()
     turn = runner.take_batch()

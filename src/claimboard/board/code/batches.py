@@ -154,6 +154,8 @@ def report(tx: Tx, batch: Batch, found: ReportLanding) -> None:
     members = {change.receipt_id: change for change in _members(tx, batch)}
     if outcome != "rewritten":
         tx.update(Project, project, base_tip=found.tip)
+    # A failure leaves the base where it was, so a lost runner's slow push can still arrive while the batch is halved.
+    if outcome not in ("rewritten", "failed"):
         tx.run("UPDATE changes SET pushing = FALSE WHERE project_id = :id AND pushing", id=project.id)
     for conflict in found.conflicts:
         if change := members.pop(conflict.receipt_id, None):
