@@ -79,7 +79,7 @@ def run(
 
         inflicted, deadline = Counter(), time.monotonic() + seconds
         with runners, _acting(system.actors, board, think) as one_has_crashed:
-            for number, fault in enumerate(_schedule(system.FAULTS, faults, chance()), start=1):
+            for number, fault in enumerate(schedule(system.FAULTS, faults, chance()), start=1):
                 getattr(system, fault)()
                 supervise()
                 inflicted[fault] += 1
@@ -100,7 +100,7 @@ def run(
     violations = checker.violations(history, record)
     if undelivered := _undelivered(record, site):
         violations["every_webhook_is_delivered"] = undelivered
-    if errors := _logged_errors(folder):
+    if errors := logged_errors(folder):
         violations["no_process_logs_an_error"] = errors
     kinds = [".".join(filter(None, [event.type, event.data.get("outcome")])) for event in record.events]
     return Report(
@@ -149,7 +149,7 @@ def _keep_the_pace(board, go, stop):
             go.set() if outbox.pending(tx) < LONGEST_BACKLOG else go.clear()
 
 
-def _schedule(kinds, count, chance):
+def schedule(kinds, count, chance):
     """Every kind comes once before any comes again."""
     return [kind for _ in range(0, count, len(kinds)) for kind in chance.sample(kinds, len(kinds))][:count]
 
@@ -191,7 +191,7 @@ def _undelivered(record, site):
     return [id for id in record.facts(WEBHOOK_EVENT, "approvalId") if id not in heard]
 
 
-def _logged_errors(folder):
+def logged_errors(folder):
     logs = [file for file in folder.rglob("*.log") if file.name != "temporal.log"]
-    lines = [line for log in logs for line in log.read_text().splitlines()]
+    lines = [line for log in logs for line in log.read_text(errors="replace").splitlines()]
     return [line for line in lines if '"level": "error"' in line and EXPECTED_ERROR not in line]

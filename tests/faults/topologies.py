@@ -33,9 +33,9 @@ class Topology(ExitStack):
 
     workers = ()
 
-    def __init__(self, folder, chance, history):
+    def __init__(self, folder, chance, history, settings=SERVER_SETTINGS):
         super().__init__()
-        self.folder, self.chance, self.history = folder, chance, history
+        self.folder, self.chance, self.history, self.settings = folder, chance, history, settings
 
     def api(self):
         return self.chance.choice(self.apis)
@@ -156,7 +156,7 @@ class SingleMachine(Topology):
     FAULTS = (*COMMON_FAULTS, "kill_temporal", "stop_temporal", "delete_temporals_data")
 
     def start(self):
-        self.apis = [self.enter_context(Server(self.folder, **SERVER_SETTINGS))]
+        self.apis = [self.enter_context(Server(self.folder, **self.settings))]
 
     def kill_temporal(self):
         self.api().child("start-dev").kill()
@@ -181,7 +181,7 @@ class Team(Topology):
 
     def start(self):
         postgres = self.enter_context(Postgres(durable=True))
-        self.cluster = self.enter_context(Cluster(self.folder, postgres, **SERVER_SETTINGS))
+        self.cluster = self.enter_context(Cluster(self.folder, postgres, **self.settings))
         self.apis, self.workers = self.cluster.apis, self.cluster.workers
 
     def supervise(self):
@@ -194,6 +194,9 @@ class Team(Topology):
 
     def pause_worker(self):
         self.pause(self.chance.choice(self.workers).process)
+
+    def kill_temporal(self):
+        self.cluster.temporal.kill()
 
     def restart_postgresql(self):
         self.cluster.postgres.stop()
