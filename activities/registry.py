@@ -6,7 +6,7 @@ from claimboard.activities.fetching import Fetcher
 from claimboard.activities.landing import offering
 from claimboard.activities.timekeeping import Activity, Declared, settling
 from claimboard.board.service import Board
-from claimboard.workflows import claim, delivery, landing, reminder, thread
+from claimboard.workflows import claim, delivery, landing, reminder, summary, thread
 from claimboard.workflows.messages import State
 from claimboard.workflows.timekeeper import await_heartbeats
 
@@ -17,6 +17,7 @@ KINDS: list[tuple[type, type[State], Declared]] = [
     (delivery.DeliveryWorkflow, delivery.DeliveryState, delivery.settle_delivery),
     (reminder.ReminderWorkflow, reminder.ReminderState, reminder.settle_reminder),
     (landing.LandingWorkflow, landing.LandingState, landing.settle_landing),
+    (summary.SummaryWorkflow, summary.SummaryState, summary.settle_summary),
 ]
 WORKFLOWS = [workflow for workflow, _, _ in KINDS]
 MESSAGES = {message.KIND: message for _, message, _ in KINDS}

@@ -19,7 +19,7 @@ from bench.report import Options, Table, progress, save
 from tests.support import sandbox
 
 SECTIONS = [
-    *("cycles", "costs", "delegation", "operations", "stalls", "pages", "commands"),
+    *("cycles", "costs", "delegation", "operations", "stalls", "pages", "commands", "activity"),
     *("leases", "memory", "importing", "startup", "postgres"),
 ]
 WITH_PEERS = {"cycles", "delegation"}

@@ -18,7 +18,16 @@ PAGES = [
     *("/inbox", "/inbox?later=1", "/board", "/board?project=project-3", "/board?label=label-4"),
     *("/board?query=export", "/board?query=export&status=review", f"/board?parent={EPIC}&status=done"),
     *(f"/tasks/{BUSY}", f"/tasks/{BUSY}/edit", f"/tasks/{EPIC}", "/tasks/new"),
-    *("/agents", "/agents/{agent}", "/threads/{threadId}", "/trees/{treeId}", "/connect", "/settings"),
+    *(
+        "/agents",
+        "/agents/{agent}",
+        "/threads/{threadId}",
+        "/trees/{treeId}",
+        "/connect",
+        "/activity",
+        "/activity?period=month&by=task",
+        "/settings",
+    ),
     *(f"/settings/{name}" for name in ("members", "tokens", "notifications", "webhooks", "limits")),
 ]
 FORMS = {f"/tasks/{BUSY}/comment": {"text": OUTCOME}, f"/tasks/{EPIC}/move": {"seen": "todo", "side": "top"}}

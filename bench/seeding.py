@@ -29,15 +29,15 @@ def _tangled_task(number: int) -> dict[str, Any]:
     return task | {"parent": EPIC} if number % 10 == 7 else task
 
 
-def _apply(tx: Tx, name: str, /, **arguments: Any) -> Any:
+def apply(tx: Tx, name: str, /, *prepared: Any, **arguments: Any) -> Any:
     operation = OPERATIONS[name]
     return operation.rule(tx, parse(operation.takes, arguments))
 
 
 def _finish(tx: Tx, key: str) -> None:
-    claim = _apply(tx, "start_task", id=key)
+    claim = apply(tx, "start_task", id=key)
     lease = {"runId": claim.run_id, "leaseToken": claim.lease_token}
-    _apply(tx, "complete_task", **lease, outcome=OUTCOME, learnings=[PROGRESS[0]])
+    apply(tx, "complete_task", **lease, outcome=OUTCOME, learnings=[PROGRESS[0]])
 
 
 def add_tasks(
@@ -49,34 +49,35 @@ def add_tasks(
 
 
 @contextmanager
-def _long_ago(workspace: Workspace, member: Member) -> Iterator[Tx]:
+def long_ago(workspace: Workspace, member: Member) -> Iterator[Tx]:
     """A transaction that Temporal is not told of, as if its workflows had passed out of retention."""
     with workspace.board.transaction(member.caller) as tx:
+        last = tx.value("SELECT max(id) FROM outbox") or 0
         yield tx
-        tx.run("DELETE FROM outbox WHERE created_at = :now")
+        tx.run("DELETE FROM outbox WHERE id > :last", last=last)
 
 
 def _add_runs(workspace: Workspace, numbers: range) -> None:
-    with _long_ago(workspace, workspace.agent) as tx:
+    with long_ago(workspace, workspace.agent) as tx:
         for number in numbers:
             if number % 10 == 3:
                 _finish(tx, f"T-{number}")
-                _apply(tx, "update_task", id=BUSY, comment=title(number))
-        _apply(tx, "record_decision", text=OUTCOME, taskId=BUSY)
+                apply(tx, "update_task", id=BUSY, comment=title(number))
+        apply(tx, "record_decision", text=OUTCOME, taskId=BUSY)
         _finish(tx, BUSY)
-    with _long_ago(workspace, workspace.person) as tx:
-        _apply(tx, "update_task", id=BUSY, status="todo")
+    with long_ago(workspace, workspace.person) as tx:
+        apply(tx, "update_task", id=BUSY, status="todo")
 
 
 def _add_threads(workspace: Workspace, count: int) -> None:
-    with _long_ago(workspace, workspace.agent) as tx:
+    with long_ago(workspace, workspace.agent) as tx:
         for _ in range(count):
-            _apply(tx, "agent_trigger", recipient=workspace.rival.id, task=DESCRIPTION)
-    with _long_ago(workspace, workspace.rival) as tx:
-        for request in _apply(tx, "agent_inbox").messages:
-            _apply(tx, "agent_reply", threadId=request.thread_id, result=OUTCOME)
-    with _long_ago(workspace, workspace.agent) as tx:
-        _apply(tx, "agent_inbox", ack=[reply.message_id for reply in _apply(tx, "agent_inbox").messages])
+            apply(tx, "agent_trigger", recipient=workspace.rival.id, task=DESCRIPTION)
+    with long_ago(workspace, workspace.rival) as tx:
+        for request in apply(tx, "agent_inbox").messages:
+            apply(tx, "agent_reply", threadId=request.thread_id, result=OUTCOME)
+    with long_ago(workspace, workspace.agent) as tx:
+        apply(tx, "agent_inbox", ack=[reply.message_id for reply in apply(tx, "agent_inbox").messages])
 
 
 def grow(workspace: Workspace, size: int) -> None:

@@ -18,3 +18,6 @@ async def spend_limit_and_pause(scene: Scene) -> None:
     await scene.call("get_my_work, past a paused project")
     await scene.call("resume_work", project=project)
     await scene.untimed("set_spend_limit", usdPerDay=None, usdPerTask=None)
+    await scene.call("mark_summary_read")
+    await scene.call("set_daily_summary", at="08:00")
+    await scene.untimed("set_daily_summary")

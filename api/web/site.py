@@ -5,6 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from claimboard.api.web import (
+    activity,
     agents,
     assets,
     columns,
@@ -28,7 +29,7 @@ from claimboard.board.basics.refusals import Refusal
 # /tasks/new must come before /tasks/{key}.
 PAGES = (
     *(assets, live, inbox, columns, task_forms, tasks, agents, push),
-    *(signin, consent, logins, settings, receivers, connect, steering),
+    *(signin, consent, logins, settings, receivers, connect, steering, activity),
 )
 
 

@@ -11,6 +11,7 @@ from claimboard.board.basics import smtp_url
 from claimboard.board.basics.settings import Settings
 from claimboard.board.core import inbox
 from claimboard.board.timers import claim_timers, item_timers
+from claimboard.board.timers.summary_timers import SUMMARIES
 from tests.support.notifications import MailServer, ask, give_address
 from tests.support.workspace import refused
 
@@ -174,3 +175,21 @@ def test_a_bad_smtp_url_stops_the_start_and_is_not_repeated(url):
     with pytest.raises(ValidationError) as raised:
         Settings(smtp_url=url)
     assert "hunter" not in raised.value.errors()[0]["msg"]
+
+
+def test_a_daily_summary_is_one_message_with_links_and_none_for_an_empty_day(
+    workspace, person, agent, mail_server, let_pass, clock
+):
+    server = mail_server()
+    give_address(workspace, workspace.member("person", "colleague"), "colleague@example.com")
+    person.set_daily_summary(at="08:00")
+    agent.complete_task(**agent.claim(key := person.add("Shipped\r\nBcc: thief@example.com")), outcome="Done")
+    for _ in range(2):
+        clock.advance(hours=72)
+        workspace.apply(SUMMARIES.settle, person.id)
+        let_pass(seconds=0)
+    [message] = server.messages
+    assert (message["To"], message["Subject"]) == ("owner@example.com", "[Claimboard] Your daily summary")
+    assert "1 done, 0 waiting" in message.get_content()
+    assert f"> Done: {key} Shipped Bcc: thief@example.com. Done, by agent." in message.get_content()
+    assert f"/tasks/{key}" in message.get_content()

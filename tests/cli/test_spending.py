@@ -16,3 +16,13 @@ def test_usage_limits_and_pausing_from_the_command_line(shell, live):
     assert "Still stopped" in shell(person, "resume").stderr
     shell(person, "resume", "--agent", agent.name)
     shell(agent, "claim")
+
+
+def test_the_summary_on_the_command_line(shell, live):
+    live.agent.complete_task(**live.agent.claim(key := live.person.add("Red \x1b[31m")), outcome="Done")
+    shown = shell(live.person, "summary").stdout
+    assert f"- {key} Red \\u001b[31m. Done, by agent. {shell.url}/tasks/{key}" in shown
+    assert (
+        "nowhere to go" in shell(live.person, "summary", "--daily", "8:00", "--timezone", "Asia/Tokyo").stderr
+    )
+    assert live.person.get_daily_summary()["nextAt"].endswith("T23:00:00Z")

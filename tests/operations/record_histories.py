@@ -10,6 +10,7 @@ import socket
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from temporalio.client import WorkflowExecutionStatus, WorkflowHistoryEventFilterType
@@ -311,6 +312,15 @@ def landing_held_up(scene):
     scene.logs("inbox.entered")
     runner.report(runner.next(waitSeconds=30), "checkout")
     runner.report(runner.next(waitSeconds=30))
+
+
+@story
+def summary_sent_and_ended(scene):
+    scene.workflow_id = f"summary-{scene.person.id}"
+    scene.agent.complete_task(**scene.agent.claim(scene.person.add()), outcome="Done")
+    scene.person.set_daily_summary(at=f"{datetime.now(UTC) + timedelta(seconds=65):%H:%M}")
+    eventually(lambda: scene.workspace.rows("SELECT 1 FROM readers WHERE sent_at > 0"), timeout=90, every=1)
+    scene.person.set_daily_summary()
 
 
 def record(tell, scene):

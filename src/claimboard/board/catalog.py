@@ -5,6 +5,7 @@ from importlib import import_module
 from claimboard.board.calls.operations import DECLARED, Operation
 
 MODULES = {
+    "activity": ["daily", "readers", "summary"],
     "authentication": [
         "credentials",
         "links",

@@ -22,7 +22,10 @@ CONTENTS = {
     "The Inbox": {"inbox": ["inbox", "answer", "review", "dismiss"]},
     "Agents and messages": {"messages": ["send", "mail", "reply", "threads", "thread"], "agents": ["agents"]},
     "Running commands as agents": {"running": ["run", "agent"]},
-    "Watching and steering": {"spending": ["runners", "usage", "limit", "pause", "resume"]},
+    "Watching and steering": {
+        "summary": ["summary"],
+        "spending": ["runners", "usage", "limit", "pause", "resume"],
+    },
     "Anything else": {"raw": ["call", "watch"]},
     "The server and its data": {
         "transfer": ["import", "export"],

@@ -17,7 +17,7 @@ READING = ("get_", "list_")
 ROUTINE = {
     *("whoami", "search", "read_more", "agent_list", "create_tasks", "import_tasks"),
     *("start_task", "report_progress", "request_input", "complete_task", "release_task"),
-    *("send_message", "agent_inbox", "agent_thread"),
+    *("send_message", "agent_inbox", "agent_thread", "mark_summary_read"),
 }
 ROUTINE_EDITS = {
     "id",

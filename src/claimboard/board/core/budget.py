@@ -3,7 +3,7 @@
 import math
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.core import events, inbox
+from claimboard.board.core import events, inbox, incidents
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.delegation import Tree, TreeTask
 from claimboard.board.storage.tables.tasks import Task
@@ -85,6 +85,9 @@ def tell_people(tx: Tx, tree: Tree) -> None:
         tx.get(Task, tree.task_id) if tree.task_id else None,
     )
     tx.update(Tree, tree, notice_id=notice.id, refused_id=tx.caller.id)
+    incidents.note(
+        tx, "halted", tree.id, f"A tree of delegations spent its {tree.budget} runs.", f"/trees/{tree.id}"
+    )
     events.log(tx, "tree.exhausted", tree.task_id, tree_id=tree.id, budget=tree.budget)
     tx.keep_work_so_far()
 

@@ -60,6 +60,7 @@ EVENT_TYPES = {
     "spend.limit_reached": "A day's spend limit was reached.",
     "work.paused": "A person paused the workspace, a project or an agent.",
     "work.resumed": "A person ended such a pause.",
+    "summary.sent": "A person was sent their daily summary.",
     "receiver.added": "The owner added a webhook or an Apprise target.",
     "receiver.removed": "A webhook or an Apprise target was removed.",
 }

@@ -76,6 +76,8 @@ def move(tx: Tx, task: Task, cause: Cause, *, timed: bool = False, **changes: An
     tx.update_guarded(Task, task, status=status, moved_at=tx.now, **changes)
     tasks.count(tx, task.project, before, -1)
     tasks.count(tx, task.project, status, 1)
+    if status == "done":
+        _count_as_finished(tx)
     if json.loads(task.labels):
         tx.run("UPDATE task_labels SET status = :status WHERE task_id = :id", id=task.id, status=status)
     facts = {"key": tasks.key(task), "before": before, "status": status, "cause": cause.name.lower()}
@@ -88,3 +90,11 @@ def move(tx: Tx, task: Task, cause: Cause, *, timed: bool = False, **changes: An
         indexing.of_dependents(tx, task.id)
     if (before in HOLDING_BACK) != (status in HOLDING_BACK):
         indexing.of_subtasks(tx, task.id)
+
+
+def _count_as_finished(tx: Tx) -> None:
+    tx.run(
+        """INSERT INTO finished_counts (workspace_id, hour, total) VALUES (:workspace, :hour, 1)
+           ON CONFLICT (workspace_id, hour) DO UPDATE SET total = finished_counts.total + 1""",
+        hour=int(tx.now // 3600),
+    )

@@ -9,7 +9,7 @@ import re
 from typing import Any, Literal
 
 from claimboard.board.basics.refusals import not_found
-from claimboard.board.core import comments, events, outbox, presence, turns, uptime
+from claimboard.board.core import comments, events, incidents, outbox, presence, turns, uptime
 from claimboard.board.delegation import mailboxes, notices
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.delegation import Thread, Turn
@@ -118,6 +118,9 @@ def close(
     step = "reply" if outcome in ("answered", "failed", "empty") else outcome
     _change(tx, thread, step, state=outcome, result=result, closed_at=tx.now, expires_at=None, holder=None)
     _log(tx, "thread.closed", thread, outcome=outcome, timed=timed)
+    if outcome not in ("answered", "cancelled"):
+        text = f"A request to {tx.name_of(thread.recipient_id)} ended as {outcome.replace('_', ' ')}."
+        incidents.note(tx, "failed", thread.id, text, f"/threads/{thread.id}")
     if was_picked_up:
         _stop_work_on(tx, thread)
         _release_gathered(tx, thread)

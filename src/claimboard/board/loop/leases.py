@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from claimboard.board.basics.refusals import Refusal, invalid, not_found
 from claimboard.board.basics.shapes import Id, Write
-from claimboard.board.core import events, inbox, lifecycle, outbox, tasks, turns, uptime, works
+from claimboard.board.core import events, inbox, incidents, lifecycle, outbox, tasks, turns, uptime, works
 from claimboard.board.core.inbox_kinds import STUCK
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.loop import approvals
@@ -102,6 +102,8 @@ def give_back(
 ) -> None:
     """Ends a run that did not finish. A task on which that keeps happening goes to people."""
     end(tx, run, ending, reason)
+    if counts:
+        incidents.of_task(tx, task, f"A run ended without finishing. {reason or ''}")
     failures = task.failures + counts
     stuck = failures >= FAILURES_UNTIL_STUCK
     cause = Cause.GET_STUCK if stuck else Cause.GIVE_BACK

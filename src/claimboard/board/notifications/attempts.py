@@ -24,6 +24,7 @@ FAILURES_BEFORE_PAUSE = 3
 LONGEST_PAUSE_SECONDS = 60
 LONGEST_RETRY_AFTER_SECONDS = 86_400
 
+SUMMARY = "summary.sent"
 PENDING = "FROM deliveries WHERE receiver_id = :receiver AND state = 'pending'"
 
 
@@ -91,7 +92,7 @@ def _parcel(tx: Tx, receiver: Receiver, delivery: Delivery) -> Parcel | None:
         return Parcel(delivery.id, _lasting_id("test", delivery))
     event = tx.get(Event, delivery.event_id)
     item = None
-    if receiver.kind != "webhook":
+    if receiver.kind != "webhook" and event.type != SUMMARY:
         item = tx.get(InboxItem, json.loads(event.data)["itemId"])
         if item.closed_at is not None or (item.later_until or 0) > tx.now:
             return None

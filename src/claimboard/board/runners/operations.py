@@ -12,7 +12,7 @@ from claimboard.board.calls.waiting import LONGEST_WAIT, Waits
 from claimboard.board.code import jobs, verifying
 from claimboard.board.code.batches import Landing
 from claimboard.board.code.verifying import Verification
-from claimboard.board.core import controls, projects, tasks, turns, works
+from claimboard.board.core import controls, incidents, projects, tasks, turns, works
 from claimboard.board.delegation import threads, viewing
 from claimboard.board.delegation.mailboxes import MessageView
 from claimboard.board.delegation.viewing import ThreadView
@@ -273,6 +273,8 @@ def end_turn(tx: Tx, args: EndTurn) -> Ended:
             job_turns.take_work(tx, turn, args.work)
         else:
             outcome = mail_turns.end(tx, turn, args.ending, args.output)
+        if args.ending == "postponed":
+            incidents.of_agent(tx, turn.agent_id, args.output.strip() or turn_leases.ENDINGS[args.ending])
         tx.update(Turn, turn, outcome=outcome)
         pause = backing_off.record(tx, turn, args.ending, args.output)
     return Ended(outcome=str(turn.outcome), pause_seconds=pause)

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import controls, events, inbox, ledger
+from claimboard.board.core import controls, events, inbox, incidents, ledger
 from claimboard.board.policy.roles import Who
 from claimboard.board.spend import scopes
 from claimboard.board.spend.scopes import ControlView, Scoped
@@ -50,6 +50,7 @@ def _check_day(tx: Tx, control: Control) -> None:
     tx.update(Control, control, spent_until=ledger.day_of(tx)[1] if is_spent else None, notice_id=None)
     if is_spent:
         events.log(tx, "spend.limit_reached", project=control.project, agent_id=control.agent_id)
+        incidents.note(tx, "halted", control.id, controls.limit_reached(tx, control), "/settings/limits")
         until = "No work starts there until the day ends, or the owner raises the limit."
         notice = inbox.notice(tx, f"{controls.limit_reached(tx, control)} {until}")
         tx.update(Control, control, notice_id=notice.id)

@@ -17,6 +17,7 @@ EXPIRED = {
     "throttles": "paid_off_at <= :now",
     "long_answers": "expires_at <= :now",
     "turns": "ended_at <= :now - 30 * 86400",
+    "incidents": "noted_at <= :now - 90 * 86400",
     "batches": "ended_at <= :now - 30 * 86400",
     "deliveries": "created_at <= :now - 30 * 86400",
 }

@@ -6,6 +6,7 @@ from sqlmodel import Field
 from claimboard.board.storage.tables.columns import Owned, index, one_of, secret_column
 
 IS_LIVE = "state IN ('active', 'held')"
+IS_DECIDED = "closed_at IS NOT NULL AND kind <> 'notice'"
 
 
 class Run(Owned, table=True):
@@ -98,6 +99,7 @@ class InboxItem(Owned, table=True):
         ),
         index("items_put_off", "workspace_id", "id", where="closed_at IS NULL AND later_until IS NOT NULL"),
         index("open_items_by_task", "task_id", "kind", "id", where="closed_at IS NULL"),
+        index("decided_items", "workspace_id", "closed_at", where=IS_DECIDED),
         index("open_items_by_run", "run_id", where="closed_at IS NULL"),
     )
 

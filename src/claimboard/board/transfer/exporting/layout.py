@@ -43,6 +43,7 @@ EXPORTED = (
     "threads",
     "messages",
     "controls",
+    "finished_counts",
     "usage_entries",
     "usage_reports",
     "events",
@@ -63,6 +64,8 @@ LEFT_OUT = {
     "rebuilt from the record": {"ready_tasks", "search_entries", "task_counts", "task_labels", "usage_sums"},
     "short-lived, or the server's own": {
         "batches",
+        "incidents",
+        "readers",
         "counters",
         "idempotent_results",
         "import_batches",
