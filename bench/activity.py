@@ -59,4 +59,4 @@ async def run(options: Options) -> AsyncIterator[Table]:
                 await timings.time(f"get_usage, all time by {by}", call("get_usage", by=by))
             await timings.time("GET /activity", visitors[stage.size].request("GET", "/activity"))
 
-        yield await compare("Activity: median ms, by the number of runs", ready, play, options.samples)
+        yield await compare("Activity", ready, options.samples, play, of="runs")

@@ -31,7 +31,7 @@ def _tangled_task(number: int) -> dict[str, Any]:
 
 def apply(tx: Tx, name: str, /, *prepared: Any, **arguments: Any) -> Any:
     operation = OPERATIONS[name]
-    return operation.rule(tx, parse(operation.takes, arguments))
+    return operation.rule(tx, parse(operation.takes, arguments), *prepared)
 
 
 def _finish(tx: Tx, key: str) -> None:

@@ -60,7 +60,11 @@ async def stages(options: Options) -> AsyncIterator[list[Stage]]:
 
 
 async def compare(
-    title: str, ready: list[Stage], samples: int, play: Callable[[Stage, Timings], Awaitable[None]]
+    title: str,
+    ready: list[Stage],
+    samples: int,
+    play: Callable[[Stage, Timings], Awaitable[None]],
+    of: str = "tasks",
 ) -> Table:
     """Plays on each stage in turn, so that the machine's drift cancels out. The first round warms up."""
     progress(title)
@@ -76,7 +80,7 @@ async def compare(
         medians = {size: timings[size].median(name) for size in sizes}
         rows.append([name, *medians.values(), ratio(medians[sizes[-1]], medians[base])])
     return Table(
-        f"{title}: median ms, by the number of tasks",
+        f"{title}: median ms, by the number of {of}",
         ["", *(f"{size:,}" for size in sizes), f"{sizes[-1]:,} / {base:,}"],
         rows,
     )

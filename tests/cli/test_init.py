@@ -61,10 +61,11 @@ def test_from_the_questions_to_landed_work_with_a_stored_login(new_shop, shell, 
     shell(None, "login", shell.url, input=live.person.token)
     assert "needs a person at a terminal" in shell(None, "init", *QUICK, code=4).stderr
 
-    # The remote, verify, again after the failure, verify, setup, copy, review, and the commit.
-    shown = shell.on_terminal(None, "init", typed="\n" * 6 + "migrations/ '*.lock'\n\n", cwd=shop.root)
+    # The remote, verify, again after the failure, verify, setup, copy, review, the limit, and the commit.
+    shown = shell.on_terminal(None, "init", typed="\n" * 6 + "migrations/ '*.lock'\n$20\n\n", cwd=shop.root)
     for words in (".env: No such file", "It passes", "It leaves left.", "Agents stop when five reviews wait"):
         assert words in shown, shown
+    assert [each["usdPerDay"] for each in live.person.list_controls()["controls"]] == [20]
     assert settings(shop) == {
         "project": "checkout",
         "base": "main",

@@ -22,12 +22,15 @@ commands = click.Group()
 @click.option("--base", metavar="BRANCH", show_default="the main branch", help="Where changes land.")
 @click.option("--project", "-p", show_default="the folder's name")
 @click.option("--agent", metavar="NAME", help="Who runners here act as. Added if missing.")
+@click.option("--daily-limit", metavar="USD", help="What agents may spend here in a day. Or none.")
 @click.option("--try/--no-try", "tries", default=True, help="Try setup and verify in a fresh tree.")
 @click.option(
     "--commit/--no-commit", "commits", default=None, help="Commit claimboard.toml to base, and push it."
 )
 @click.option("--yes", "-y", is_flag=True, help="Take the suggestion wherever no flag gives the answer.")
-def init(agent: str | None, tries: bool, commits: bool | None, yes: bool, **keys: Any) -> None:
+def init(
+    agent: str | None, tries: bool, commits: bool | None, yes: bool, daily_limit: str | None, **keys: Any
+) -> None:
     """Set this repository up, so that agents' changes are verified and landed."""
     from claimboard.cli.onboarding import reaching
     from claimboard.cli.onboarding.interview import Flags, Interview
@@ -48,5 +51,5 @@ def init(agent: str | None, tries: bool, commits: bool | None, yes: bool, **keys
             raise presence.needs_a_person("create_agent")
         with reaching.explaining("The repository is not set up.", "Mend what git says, and run this again."):
             Interview(
-                client, root, Flags(session.given(**keys), agent, tries, commits), Questions(yes)
+                client, root, Flags(session.given(**keys), agent, tries, commits, daily_limit), Questions(yes)
             ).hold()

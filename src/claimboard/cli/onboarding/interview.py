@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from claimboard.cli.client import Client
 from claimboard.cli.files import state_dir
-from claimboard.cli.onboarding import draft, enrolment, guesses, publishing, reaching, trial
+from claimboard.cli.onboarding import daily_limit, draft, enrolment, guesses, publishing, reaching, trial
 from claimboard.cli.onboarding.draft import Draft
 from claimboard.cli.onboarding.questions import NONE, Questions
 from claimboard.cli.output import note, one_line, say
@@ -33,6 +33,7 @@ class Flags:
     agent: str | None
     tries: bool
     commits: bool | None
+    daily_limit: str | None
 
 
 class Interview:
@@ -42,6 +43,7 @@ class Interview:
         self._given = {key: _value(key, typed) for key, typed in flags.keys.items()}
         self._found = draft.in_checkout(root)
         self._draft = Draft(self._found)
+        self._usd_per_day = daily_limit.dollars(flags.daily_limit or NONE)
 
     def hold(self) -> None:
         self._choose_place()
@@ -58,6 +60,8 @@ class Interview:
             self._try(clone, tip)
             if self._draft.is_new and "review" not in self._given:
                 self._choose_review()
+            if self._draft.is_new and self._flags.daily_limit is None:
+                self._usd_per_day = daily_limit.choose(self._client, self._ask, self._draft.config.project)
             self._finish(clone, tip, published)
 
     @property
@@ -167,6 +171,8 @@ class Interview:
             commits = self._ask.agrees(question, "--commit or --no-commit")
         name = enrolment.enrol(self._client, self._checkout, self._flags.agent)
         note(f"Runners in this checkout act as {name}, which may verify and land for {config.project}.")
+        if self._usd_per_day:
+            daily_limit.put(self._client, config.project, self._usd_per_day)
         if is_pending or self._found is None or _place(self._found) != _place(text):
             (self._root / FILE).write_bytes(os.fsencode(text))
             note(f"Wrote {FILE}.")
