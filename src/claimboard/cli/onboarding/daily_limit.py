@@ -12,7 +12,7 @@ SUGGESTION = "50"
 
 def dollars(typed: str) -> float | None:
     amount = typed.strip().lower().removeprefix("$")
-    return None if amount == NONE else float(click.FloatRange(0.01, 10**9).convert(amount, None, None))
+    return None if amount == NONE else click.FloatRange(0.01, 10**9)(click.FLOAT(amount))
 
 
 def choose(client: Client, ask: Questions, project: str) -> float | None:
