@@ -90,11 +90,16 @@ async def run_turns(scene: Scene) -> None:
     await scene.call("send_message", recipient=scene.rival.id, text=DESCRIPTION)
     turn = (await scene.call("next_turn", scene.rival, runnerId="bench"))["turn"]
     await scene.call("renew_turn", scene.rival, turnId=turn["turnId"])
+    entries = [{"kind": "output", "text": line} for line in PROGRESS]
+    await scene.call("append_log", scene.rival, turnId=turn["turnId"], number=1, entries=entries)
+    await scene.call("get_thread_log", threadId=turn["threadId"])
     await scene.call(
         "end_turn, a request", scene.rival, turnId=turn["turnId"], ending="finished", output=OUTCOME
     )
     await scene.call("stop_listening", scene.rival, runnerId="bench")
     turn = await scene.call("start_turn", id=BUSY)
+    await scene.call("append_log", turnId=turn["turnId"], number=1, entries=entries)
+    await scene.call("get_run_log", runId=turn["claim"]["runId"])
     await scene.call("end_turn, a task", turnId=turn["turnId"], ending="finished", output=OUTCOME)
     await scene.untimed("update_task", id=BUSY, status="todo")
 

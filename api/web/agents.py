@@ -8,7 +8,7 @@ from claimboard.api.web.text import spaced
 from claimboard.api.web.visit import Visiting
 from claimboard.board.basics.shapes import Page, parse
 from claimboard.board.membership.agents import view as view_agent
-from claimboard.board.pages import agents, steering
+from claimboard.board.pages import agents, logs, steering
 
 router = APIRouter()
 
@@ -75,9 +75,9 @@ async def revoke_agent(visit: Visiting, id: str) -> Response:
 @router.get("/threads/{id}")
 async def show_thread(visit: Visiting, id: str) -> Response:
     thread = await visit.call("get_thread", threadId=id)
-    return await visit.show(
-        "thread.html", thread=thread, whole=await visit.call("get_tree", treeId=thread.tree_id)
-    )
+    whole = await visit.call("get_tree", treeId=thread.tree_id)
+    log, senders_log = await visit.read(logs.of_thread, thread.thread_id)
+    return await visit.show("thread.html", thread=thread, whole=whole, log=log, senders_log=senders_log)
 
 
 @router.post("/threads/{id}/cancel")

@@ -35,6 +35,7 @@ templates.globals |= {"asset": asset, "INBOX_KINDS": inbox_kinds.KINDS, "CHECK_K
 templates.filters |= {
     "markdown": text.markdown,
     "exact": text.exact,
+    "printed": text.printed,
     "gist": text.gist,
     "spaced": text.spaced,
     "json": partial(json.dumps, ensure_ascii=False),

@@ -15,6 +15,7 @@ from claimboard.api.web import (
     inbox,
     live,
     logins,
+    logs,
     push,
     receivers,
     settings,
@@ -28,7 +29,7 @@ from claimboard.board.basics.refusals import Refusal
 
 # /tasks/new must come before /tasks/{key}.
 PAGES = (
-    *(assets, live, inbox, columns, task_forms, tasks, agents, push),
+    *(assets, live, logs, inbox, columns, task_forms, tasks, agents, push),
     *(signin, consent, logins, settings, receivers, connect, steering, activity),
 )
 

@@ -37,6 +37,7 @@ _cleaner = nh3.Cleaner(
 _IGNORABLE = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u3164\ufe00-\ufe0f\uffa0\ufff0-\ufff8\U000e0000-\U000e0fff]"
 )
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Parts of emoji and of several scripts. In a longer run, or after plain ASCII, they could only carry a message.
 _ORDINARY = {"\u200c", "\u200d", "\ufe0f", "\ufe0f\u200d"}
 
@@ -89,6 +90,11 @@ def exact(text: str) -> Markup:
 def _is_unseen(character: str) -> bool:
     is_control = unicodedata.category(character) in ("Cc", "Cf", "Zl", "Zp") and character not in "\t\n"
     return is_control or _IGNORABLE.match(character) is not None
+
+
+def printed(text: str) -> str:
+    """A program's output, with control characters and those that reorder a line spelt out. Quick, unlike `exact`."""
+    return _CONTROL.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", text)
 
 
 def gist(text: str) -> str:

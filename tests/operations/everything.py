@@ -48,6 +48,7 @@ def fill(workspace, word):
     runner.queue(description=word)
     runner.land()
     turn = agent.start_turn(id=add())
+    agent.append_log(turnId=turn["turnId"], number=1, entries=[{"kind": "output", "text": word}])
     _, answer = long_answers.shorten(agent.id, TOOLS["start_task"], {}, {"text": word * 30_000}, 45_000)
     with workspace.board.transaction(agent.caller) as tx:
         answer.keep(tx)

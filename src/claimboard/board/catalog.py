@@ -21,6 +21,7 @@ MODULES = {
     "core": ["attention", "events", "notes"],
     "delegation": ["oversight", "reading", "replying", "sending", "viewing"],
     "finding": ["overview", "search", "task_details"],
+    "logs": ["appending", "reading"],
     "loop": ["claims", "inbox_listing", "my_work", "questions", "receipts", "reviews"],
     "membership": ["access", "agents", "people"],
     "notifications": ["devices", "receivers", "targets"],

@@ -67,7 +67,8 @@ class Board(Store):
 
     def _admit(self, caller: Caller, name: str, arguments: Any) -> tuple[Operation | Procedure, Input]:
         operation = CALLS[name]
-        self._rate_limit.admit(caller.credential_id)
+        is_apart = isinstance(operation, Operation) and operation.own_rate
+        self._rate_limit.admit(f"{caller.credential_id} {name}" if is_apart else caller.credential_id)
         roles.admit(caller, operation.who, name)
         return operation, parse(operation.takes, arguments)
 

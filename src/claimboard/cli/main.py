@@ -23,6 +23,7 @@ CONTENTS = {
     "Agents and messages": {"messages": ["send", "mail", "reply", "threads", "thread"], "agents": ["agents"]},
     "Running commands as agents": {"running": ["run", "agent"]},
     "Watching and steering": {
+        "logs": ["logs"],
         "summary": ["summary"],
         "spending": ["runners", "usage", "limit", "pause", "resume"],
     },

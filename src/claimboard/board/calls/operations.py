@@ -26,6 +26,9 @@ class Operation:
     is_public: bool  # Otherwise only the web pages call it.
     writes: bool
     reaches_outside: bool  # A tool that has the server fetch an address which the model may choose.
+    own_rate: (
+        bool  # It is called all the time, so the rate limit counts it apart from a caller's other calls.
+    )
     takes: type[Input]
     gives: type[Output]
     rule: Rule
@@ -51,6 +54,7 @@ def operation(
     tool: bool = False,
     public: bool = True,
     reaches_outside: bool = False,
+    own_rate: bool = False,
     prepare: Preparation | None = None,
 ) -> Callable[[RuleT], RuleT]:
     """Declares `rule(tx, args) -> result`. Its docstring is what callers read; it writes if `args` is a Write.
@@ -68,6 +72,7 @@ def operation(
             is_public=public,
             writes=issubclass(types["args"], Write),
             reaches_outside=reaches_outside,
+            own_rate=own_rate,
             takes=types["args"],
             gives=types["return"],
             rule=rule,

@@ -7,6 +7,7 @@ from datetime import datetime
 from claimboard.board.basics.shapes import as_time
 from claimboard.board.core import tasks
 from claimboard.board.core.tasks import CARD_COLUMNS, CLOSED, Card, Stub
+from claimboard.board.pages import logs
 from claimboard.board.planning import showing
 from claimboard.board.storage.tables.claims import IS_LIVE
 from claimboard.board.storage.transaction import Tx
@@ -21,12 +22,14 @@ class Marks:
     asks: bool
     blocked: bool
     last_note: str | None
+    run_id: str | None
+    doing: str | None  # None unless a runner is at work on it.
     lease_expires_at: datetime | None
 
 
 def marks(tx: Tx, cards: list[Card]) -> dict[str, Marks]:
     rows = tx.all(
-        f"""SELECT t.id, t.status, t.labels, t.parent_id, t.reserved_for, r.lease_expires_at,
+        f"""SELECT t.id, t.status, t.labels, t.parent_id, t.reserved_for, r.lease_expires_at, r.id AS run_id,
                    substr(r.last_note, 1, 200) AS note,
                    EXISTS (SELECT 1 FROM ready_tasks WHERE task_id = t.id) AS ready,
                    EXISTS (SELECT 1 FROM questions WHERE task_id = t.id AND state = 'open') AS asks
@@ -34,6 +37,7 @@ def marks(tx: Tx, cards: list[Card]) -> dict[str, Marks]:
         ids=[card.id for card in cards],
     )
     stamps = showing.stamps(tx, [card.id for card in cards])
+    doing = logs.doing(tx, [row.run_id for row in rows if row.run_id])
     parent_ids = list({row.parent_id for row in rows} - {None})
     parents = {
         parent.id: tasks.stub(parent)
@@ -48,6 +52,8 @@ def marks(tx: Tx, cards: list[Card]) -> dict[str, Marks]:
             asks=bool(row.asks),
             blocked=row.status == "todo" and not row.ready and not row.asks,
             last_note=row.note,
+            run_id=row.run_id,
+            doing=doing.get(row.run_id),
             lease_expires_at=row.lease_expires_at and as_time(row.lease_expires_at),
         )
         for row in rows

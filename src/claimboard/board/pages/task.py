@@ -11,7 +11,7 @@ from claimboard.board.loop import approvals, receipts
 from claimboard.board.loop.approvals import ApprovalView
 from claimboard.board.loop.briefing import RunView
 from claimboard.board.loop.receipts import ReceiptView
-from claimboard.board.pages import inbox
+from claimboard.board.pages import inbox, logs
 from claimboard.board.planning import showing
 from claimboard.board.storage.tables.claims import InboxItem
 from claimboard.board.storage.tables.tasks import Task
@@ -34,6 +34,8 @@ class TaskPage:
     waiting: list[InboxItem]
     usage: ledger.Usage | None
     runs: list[RunView]  # Newest first.
+    logged: list[str]  # The ids of those that have a log.
+    log: logs.Shown | None  # The newest run's.
     timeline: list[EventView]  # Oldest first.
     receipts: dict[int, ReceiptView]  # By the event that left each.
     earlier: str | None
@@ -56,6 +58,7 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
     timeline = [events.view(tx, event) for event in reversed(latest)]
     was_created = any(event.type == "task.created" for event in timeline)
     approval = approvals.standing(tx, task)
+    runs = inbox.latest_runs(tx, task)
     return TaskPage(
         task=tasks.view(tx, task),
         stamp=showing.stamps(tx, [task.id])[task.id],
@@ -72,7 +75,9 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
         approval=approvals.view(tx, task, approval) if approval else None,
         waiting=inbox.decisions_on(tx, task),
         usage=ledger.of(tx, "task", task.id),
-        runs=inbox.latest_runs(tx, task),
+        runs=runs,
+        logged=logs.present(tx, [run.run_id for run in runs]),
+        log=logs.ending(tx, runs[0].run_id) if runs else None,
         timeline=timeline,
         receipts={
             event.event_id: _receipt_of(tx, event)

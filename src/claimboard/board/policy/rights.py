@@ -15,6 +15,11 @@ def require_to_read_thread(caller: Caller, thread: Thread) -> None:
         raise forbidden("A thread is for its sender, its recipient and people.", "Ask one of them.")
 
 
+def require_to_read_log(caller: Caller, agent_id: str) -> None:
+    if not (is_among(caller, Who.PEOPLE) or caller.id == agent_id):
+        raise forbidden("A log is for people, and the agent that wrote it.", "Read the receipt or the reply.")
+
+
 def require_to_cancel_thread(caller: Caller, thread: Thread) -> None:
     if not (is_among(caller, Who.PEOPLE) or caller.id == thread.sender_id):
         raise forbidden("Only its sender or a person may cancel a thread.", "Use agent_reply, with failed.")

@@ -1,6 +1,6 @@
 """A runner's turn on mail: one request, one reply, or all the results that were gathered for a request."""
 
-from claimboard.board.core import turns
+from claimboard.board.core import logs, turns
 from claimboard.board.delegation import mailboxes, notices, placement, reading, threads
 from claimboard.board.delegation.mailboxes import MessageView
 from claimboard.board.runners import turn_leases
@@ -24,6 +24,7 @@ def begin_next(tx: Tx, runner_id: str) -> tuple[Turn, str, list[MessageView]] | 
             kind=first.kind,
             runner_id=runner_id,
             attempt=first.failures + 1,
+            log_id=own.id if own else logs.of_sender(first.thread_id),
             thread_id=own.id if own and own.closed_at is None else None,
             **vars(placement.of_message(tx.get(Thread, first.thread_id), first.kind)),
         )

@@ -76,6 +76,7 @@ def begin(tx: Tx, claim: Claim, runner_id: str | None) -> tuple[Turn, str]:
         kind="task",
         runner_id=runner_id,
         run_id=claim.run_id,
+        log_id=claim.run_id,
         attempt=last.attempt + 1 if last and last.stop == "taken_over" else 1,
         tree_id=origin.tree_id if origin else None,
         depth=origin.depth if origin else 1,

@@ -18,6 +18,7 @@ EXPIRED = {
     "long_answers": "expires_at <= :now",
     "turns": "ended_at <= :now - 30 * 86400",
     "incidents": "noted_at <= :now - 90 * 86400",
+    "log_chunks": "created_at <= :now - 30 * 86400",
     "batches": "ended_at <= :now - 30 * 86400",
     "deliveries": "created_at <= :now - 30 * 86400",
 }

@@ -1,5 +1,6 @@
 """A turn's log, on its way to the server. Writing to it only fills a bounded queue, so it never holds up CMD."""
 
+import random
 import re
 import threading
 import time
@@ -133,7 +134,7 @@ class Journal:
                 for batch in _batches([entry for queued in stretch[1] for entry in queued.entries(mask)]):
                     number += 1
                     pause, left_out = self._send(number=number, leftOut=left_out, entries=batch), 0
-                self._closed.wait(pause)
+                self._closed.wait(pause * random.uniform(0.7, 1.3))  # Or runners would stay in step.
         except Refused:
             pass  # The turn matters more than its log, and hears of a refused token by itself.
         finally:

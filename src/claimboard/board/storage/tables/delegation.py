@@ -127,6 +127,7 @@ class Turn(Owned, table=True):
         index("live_turns", "agent_id", "id", where="ended_at IS NULL"),
         index("ended_turns", "ended_at", where="ended_at IS NOT NULL"),
         index("turns_by_run", "run_id", "id", where="run_id IS NOT NULL"),
+        index("turns_by_log", "log_id", "id", where="log_id IS NOT NULL"),
         index("live_turns_by_project", "project_id", where="project_id IS NOT NULL AND ended_at IS NULL"),
         # Prevents two runners from verifying one change, or landing one batch.
         index(
@@ -157,6 +158,8 @@ class Turn(Owned, table=True):
     ended_at: float | None = None
     stop: str | None = None  # Why the server ended it.
     outcome: str | None = None  # What came of the runner's report of its end.
+    log_id: str | None = None  # The log that it writes to. See core/logs.py.
+    logged: int = 0  # The number of its last call to append_log.
     project_id: str | None = None  # With a job.
     job_id: str | None = None  # The change that it verifies, or the batch that it lands.
     troubled_at: float | None = None  # Since when its runner has been unable to push what it left.

@@ -71,6 +71,7 @@ LEFT_OUT = {
         "import_batches",
         "imports",
         "index_jobs",
+        "log_chunks",
         "long_answers",
         "outbox",
         "runners",

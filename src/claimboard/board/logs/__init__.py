@@ -1,0 +1,1 @@
+"""What runners' commands said and did. Writing a log adds no event, tells no workflow and wakes nobody."""
