@@ -88,7 +88,25 @@ def test_halving_repeats_no_run_but_that_of_a_change_by_itself(tmp_path):
     left, other, right = jobs.change({"left": ""}), jobs.change({"a": ""}), jobs.change({"right": ""})
     tries = [(left, other, right), (left,), (other, right), (other,), (right,)]
     outcomes = [(jobs.land(*batch)["outcome"], jobs.runs()) for batch in tries]
-    assert outcomes == [("failed", 2), ("landed", 1), ("failed", 0), ("landed", 1), ("failed", 1)]
+    assert outcomes == [("failed", 1), ("landed", 1), ("failed", 0), ("landed", 1), ("failed", 1)]
+
+
+def test_with_room_to_spare_both_next_halves_are_verified_ahead(tmp_path):
+    jobs = Jobs(tmp_path)
+    jobs.spare = 2
+    changes = [jobs.change({name: ""}) for name in ("a", "b", "c", "bad")]
+    tries = [changes, changes[:2], changes[2:3], changes[3:]]
+    outcomes = [(jobs.land(*batch)["outcome"], jobs.runs()) for batch in tries]
+    assert outcomes == [("failed", 1), ("landed", 3), ("landed", 0), ("failed", 1)]
+
+
+def test_a_fault_outside_the_repository_is_not_put_down_to_an_earlier_suspect(tmp_path):
+    jobs = Jobs(tmp_path, verify=f"! test -e bad && ! test -e {tmp_path}/down")
+    good, bad, behind = jobs.change({"a": ""}), jobs.change({"bad": ""}), jobs.change({"b": ""})
+    tries = [(good, bad, behind), (good,), (bad,)]
+    assert [jobs.land(*batch)["outcome"] for batch in tries] == ["failed", "landed", "failed"]
+    (tmp_path / "down").touch()
+    assert jobs.land(behind)["outcome"] == "base_fails"
 
 
 def test_a_broken_base_is_remembered_and_can_be_mended(tmp_path):

@@ -22,6 +22,7 @@ class Jobs:
         self.repository = Repository(folder, files, **keys)
         self._numbers = itertools.count(1)
         self.before_clearing = dict  # What it gives overrides the answer.
+        self.spare = 0
         self.restart()
 
     def restart(self, name="clone", root=None):
@@ -69,7 +70,7 @@ class Jobs:
             return {"outcome": "done"}
 
         with standing_lease() as self.lease:
-            jobs.take(turn, call, self.clone, Trees(self.clone), self.lease)
+            jobs.take(turn, call, self.clone, Trees(self.clone), self.lease, self.spare)
         [end] = ends
         return end
 

@@ -60,6 +60,13 @@ def test_a_base_that_fails_blames_nobody_and_its_mend_lands(runner, person, cloc
     assert sorted(keys(runner.take_batch())) == [first, second]
 
 
+def test_a_batch_that_failed_on_a_broken_base_counts_against_no_change(runner):
+    runner.queue(), runner.queue()
+    assert runner.land("failed") == "failed"
+    assert runner.land("base_fails", most=1) == "base_fails"
+    assert runner.land("failed", most=1) == "failed"
+
+
 def test_a_rewritten_base_halts_landing_until_a_person_accepts_it(runner, person, clock, notices):
     runner.queue()
     runner.land()

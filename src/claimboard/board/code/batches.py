@@ -161,9 +161,13 @@ def report(tx: Tx, batch: Batch, found: ReportLanding) -> None:
         if change := members.pop(conflict.receipt_id, None):
             returns.send_back(tx, change, "conflict", _listed(conflict.paths))
     tried = [members[id] for id in found.tried if id in members]
+    if outcome == "base_fails":  # What failed on it says nothing about any change.
+        _clear_suspects(tx, project)
+    # A runner looks for the cause only of a single change's failure, so that of several does not clear the base.
+    base_passes = bool(found.tried) and (outcome != "failed" or len(found.tried) == 1)
     if outcome in TROUBLES:
         _hold_up(tx, project, batch, outcome, found.log)
-    elif outcome != "again" and (found.tried or project.trouble != "base_fails"):
+    elif outcome != "again" and (base_passes or project.trouble != "base_fails"):
         projects.end_trouble(tx, project)
     if outcome == "failed":
         outcome = _suspect(tx, project, tried, found.log)
@@ -178,11 +182,15 @@ def _suspect(tx: Tx, project: Project, tried: list[Change], log: str) -> str:
     """A change is blamed when it fails alone, and has failed once before, alone or with others."""
     if len(tried) == 1 and tried[0].suspected:
         returns.send_back(tx, tried[0], "landing", log)
-        tx.run(f"UPDATE changes SET suspected = FALSE WHERE {IS_QUEUED} AND suspected", id=project.id)
+        _clear_suspects(tx, project)
         return "blamed"
     for change in tried:
         tx.update(Change, change, suspected=True, failed_alone=len(tried) == 1)
     return "failed"
+
+
+def _clear_suspects(tx: Tx, project: Project) -> None:
+    tx.run(f"UPDATE changes SET suspected = FALSE WHERE {IS_QUEUED} AND suspected", id=project.id)
 
 
 def give_up(tx: Tx, batch: Batch, trouble: str | None) -> None:

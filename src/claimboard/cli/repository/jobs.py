@@ -12,8 +12,9 @@ from claimboard.cli.repository import landing, verifying
 from claimboard.cli.repository.clone import Clone
 from claimboard.cli.repository.diffs import readable
 from claimboard.cli.repository.git import GitError
+from claimboard.cli.repository.memory import Memory
 from claimboard.cli.repository.trees import Trees
-from claimboard.cli.repository.verifier import Memory, Verifier
+from claimboard.cli.repository.verifier import Verifier
 from claimboard.cli.runner.lease import Lease, Stopped
 from claimboard.cli.runner.masking import Mask
 
@@ -29,9 +30,9 @@ OUTCOMES = {
 }
 
 
-def take(turn: Json, call: Call, clone: Clone, trees: Trees, lease: Lease) -> str:
+def take(turn: Json, call: Call, clone: Clone, trees: Trees, lease: Lease, spare: int = 0) -> str:
     """Does the job and reports it, while the caller keeps the lease. Gives a few words on how it went."""
-    verifier = Verifier(trees, lease, _memory(clone))
+    verifier = Verifier(trees, lease, _memory(clone), spare)
     try:
         return (_verify if turn["kind"] == "verify" else _land)(turn, call, verifier)
     except (Stopped, GitError, Refused, OSError) as error:

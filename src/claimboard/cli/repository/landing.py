@@ -6,35 +6,23 @@ The server's workflow decides what is in a batch, and what follows a failure. Th
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import islice
 
 from claimboard.cli.prose import Json
 from claimboard.cli.repository import own_base
-from claimboard.cli.repository.attributes import ruled_by
 from claimboard.cli.repository.clone import Clone
-from claimboard.cli.repository.config import FILE, Config
+from claimboard.cli.repository.config import Config
 from claimboard.cli.repository.diffs import readable, some_paths
-from claimboard.cli.repository.git import NAME, Git, GitError
-from claimboard.cli.repository.merging import changed_paths, is_ancestor, replay
+from claimboard.cli.repository.git import Git, GitError
+from claimboard.cli.repository.merging import is_ancestor
+from claimboard.cli.repository.stacking import Stack, stacked
 from claimboard.cli.repository.verifier import Verifier
-from claimboard.cli.repository.verifying import fault_in_config
 from claimboard.cli.runner.keeper import now
 
 TRAILERS = "--format=%H %(trailers:key=Claimboard-Receipt,valueonly,unfold,separator=%x20)"
 RECEIPT = re.compile(r"[\w-]{1,64}", re.ASCII)  # Anybody can write a trailer, and the board refuses a bad id.
 MOST_FOUND = 900  # With a batch, fewer than the board takes in one report.
 Clearance = Callable[[str], Json]  # Takes base's tip, and gives the answer of `clear_landing`.
-
-
-@dataclass
-class Stack:
-    """Changes that were put on base's tip, one commit each. All is by receipt."""
-
-    top: str
-    commits: dict[str, str] = field(default_factory=dict)
-    conflicts: dict[str, list[str]] = field(default_factory=dict)  # With base itself.
-    clashes: dict[str, list[str]] = field(default_factory=dict)  # Only with changes before them.
 
 
 def land(verifier: Verifier, batch: Json, clear: Clearance) -> Json:
@@ -49,7 +37,7 @@ def land(verifier: Verifier, batch: Json, clear: Clearance) -> Json:
     stack, outcome, log = Stack(tip), "landed", ""
     if waiting:
         config = clone.config_at(tip)
-        stack = _stack(clone, config, tip, waiting)
+        stack = stacked(clone, verifier.memory, config, tip, waiting)
         if stack.commits:
             outcome, log = _objection(verifier, config, tip, stack) or _move_base(
                 clone, tip, stack.top, clear
@@ -117,61 +105,33 @@ def _common_ancestor(git: Git, commits: set[str]) -> list[str]:
     return git.run("merge-base", "--octopus", *commits, allow=(0, 1)).stdout.decode().split()
 
 
-def _stack(clone: Clone, config: Config, tip: str, changes: list[Json]) -> Stack:
-    stack = Stack(tip)
-    with ruled_by(clone, tip) as git:
-        for change in changes:
-            id = change["receiptId"]
-            commit, conflicts, paths = _apply(clone, git, config, change, stack.top)
-            if not conflicts:
-                stack.top = stack.commits[id] = commit
-                if FILE in paths:
-                    break  # The others must pass what it says.
-            elif stack.top == tip:
-                stack.conflicts[id] = conflicts
-            elif with_base := _apply(clone, git, config, change, tip)[1]:
-                stack.conflicts[id] = with_base
-            else:
-                stack.clashes[id] = conflicts
-    return stack
-
-
-def _apply(
-    clone: Clone, git: Git, config: Config, change: Json, onto: str
-) -> tuple[str, list[str], list[str]]:
-    """The new commit, or else the paths that conflict; and the paths that it changes."""
-    merged = replay(git, change["base"], change["head"], onto)
-    if merged.conflicts:
-        return "", merged.conflicts, []
-    paths = changed_paths(git, onto, merged.tree)
-    # Git follows a file that base has renamed, perhaps to a place where a person should have seen the change.
-    if guarded := config.needs_review(paths):
-        seen = set(changed_paths(git, change["base"], change["head"]))
-        if unseen := [path for path in guarded if path not in seen]:
-            return "", unseen, []
-    if FILE in paths and fault_in_config(git, merged.tree):
-        return "", [FILE], []
-    author = change["authorName"] if re.search(r"\w", change["authorName"] or "") else NAME
-    env = {**clone.committer, "GIT_AUTHOR_NAME": readable(author)}
-    message = readable(change["message"]).rstrip("\n") + "\n"
-    return git("commit-tree", "-p", onto, merged.tree, input=message, env=env), [], paths
-
-
 def _objection(verifier: Verifier, config: Config, tip: str, stack: Stack) -> tuple[str, str] | None:
     """The outcome and the log, unless the result passes `verify`."""
     if config.verify is None or verifier.passed(stack.top, config):
         return None
-    is_alone = len(stack.commits) == 1
-    ran = verifier.failed(stack.top, config)
-    if ran is None or (is_alone and not verifier.failed(tip, config, times=2)):
-        ran = verifier.run(stack.top, config)
+    memory, commits = verifier.memory, list(stack.commits.values())
+    broken, ran = verifier.failed(tip, config, times=2), verifier.failed(stack.top, config)
+    # Failing alone gets a task blamed. So that run is a real one, with no other beside it, and base must have
+    # passed since the task came under suspicion: something outside the repository may have broken.
+    is_alone = len(commits) == 1
+    if ran is None or (is_alone and not broken):
+        ran = verifier.run_with(
+            stack.top, config, [] if is_alone else _next_halves(commits, memory.last_failed)
+        )
     if ran.passed:
         return None
-    suspected = [verifier.memory.suspect(id) for id in stack.commits]
-    # Failing alone gets a task blamed, so base must have passed since. Something outside it may have broken.
-    if broken := verifier.fails_by_itself(tip, config, since=suspected[0] if is_alone else 0):
-        return "base_fails", broken.log
-    return "failed", ran.log
+    memory.last_failed, since = commits, memory.suspect(stack.commits)
+    if is_alone:
+        broken = verifier.fails_by_itself(tip, config, since=since)
+    return ("base_fails", broken.log) if broken else ("failed", ran.log)
+
+
+def _next_halves(commits: list[str], failed: list[str]) -> list[str]:
+    """If these are the first half of a batch that failed: what the workflow tries if they fail, and if they pass."""
+    if commits[-1] not in failed[:-1]:
+        return []
+    rest = failed[failed.index(commits[-1]) + 1 :]
+    return [part[max(len(part) // 2, 1) - 1] for part in (commits, rest)]
 
 
 def _move_base(clone: Clone, tip: str, result: str, clear: Clearance) -> tuple[str, str]:

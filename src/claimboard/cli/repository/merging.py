@@ -12,14 +12,17 @@ class Merged:
 
 
 def replay(git: Git, base: str, head: str, onto: str) -> Merged:
-    """Applies the difference from `base` to `head`, and nothing else, whatever the three have for a history."""
-    # Git 2.39 cannot be told the merge base, so both sides become children of it.
-    sides = [git("commit-tree", "-p", base, "-m", "Side", f"{side}^{{tree}}") for side in (onto, head)]
+    """Applies the difference from `base` to its descendant `head`, and nothing else, whatever the history of `onto`."""
     options = ("--write-tree", "--name-only", "--no-messages", "-z")
-    ran = git.run("merge-tree", *options, *sides, allow=(0, 1))
+    ran = git.run("merge-tree", *options, child_of(git, base, onto), head, allow=(0, 1))
     tree, *paths = ran.stdout.decode(errors="surrogateescape").split("\0")[:-1]
     # Some conflicts, such as a folder that was split in two, belong to no one file.
     return Merged(tree, (paths or changed_paths(git, base, head)) if ran.returncode else [])
+
+
+def child_of(git: Git, parent: str, files: str) -> str:
+    """Has the files of one commit, and another for its parent. Git 2.39 has no other way to name a merge base."""
+    return git("commit-tree", "-p", parent, "-m", "Side", f"{files}^{{tree}}")
 
 
 def changed_paths(git: Git, old: str, new: str) -> list[str]:

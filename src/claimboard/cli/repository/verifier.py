@@ -1,68 +1,23 @@
 """Running `setup` and `verify` on a commit, and remembering how each tree of files did."""
 
-import threading
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from claimboard.cli.repository import scripts
 from claimboard.cli.repository.config import Config
 from claimboard.cli.repository.git import GitError
+from claimboard.cli.repository.memory import Memory, Subject, Verdict
 from claimboard.cli.repository.scripts import Ran
 from claimboard.cli.repository.trees import Trees
-from claimboard.cli.runner.keeper import now
 from claimboard.cli.runner.lease import Lease
-
-FAILURE_SECONDS = 300  # The cause may lie outside the repository, and be mended there.
-MOST_REMEMBERED = 500
-Subject = tuple[str, Config]  # A tree's hash, and how it is verified.
-
-
-@dataclass(frozen=True)
-class Verdict:
-    ran: Ran
-    at: float
-    failures: int  # In a row.
-
-
-class Memory:
-    """One runner's latest verdicts. They are not on disk, where a command could forge one."""
-
-    def __init__(self) -> None:
-        self._verdicts: dict[Subject, Verdict] = {}
-        self._suspected: dict[str, float] = {}
-        self._changing = threading.Lock()
-
-    def recall(self, subject: Subject) -> Verdict | None:
-        with self._changing:
-            verdict = self._verdicts.get(subject)
-        return verdict if verdict and (verdict.ran.passed or now() < verdict.at + FAILURE_SECONDS) else None
-
-    def note(self, subject: Subject, ran: Ran) -> None:
-        with self._changing:
-            earlier = self._verdicts.pop(subject, None)
-            failures = 0 if ran.passed else 1 + (earlier.failures if earlier else 0)
-            self._verdicts[subject] = Verdict(ran, now(), failures)
-            _forget_oldest(self._verdicts)
-
-    def suspect(self, receipt_id: str) -> float:
-        """Gives the time at which this change first failed in a batch, which may be now."""
-        with self._changing:
-            since = self._suspected.setdefault(receipt_id, now())
-            _forget_oldest(self._suspected)
-        return since
-
-
-def _forget_oldest(remembered: dict[Any, Any]) -> None:
-    if len(remembered) > MOST_REMEMBERED:
-        del remembered[next(iter(remembered))]
 
 
 class Verifier:
-    """Serves one turn."""
+    """Serves one turn. `spare` is how many more runs the runner has room for, beside the turn's own."""
 
-    def __init__(self, trees: Trees, lease: Lease, memory: Memory) -> None:
+    def __init__(self, trees: Trees, lease: Lease, memory: Memory, spare: int = 0) -> None:
         self.clone, self.lease, self.memory = trees.clone, lease, memory
-        self._trees = trees
+        self._trees, self._spare = trees, spare
         self._hashes: dict[str, str] = {}
 
     def run(self, commit: str, config: Config) -> Ran:
@@ -71,6 +26,18 @@ class Verifier:
             return self._run(commit, config)
         except GitError as error:
             return self._noted(commit, config, Ran(False, f"The commit could not be checked out. {error}"))
+
+    def run_with(self, commit: str, config: Config, ahead: Sequence[str]) -> Ran:
+        """Meanwhile, as far as there is room, it learns the verdicts on commits that may be asked for next."""
+        unknown = (
+            [each for each in ahead if not self._recall(each, config)][: self._spare] if self._spare else []
+        )
+        with ThreadPoolExecutor() as pool:
+            for each in unknown:
+                pool.submit(
+                    self._run, each, config
+                )  # An error leaves no verdict, so it is met again if it matters.
+            return self.run(commit, config)
 
     def passed(self, commit: str, config: Config) -> Ran | None:
         verdict = self._recall(commit, config)

@@ -9,7 +9,7 @@ from claimboard.cli.repository.clone import Clone
 from claimboard.cli.repository.config import FILE, Config, parse
 from claimboard.cli.repository.diffs import Diff, describe, readable, some_paths
 from claimboard.cli.repository.git import Git
-from claimboard.cli.repository.merging import replay
+from claimboard.cli.repository.merging import child_of, replay
 from claimboard.cli.repository.scripts import secrets_in
 from claimboard.cli.repository.verifier import Verifier
 from claimboard.cli.runner.keeper import now
@@ -30,7 +30,7 @@ def verify(verifier: Verifier, job: Json) -> Json:
         return {"result": "missing", "tip": tip, "log": f"There is no commit {job['commit']} {where}."}
     with ruled_by(clone, tip) as git:
         if job["reverts"]:
-            undone = replay(git, head, f"{head}^", tip)
+            undone = replay(git, head, child_of(git, head, f"{head}^"), tip)
             if undone.conflicts:
                 log = "\n".join(
                     ["Later changes conflict with the revert, in:", *some_paths(undone.conflicts)]

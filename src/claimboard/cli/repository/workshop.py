@@ -73,13 +73,13 @@ class RepositoryWorkshop(Workshop):
         turn.found_unusable = self._found_unusable
         return turn
 
-    def errand(self, handed: Json) -> Errand:
-        return Job(self, handed) if handed["kind"] in ("verify", "land") else self.turn(handed)
+    def errand(self, handed: Json, spare: int = 0) -> Errand:
+        return Job(self, handed, spare) if handed["kind"] in ("verify", "land") else self.turn(handed)
 
 
 class Job:
-    def __init__(self, workshop: RepositoryWorkshop, turn: Json) -> None:
-        self._trees, self._turn = workshop.trees, turn
+    def __init__(self, workshop: RepositoryWorkshop, turn: Json, spare: int) -> None:
+        self._trees, self._turn, self._spare = workshop.trees, turn, spare
         self.id: str = turn["turnId"]
         self.needs: str = turn["kind"]
         self.lease = Lease(workshop.client.call, turn, workshop.program.locks)
@@ -92,4 +92,4 @@ class Job:
 
     def see_through(self, call: Callable[..., Any]) -> str:
         with self.lease:
-            return jobs.take(self._turn, call, self._trees.clone, self._trees, self.lease)
+            return jobs.take(self._turn, call, self._trees.clone, self._trees, self.lease, self._spare)

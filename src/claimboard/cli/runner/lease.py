@@ -30,7 +30,7 @@ class Lease:
         """`call` makes one try at an operation. The files in `locks` stay open while a process of the turn lives."""
         self._call, self._turn, self._locks = call, turn, locks
         self.stopped_for: str | None = None
-        self._process: Process | None = None
+        self._processes: list[Process] = []
         self._deadline = 0.0
         self._changing, self._over = threading.RLock(), threading.Event()
 
@@ -49,20 +49,20 @@ class Lease:
         self._over.set()
 
     def process(self, *, echo: bool = False, locks: Sequence[int] = ()) -> Process:
-        """The turn's next process, which is suspended and stopped with it."""
+        """Another process of the turn, which is suspended and stopped with it."""
         with self._changing:
-            self._process = Process(echo=echo, locks=[*self._locks, *locks])
-            self._process.allow(self._deadline)
+            self._processes.append(process := Process(echo=echo, locks=[*self._locks, *locks]))
+            process.allow(self._deadline)
             if self.stopped_for:
-                self._process.stop(self.stopped_for)
-            return self._process
+                process.stop(self.stopped_for)
+            return process
 
     def stop(self, reason: str) -> None:
         """The first reason stands."""
         with self._changing:
             self.stopped_for = self.stopped_for or reason
-            if self._process:
-                self._process.stop(self.stopped_for)
+            for process in self._processes:
+                process.stop(self.stopped_for)
 
     def check(self) -> None:
         if self.stopped_for:
@@ -90,8 +90,8 @@ class Lease:
                 return self.stop(renewed["stop"])
             with self._changing:
                 self._deadline = asked + renewed["safeSeconds"]
-                if self._process:
-                    self._process.allow(self._deadline)
+                for process in self._processes:
+                    process.allow(self._deadline)
             slept_through_it = wait and self._deadline < keeper.now()
             wait = 0 if slept_through_it else self._turn["renewEverySeconds"]
         return None

@@ -86,7 +86,8 @@ class Runner:
         return turn
 
     def _begin(self, handed: Json) -> None:
-        turn = self._workshop.errand(handed)
+        verifying = sum(turn.needs == "verify" for turn in self._running.copy())
+        turn = self._workshop.errand(handed, spare=max(self._concurrency - verifying - 1, 0))
         self._running[turn] = threading.Thread(target=self._see_through, args=[turn], daemon=True)
         self._running[turn].start()
 

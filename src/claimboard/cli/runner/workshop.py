@@ -40,5 +40,6 @@ class Workshop:
         """One that runs CMD."""
         return Turn(self.client, self.program, handed, self.spool, self.stopping)
 
-    def errand(self, handed: Json) -> Errand:
+    def errand(self, handed: Json, spare: int = 0) -> Errand:
+        """`spare` is how many runs of `verify` a landing may have beside its own."""
         return self.turn(handed)
