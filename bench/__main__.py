@@ -20,7 +20,7 @@ from tests.support import sandbox
 
 SECTIONS = [
     *("cycles", "costs", "delegation", "operations", "stalls", "pages", "commands", "activity"),
-    *("leases", "logs", "memory", "importing", "startup", "postgres"),
+    *("leases", "logs", "memory", "importing", "startup", "landing", "postgres"),
 ]
 WITH_PEERS = {"cycles", "delegation"}
 
