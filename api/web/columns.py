@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from claimboard.api.web.visit import Visiting
 from claimboard.board.core import members
-from claimboard.board.pages import cards, label_filter, queue
+from claimboard.board.pages import cards, code, label_filter, queue
 
 router = APIRouter()
 
@@ -42,6 +42,7 @@ async def show_board(
         stretch_length=ROWS_IN_A_LIST,
         labels=labels,
         filters=filters | scope,
+        queues=await visit.read(code.queues, scope.get("project")),
         marks=await visit.read(cards.marks, shown),
         members=await visit.read(members.choices, "agent", "person"),
     )

@@ -87,8 +87,16 @@ async def review(
         return _go_on(then, f"Next step of {reviewed.task.key} declined")
     if reviewed.later_until:  # The page's script says it in the browser's zone.
         return _go_on(then, f"{reviewed.task.key} put off until {reviewed.later_until:%Y-%m-%dT%H:%M:%SZ}")
+    if reviewed.status == "landing":
+        return _go_on(then, f"{reviewed.task.key} accepted, and in the queue to land")
     approved = ", and its next step approved" if reviewed.approval else ""
     return _go_on(then, f"{reviewed.task.key} {DECIDED[decision.strip().lower()]}{approved}")
+
+
+@router.post("/inbox/close")
+async def close_without_landing(visit: Visiting, task: Posted, seen: Posted, then: Posted = "") -> Response:
+    moved = await visit.call("move_task", id=task, seen=seen, status="done")
+    return _go_on(then, f"{moved.key} closed without landing")
 
 
 @router.post("/inbox/dismiss")

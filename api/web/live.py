@@ -8,6 +8,7 @@ from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
 
 from claimboard.api.web.visit import Visiting
+from claimboard.board.core import projects
 from claimboard.board.notifications import attempts
 from claimboard.board.storage.wakeups import Wakeups
 
@@ -33,6 +34,7 @@ async def _changes(wakeups: Wakeups, workspace_id: str) -> AsyncIterator[str]:
     with (
         wakeups.listen(workspace_id) as woken,
         wakeups.listen(attempts.topic(workspace_id), woken),
+        wakeups.listen(projects.topic(workspace_id), woken),
         suppress(TimeoutError),
     ):
         while not wakeups.closed:

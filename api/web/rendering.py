@@ -36,6 +36,7 @@ templates.filters |= {
     "markdown": text.markdown,
     "exact": text.exact,
     "printed": text.printed,
+    "uncoloured": text.uncoloured,
     "gist": text.gist,
     "spaced": text.spaced,
     "json": partial(json.dumps, ensure_ascii=False),

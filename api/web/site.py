@@ -8,6 +8,7 @@ from claimboard.api.web import (
     activity,
     agents,
     assets,
+    changes,
     columns,
     connect,
     consent,
@@ -29,7 +30,7 @@ from claimboard.board.basics.refusals import Refusal
 
 # /tasks/new must come before /tasks/{key}.
 PAGES = (
-    *(assets, live, logs, inbox, columns, task_forms, tasks, agents, push),
+    *(assets, live, logs, inbox, columns, task_forms, tasks, changes, agents, push),
     *(signin, consent, logins, settings, receivers, connect, steering, activity),
 )
 

@@ -18,6 +18,7 @@ MOVED = {
     "backlog": "is in the backlog",
     "todo": "is up for taking",
     "doing": "is yours",
+    "verifying": "waits for its verification again",
     "review": "waits for review again",
     "done": "is done",
     "dropped": "is dropped",

@@ -2,16 +2,16 @@
 
 import re
 import time
-import unicodedata
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import lru_cache
-from itertools import groupby
 
 import nh3
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from pydantic.alias_generators import to_snake
+
+from claimboard.board.basics import unseen
 
 # Parsing a text of the greatest length can take seconds, in the process that also serves the agents.
 MOST_PARSED = 20_000
@@ -33,13 +33,8 @@ _cleaner = nh3.Cleaner(
     link_rel="noopener noreferrer nofollow",
 )
 
-# What Unicode says to draw as nothing, besides its format characters: fillers and variation selectors.
-_IGNORABLE = re.compile(
-    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u3164\ufe00-\ufe0f\uffa0\ufff0-\ufff8\U000e0000-\U000e0fff]"
-)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-# Parts of emoji and of several scripts. In a longer run, or after plain ASCII, they could only carry a message.
-_ORDINARY = {"\u200c", "\u200d", "\ufe0f", "\ufe0f\u200d"}
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 def in_limited_time(render_page: Callable[[], str]) -> str:
@@ -79,21 +74,16 @@ def _formatted(text: str) -> Markup:
 
 def exact(text: str) -> Markup:
     """Text that a person is asked to approve, with invisible and direction-changing characters spelt out."""
-    shown: list[str] = []
-    for unseen, characters in groupby(text.replace("\r\n", "\n"), _is_unseen):
-        run = "".join(characters)
-        is_ordinary = run in _ORDINARY and shown and not shown[-1][-1].isascii()
-        shown.append("".join(f"⟨U+{ord(c):04X}⟩" for c in run) if unseen and not is_ordinary else run)
-    return escape("".join(shown))
+    return escape(unseen.spelt_out(text.replace("\r\n", "\n")))
 
 
-def _is_unseen(character: str) -> bool:
-    is_control = unicodedata.category(character) in ("Cc", "Cf", "Zl", "Zp") and character not in "\t\n"
-    return is_control or _IGNORABLE.match(character) is not None
+def uncoloured(output: str) -> str:
+    """Without what a program adds for a terminal's sake."""
+    return _COLOUR.sub("", output).replace("\r\n", "\n")
 
 
 def printed(text: str) -> str:
-    """A program's output, with control characters and those that reorder a line spelt out. Quick, unlike `exact`."""
+    """A program's output, with control characters and those that reorder a line spelt out."""
     return _CONTROL.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", text)
 
 

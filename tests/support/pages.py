@@ -35,3 +35,7 @@ def hidden_fields(page_text, action):
     form = re.search(rf'<form[^>]* action="{action}".*?</form>', page_text, re.S)[0]
     found = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form)
     return {name: html.unescape(value) for name, value in found}
+
+
+def text_of(page):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", page)).split())

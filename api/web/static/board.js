@@ -7,7 +7,13 @@ function moveCard(card, lane, neighbour, side) {
   if (lane.dataset.status === "done") neighbour = null; // That column is in the order of finishing.
   const isThere = neighbour === (side === "above" ? card.nextElementSibling : card.previousElementSibling);
   if (!changesLane && (!neighbour || isThere)) return;
-  if (changesLane && card.dataset.holder && !confirm(`This ends the run of ${card.dataset.holder}. Go on?`)) return;
+  const { holder, unlanded } = card.dataset;
+  const warnings = [
+    holder && `This ends the run of ${holder}.`,
+    unlanded && lane.dataset.status === "done" && "This will close the task without landing its work.",
+    unlanded === "landing" && lane.dataset.status !== "done" && "This takes its change out of the queue to land.",
+  ].filter(Boolean);
+  if (changesLane && warnings.length && !confirm(`${warnings.join(" ")} Go on?`)) return;
   form.setAttribute("action", `/tasks/${card.dataset.task}/move`);
   form.elements.seen.value = card.dataset.seen;
   form.elements.status.value = changesLane ? lane.dataset.status : "";

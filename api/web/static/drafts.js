@@ -2,7 +2,7 @@
 "use strict";
 
 // The pages that redraw themselves are those that are read while one writes. A form on its own page has Cancel.
-const DRAFTED = "#app[data-live] textarea";
+const DRAFTED = "#app[data-live] textarea[name]";
 // Drafts belong to the tab, and go when it is closed.
 const draftName = (field) => ["draft", field.closest("article[id]")?.id ?? location.pathname, field.name].join(" ");
 

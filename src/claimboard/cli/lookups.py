@@ -13,6 +13,11 @@ def task(id: str) -> Any:
     return session.call("get_task", id=id, limit=1)["task"]
 
 
+def project(name: str) -> Json | None:
+    """Only one that has a repository."""
+    return next(iter(session.call("list_projects", name=name)["projects"]), None)
+
+
 def newest_first(call: Callable[..., Any], task_id: str, part: str) -> Iterator[Json]:
     """One list of a task's record, such as its receipts. Older pages are fetched only if they are read."""
     onward: Json = {}

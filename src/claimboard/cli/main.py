@@ -20,6 +20,7 @@ CONTENTS = {
     "Tasks": {"tasks": ["add", "list", "search", "board", "show", "edit", "comment"]},
     "The claim loop": {"claims": ["work", "claim", "progress", "ask", "complete", "release"]},
     "The Inbox": {"inbox": ["inbox", "answer", "review", "dismiss"]},
+    "Changes to a repository": {"changes": ["diff", "land", "revert", "projects"]},
     "Agents and messages": {"messages": ["send", "mail", "reply", "threads", "thread"], "agents": ["agents"]},
     "Running commands as agents": {"running": ["run", "agent"]},
     "Watching and steering": {

@@ -57,6 +57,7 @@ def receipt(given: Json) -> str:
         *(item("Artifact", json.dumps(artifact, ensure_ascii=False)) for artifact in given["artifacts"]),
         *(item(label, line) for name, label in RECEIPT_LISTS.items() for line in given[name]),
         *map(_verdict, given["checks"]),
+        given["change"] and change(given["change"]),
         item("Proposed next step", given["nextStep"]),
         by="\n",
     )
@@ -66,6 +67,28 @@ def _verdict(check: Json) -> str:
     is_word = (check["kind"], check["result"]) == ("text", "passed")
     heading = "The agent's word" if is_word else f"Check {check['result']}"
     return item(heading, joined(check["label"], check["seen"], by=". "))
+
+
+def change(made: Json) -> str:
+    files = f"{made['fileCount']:,} file{'s' * (made['fileCount'] != 1)}" if made["base"] else "not verified"
+    where = f"landed as {made['landedAs']}" if made["landedAs"] else made["branch"] and f"on {made['branch']}"
+    return item(
+        "Change", joined(joined(made["head"][:12], files, where, by=", ") + ".", touches(made), by=" ")
+    )
+
+
+def touches(made: Json) -> str:
+    """What a reviewer should not miss, since it can make a bad change pass."""
+    tests = made["testFiles"] and f"{made['testFiles']:,} test file{'s' * (made['testFiles'] != 1)}"
+    what = joined(made["editsConfig"] and "claimboard.toml", tests, by=" and ")
+    return what and f"It changes {what}."
+
+
+def landing(project: Json, *, batch: bool = True) -> str:
+    is_halted = project["trouble"] == "rewritten"
+    why = project["waitsBecause"] or ("The base's history was rewritten." if is_halted else None)
+    now = item(f"Landing in {project['name']}", " ".join(project["batch"])) if batch else None
+    return joined(now, item(f"Changes wait in {project['name']}", why), by="\n")
 
 
 def approval(given: Json) -> str:

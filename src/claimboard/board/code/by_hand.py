@@ -2,16 +2,19 @@
 
 from typing import Any
 
+from pydantic import Field
+
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import Commit, Id, Output, Write, excerpt, parse
 from claimboard.board.calls.operations import operation
 from claimboard.board.core import changes, comments, projects, tasks
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.core.tasks import CLOSED
+from claimboard.board.core.works import Branch
 from claimboard.board.loop import leases, overrides, receipts
 from claimboard.board.planning import creating
 from claimboard.board.policy.roles import Who
-from claimboard.board.storage.tables.code import Project
+from claimboard.board.storage.tables.code import Change, Project
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
@@ -19,6 +22,9 @@ from claimboard.board.storage.transaction import Tx
 class LandCommit(Write):
     id: Id
     commit: Commit
+    branch: Branch | None = Field(
+        None, description="Where you pushed it for the runners. It goes once it has landed"
+    )
 
 
 class Submitted(Output):
@@ -42,7 +48,14 @@ def land_commit(tx: Tx, args: LandCommit) -> Submitted:
             f"{tasks.key(task)} is in no project that has runners.",
             "Give it the project of claimboard.toml. `claimboard init` names that project's runner.",
         )
-    return _submit(tx, task, f"{tx.caller.name} finished the work.", project_id=project.id, head=args.commit)
+    return _submit(
+        tx,
+        task,
+        f"{tx.caller.name} finished the work.",
+        project_id=project.id,
+        head=args.commit,
+        branch=args.branch,
+    )
 
 
 class RevertTask(Write):
@@ -57,14 +70,8 @@ def revert_task(tx: Tx, args: RevertTask) -> Submitted:
     key, change = tasks.key(task), changes.last_landed(tx, task.id)
     if change is None:
         raise Refusal("not_landed", f"{key} has landed nothing.", "To stop it from landing, drop it.")
-    if earlier := tx.first(
-        """SELECT t.number FROM changes c CROSS JOIN tasks t
-           WHERE c.reverts_id = :id AND t.id = c.task_id AND t.status <> 'dropped' LIMIT 1""",
-        id=change.id,
-    ):
-        raise Refusal(
-            "already_reverted", f"{tasks.key(earlier)} reverts {key} already.", "See how it stands."
-        )
+    if earlier := reverted_by(tx, change):
+        raise Refusal("already_reverted", f"{earlier} reverts {key} already.", "See how it stands.")
     what = f"Revert {change.landed_as}, the commit of {key}."
     new = {
         "title": excerpt(f"Revert {key}: {task.title}", 500),
@@ -78,6 +85,16 @@ def revert_task(tx: Tx, args: RevertTask) -> Submitted:
     return _submit(
         tx, revert, what, project_id=change.project_id, head=change.landed_as, reverts_id=change.id
     )
+
+
+def reverted_by(tx: Tx, change: Change) -> str | None:
+    """The key of the task that reverts it."""
+    revert = tx.first(
+        """SELECT t.number FROM changes c CROSS JOIN tasks t
+           WHERE c.reverts_id = :id AND t.id = c.task_id AND t.status <> 'dropped' LIMIT 1""",
+        id=change.id,
+    )
+    return tasks.key(revert) if revert else None
 
 
 def _submit(tx: Tx, task: Task, outcome: str, **change: Any) -> Submitted:

@@ -12,6 +12,7 @@ from claimboard.board.core import changes, tasks
 from claimboard.board.core.changes import ChangeView
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.tables.code import Change, Diff
+from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
 
@@ -37,15 +38,7 @@ class DiffView(Output):
 def get_diff(tx: Tx, args: GetDiff) -> DiffView:
     """The files and the patch of a task's latest change. It has them once a runner has verified it."""
     task = tasks.find(tx, args.id)
-    change: Change | None = tx.first(
-        f"""SELECT * FROM changes WHERE task_id = :id AND base IS NOT NULL
-              {"AND receipt_id = :receipt" if args.receipt_id else ""} ORDER BY id DESC LIMIT 1""",
-        id=task.id,
-        receipt=args.receipt_id,
-    )
-    if change is None:
-        message = f"{tasks.key(task)} has no such change. It is {task.status}."
-        raise Refusal("not_found", message, "A task has a diff once a runner has verified its commit.")
+    change = find(tx, task, args.receipt_id)
     diff = tx.get(Diff, change.id)
     return DiffView(
         key=tasks.key(task),
@@ -55,3 +48,20 @@ def get_diff(tx: Tx, args: GetDiff) -> DiffView:
         patch=diff.patch,
         since_patch=diff.since_patch,
     )
+
+
+def latest(tx: Tx, task: Task, receipt_id: str | None = None) -> Change | None:
+    change: Change | None = tx.first(
+        f"""SELECT * FROM changes WHERE task_id = :id AND base IS NOT NULL
+              {"AND receipt_id = :receipt" if receipt_id else ""} ORDER BY id DESC LIMIT 1""",
+        id=task.id,
+        receipt=receipt_id,
+    )
+    return change
+
+
+def find(tx: Tx, task: Task, receipt_id: str | None) -> Change:
+    if change := latest(tx, task, receipt_id):
+        return change
+    message = f"{tasks.key(task)} has no such change. It is {task.status}."
+    raise Refusal("not_found", message, "A task has a diff once a runner has verified its commit.")

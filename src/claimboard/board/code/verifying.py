@@ -1,10 +1,12 @@
 """From the end of a turn to a verified change."""
 
 import json
+from itertools import chain
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
+from claimboard.board.basics import patches
 from claimboard.board.basics.refusals import invalid
 from claimboard.board.basics.shapes import Commit, Id, Input, Output, Write, storable
 from claimboard.board.code import returns
@@ -181,6 +183,7 @@ def _keep(tx: Tx, change: Change, found: ReportVerification) -> None:
         raise invalid("head", f"is needed, with base and branch, for the result {found.result}")
     if not (change.reverts_id or found.head.startswith(str(change.head))):
         raise invalid("head", "is not the commit that was to be verified")
+    names = [{file.path, file.old_path or file.path} for file in found.files]
     tx.update(
         Change,
         change,
@@ -189,6 +192,8 @@ def _keep(tx: Tx, change: Change, found: ReportVerification) -> None:
         branch=found.branch,
         file_count=max(found.file_count, len(found.files)),
         paths=json.dumps([file.path for file in found.files[:MOST_PATHS_ON_A_RECEIPT]]),
+        test_files=sum(any(map(patches.is_test, both)) for both in names),
+        edits_config=any(map(patches.is_config, chain(found.review_paths, *names))),
         why_review=_why_review(change, found),
     )
     files = json.dumps([file.model_dump(by_alias=True) for file in found.files])

@@ -29,6 +29,8 @@ class ChangeView(Output):
     branch: str | None
     files: list[str] = Field(description="The first 100 paths. get_diff has more")
     file_count: int
+    test_files: int = Field(0, description="How many of the files are tests, by their paths")
+    edits_config: bool = Field(False, description="It changes claimboard.toml")
     landed_as: str | None
 
 

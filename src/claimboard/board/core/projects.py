@@ -59,6 +59,11 @@ def runner_ids(tx: Tx, project: Project) -> list[str]:
     return tx.column("SELECT agent_id FROM project_runners WHERE project_id = :id", id=project.id)
 
 
+def topic(workspace_id: str) -> str:
+    """Much of a landing is no event. Open pages hear of it all the same."""
+    return f"landings:{workspace_id}"
+
+
 def tell(tx: Tx, project_id: str, step: str, waited_from: float = 0) -> None:
     """Follows whatever changes a project's work: its runners and its workflow hear, and its notice is timed."""
     project = tx.get(Project, project_id)
@@ -70,6 +75,7 @@ def tell(tx: Tx, project_id: str, step: str, waited_from: float = 0) -> None:
         notice_at = max(max(since, waited_from) + tx.settings.lease_seconds, project.notice_at or 0)
     tx.update(Project, project, notice_at=notice_at, revision=project.revision + 1)
     outbox.tell(tx, "landing", project.id, step)
+    tx.wake(topic(project.workspace_id))
     for agent_id in runner_ids(tx, project):
         tx.wake(agent_id)
 

@@ -78,7 +78,7 @@ def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
             raise invalid("note", "is required for rework", "Say what the next run should change.")
         tx.update(Task, task, rework_note=note)
         overrides.move(tx, task, Cause.REWORK)
-    elif change := _change_to_land(tx, task, receipt, has_step=bool(step)):
+    elif change := change_to_land(tx, task, receipt, has_step=bool(step)):
         overrides.move(tx, task, Cause.QUEUE)
         changes.queue(tx, change, accepted_by=tx.caller.id, step_approved=bool(step))
     elif receipt and step:
@@ -90,7 +90,7 @@ def review_task(tx: Tx, args: ReviewTask) -> Reviewed:
     return Reviewed(status=task.status, task=tasks.stub(task), approval=approval, later_until=until)
 
 
-def _change_to_land(tx: Tx, task: Task, receipt: Receipt | None, *, has_step: bool) -> Change | None:
+def change_to_land(tx: Tx, task: Task, receipt: Receipt | None, *, has_step: bool) -> Change | None:
     """Accepting never closes a task whose work would be left off the base."""
     change = changes.of_receipt(tx, receipt.id if receipt else task.receipt_id)
     if change and change.state == "verified" and receipt and receipt.id == task.receipt_id:

@@ -7,7 +7,7 @@ from datetime import datetime
 from claimboard.board.basics.shapes import as_time
 from claimboard.board.core import tasks
 from claimboard.board.core.tasks import CARD_COLUMNS, CLOSED, Card, Stub
-from claimboard.board.pages import logs
+from claimboard.board.pages import code, logs
 from claimboard.board.planning import showing
 from claimboard.board.storage.tables.claims import IS_LIVE
 from claimboard.board.storage.transaction import Tx
@@ -21,6 +21,7 @@ class Marks:
     reserved_for: str | None
     asks: bool
     blocked: bool
+    has_unlanded: bool
     last_note: str | None
     run_id: str | None
     doing: str | None  # None unless a runner is at work on it.
@@ -38,6 +39,7 @@ def marks(tx: Tx, cards: list[Card]) -> dict[str, Marks]:
     )
     stamps = showing.stamps(tx, [card.id for card in cards])
     doing = logs.doing(tx, [row.run_id for row in rows if row.run_id])
+    unlanded = code.with_unlanded_work(tx, [card.id for card in cards if card.status not in CLOSED])
     parent_ids = list({row.parent_id for row in rows} - {None})
     parents = {
         parent.id: tasks.stub(parent)
@@ -51,6 +53,7 @@ def marks(tx: Tx, cards: list[Card]) -> dict[str, Marks]:
             reserved_for=None if row.status in CLOSED else tx.name_of(row.reserved_for),
             asks=bool(row.asks),
             blocked=row.status == "todo" and not row.ready and not row.asks,
+            has_unlanded=row.id in unlanded,
             last_note=row.note,
             run_id=row.run_id,
             doing=doing.get(row.run_id),

@@ -13,6 +13,7 @@ from claimboard.board.loop.approvals import ApprovalView
 from claimboard.board.loop.briefing import RunView, run_view
 from claimboard.board.loop.inbox_listing import GetInbox, Inbox, ItemView
 from claimboard.board.loop.questions import QuestionView
+from claimboard.board.pages import code
 from claimboard.board.storage.tables.claims import InboxItem
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
@@ -33,6 +34,8 @@ class OpenItem:
     # For work under review, what led up to it.
     questions: list[QuestionView] = field(default_factory=list)
     approval: ApprovalView | None = None
+    standing: code.Standing | None = None
+    accepting: code.Accepting | None = None
 
 
 @dataclass
@@ -77,6 +80,7 @@ def _open(tx: Tx, item: InboxItem) -> OpenItem:
     opened.others = [other for other in decisions_on(tx, task) if other.id != item.id]
     if KINDS[item.kind].settled_by == "review_task":
         opened.questions, opened.approval = _questions_to_read(tx, task), _latest_approval(tx, task)
+        opened.standing, opened.accepting = code.standing(tx, task), code.accepting(tx, task, item)
     return opened
 
 

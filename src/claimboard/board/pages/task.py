@@ -11,7 +11,7 @@ from claimboard.board.loop import approvals, receipts
 from claimboard.board.loop.approvals import ApprovalView
 from claimboard.board.loop.briefing import RunView
 from claimboard.board.loop.receipts import ReceiptView
-from claimboard.board.pages import inbox, logs
+from claimboard.board.pages import code, inbox, logs
 from claimboard.board.planning import showing
 from claimboard.board.storage.tables.claims import InboxItem
 from claimboard.board.storage.tables.tasks import Task
@@ -33,6 +33,7 @@ class TaskPage:
     approval: ApprovalView | None
     waiting: list[InboxItem]
     usage: ledger.Usage | None
+    standing: code.Standing
     runs: list[RunView]  # Newest first.
     logged: list[str]  # The ids of those that have a log.
     log: logs.Shown | None  # The newest run's.
@@ -75,6 +76,7 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
         approval=approvals.view(tx, task, approval) if approval else None,
         waiting=inbox.decisions_on(tx, task),
         usage=ledger.of(tx, "task", task.id),
+        standing=code.standing(tx, task),
         runs=runs,
         logged=logs.present(tx, [run.run_id for run in runs]),
         log=logs.ending(tx, runs[0].run_id) if runs else None,

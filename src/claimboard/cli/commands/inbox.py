@@ -33,9 +33,11 @@ def inbox(later: bool, limit: int, as_json: bool) -> None:
 def _gist(waiting: Json) -> str:
     options = waiting["question"] and waiting["question"]["options"]
     step = waiting["receipt"] and waiting["receipt"]["nextStep"]
+    change = waiting["receipt"] and waiting["receipt"]["change"]
     return prose.joined(
         waiting["title"] and f"{waiting['title']}:",
         waiting["text"],
+        change and prose.change(change),
         options and f"[{' | '.join(options)}]",
         step and f"Next: {step}",
         by=" ",
@@ -107,7 +109,8 @@ def review(
         reviewed = decide(receiptId=latest["receiptId"])
     approved = reviewed["approval"] and prose.approval(reviewed["approval"])
     back = prose.item("Back in the Inbox", when(reviewed["laterUntil"]))
-    report(reviewed, as_json, prose.joined(prose.stub(reviewed["task"]), approved, back, by="\n"))
+    lands = "A runner will land it. It is done then." if reviewed["status"] == "landing" else None
+    report(reviewed, as_json, prose.joined(prose.stub(reviewed["task"]), lands, approved, back, by="\n"))
 
 
 def _show_open_question(id: str) -> None:

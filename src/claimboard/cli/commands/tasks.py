@@ -1,5 +1,6 @@
 """Adding, finding, reading and editing tasks."""
 
+import sys
 from typing import Any
 
 import click
@@ -99,6 +100,9 @@ def board(project: str | None, as_json: bool) -> None:
     if as_json:
         return print_json(state)
     note(", ".join(f"{count} {status}" for status, count in state["counts"].items()))
+    if state["counts"]["verifying"] or state["counts"]["landing"]:
+        for line in filter(None, map(prose.landing, session.call("list_projects", name=project)["projects"])):
+            note(line)
     cards = (card for column in state["cards"].values() for card in column)
     return table(CARD_COLUMNS, map(_row, cards), "There are no tasks. `claimboard add TITLE` adds one.")
 
@@ -123,11 +127,17 @@ def show(id: str, as_json: bool) -> None:
         "Reserved for": task["reservedFor"],
         "Cost": record["usage"] and record["usage"]["cost"],
         "Needs review": "yes" if task["needsReview"] else None,
+        "Work not landed": record["work"] and f"{record['work']['head'][:12]} on {record['work']['branch']}",
     }
+    waits = task["status"] in ("verifying", "landing") and task["project"]
+    project = lookups.project(task["project"]) if waits else None
+    feedback = record["feedback"]
     text = joined(
         joined(*(item(*fact) for fact in facts.items()), by="\n"),
+        prose.landing(project) if project else None,
         task["description"],
         section("Sent back for rework", [record["reworkNote"]]),
+        feedback and section(f"Feedback on the last change ({feedback['kind']})", [feedback["text"]]),
         section("Depends on", map(prose.stub, task["dependsOn"])),
         section("Subtasks", map(prose.stub, record["subtasks"])),
         prose.checks(task),
@@ -174,8 +184,18 @@ def edit(
         changes["dependsOn"] = [*kept, *after]
     if not changes:
         raise click.UsageError("Say what to change.")
+    if changes.get("status") == "done":
+        _confirm_closing(id)
     updated = session.call("update_task", id=id, **changes)
     report(updated, as_json, prose.stub(updated["task"]))
+
+
+def _confirm_closing(id: str) -> None:
+    record = session.call("get_task", id=id, limit=1)
+    if (work := record["work"]) and record["task"]["status"] != "done":
+        note(f"This closes {record['task']['key']} without landing. Its work stays on {work['branch']}.")
+        if sys.stdin.isatty():
+            click.confirm("Close it without landing?", abort=True, err=True)
 
 
 @commands.command()
