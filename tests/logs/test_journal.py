@@ -10,6 +10,7 @@ from claimboard.cli.runner.journal import Journal
 from claimboard.cli.runner.masking import LONGEST, Mask
 from claimboard.cli.runner.passages import LONGEST_LINE, Lines
 from tests.support.logs import entries_of, text_of
+from tests.support.waiting import eventually
 
 SECRET = "hunter2-is-the-password"
 MASK = Mask([("DB_PASSWORD", SECRET)])
@@ -57,6 +58,17 @@ def test_a_long_entry_keeps_its_ends_and_no_part_of_a_secret(person, agent, turn
     )
 
 
+def test_lines_that_come_together_are_one_entry_and_keep_their_order(person, agent, turn, monkeypatch):
+    monkeypatch.setattr(journal_module, "JOINED_WITHIN_SECONDS", 600)
+    journal = Journal(agent.call, turn["turnId"])
+    for kind, chunk in [("output", b"1\n"), ("output", b"2\r\n"), ("errors", b"3\n"), ("output", b"4\n")]:
+        journal.write(kind, chunk)
+    journal.add("output", "5")
+    journal.open(MASK)
+    journal.close()
+    assert [entry["text"] for entry in entries_of(person, turn)] == ["1\n2", "3", "4", "5"]
+
+
 def test_an_outage_blocks_no_writer_and_costs_only_the_middle(person, agent, turn, monkeypatch):
     monkeypatch.setattr(journal_module, "RETRY_SECONDS", 0.01)
     is_back, lost = threading.Event(), set()
@@ -77,7 +89,7 @@ def test_an_outage_blocks_no_writer_and_costs_only_the_middle(person, agent, tur
     journal.close()
     assert entries_of(person, turn) == []
     is_back.set()
-    journal.close(even_if_away=True)
+    eventually(lambda: text_of(entries_of(person, turn))[-1:] == printed[-1:])
 
     entries = entries_of(person, turn)
     [gap] = [at for at, entry in enumerate(entries) if entry["kind"] == "gap"]

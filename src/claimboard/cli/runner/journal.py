@@ -22,6 +22,8 @@ KEPT_AT_THE_START, KEPT_AT_THE_END = 200_000, 800_000
 LONGEST_ENTRY = 16_000
 ENTRY_OVERHEAD = 50
 BATCH = 100_000
+# Lines that come together are one entry, which costs a fraction as much to mask, check and store.
+JOINED_WITHIN_SECONDS, LONGEST_JOINED = 1, 4000
 GATHER_SECONDS, RETRY_SECONDS = 0.05, 1.0
 DRAIN_SECONDS, GIVE_UP_SECONDS = 5, 3600
 
@@ -32,10 +34,24 @@ class Queued:
     at: float
     passages: list[Passage]  # Two, if its middle was cut out.
     cut: int = 0
+    is_lines: bool = False
 
     @property
     def length(self) -> int:
         return sum(len(passage.text) for passage in self.passages)
+
+    def absorb(self, later: "Queued") -> bool:
+        """Takes in the lines that follow its own, if they came soon enough."""
+        first, second = self.passages[0], later.passages[0]
+        goes_on = self.is_lines and later.is_lines and self.kind == later.kind and first.text.endswith(b"\n")
+        if (
+            not goes_on
+            or later.at - self.at > JOINED_WITHIN_SECONDS
+            or self.length + later.length > LONGEST_JOINED
+        ):
+            return False
+        self.passages[0] = Passage(first.before, first.text + second.text, second.after)
+        return True
 
     def entries(self, mask: Mask) -> list[Json]:
         text = f"\n[{self.cut:,} bytes were left out here.]\n".join(
@@ -78,7 +94,7 @@ class Journal:
         """The next piece of a stream, which is logged as its lines end. An empty chunk ends the last line."""
         with self._changed:
             if passage := self._streams[kind].take(chunk):
-                self._queue(Queued(kind, time.time(), [passage]))
+                self._queue(Queued(kind, time.time(), [passage], is_lines=True))
 
     def open(self, mask: Mask) -> None:
         self._is_sending = True
@@ -96,12 +112,14 @@ class Journal:
             )
 
     def _queue(self, queued: Queued) -> None:
-        if self._room_at_the_start > 0:
-            self._start.append(queued)
-            self._room_at_the_start -= queued.length + ENTRY_OVERHEAD
+        queue, weight = self._start if self._room_at_the_start > 0 else self._end, queued.length
+        if not (queue and queue[-1].absorb(queued)):
+            queue.append(queued)
+            weight += ENTRY_OVERHEAD
+        if queue is self._start:
+            self._room_at_the_start -= weight
         else:
-            self._end.append(queued)
-            self._room_at_the_end -= queued.length + ENTRY_OVERHEAD
+            self._room_at_the_end -= weight
             while self._room_at_the_end < 0 and len(self._end) > 1:
                 self._left_out += self._pop(self._end).length
         self._changed.notify_all()
