@@ -17,7 +17,7 @@ test: .venv/installed-dev  ## Run the tests
 test-quick: .venv/installed-dev  ## Run the rules' tests on SQLite, with no server or browser
 	$(PYTEST) tests/board -k "not postgresql" $(ARGS)
 
-test-clients: .venv/installed-dev  ## Test with the real Codex, Claude Code, Inspector and conformance suite
+test-clients: .venv/installed-dev  ## Test with the real Codex, Claude Code, Gemini CLI, Inspector and conformance suite
 	$(BIN)/python -m tests.clients $(ARGS)
 
 lint: .venv/installed-dev  ## Run ruff, mypy and import-linter

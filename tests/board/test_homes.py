@@ -72,6 +72,7 @@ def test_each_role_is_admitted_to_what_it_should_be():
     assert admitted(Role.STRANGER) == {"sign_in", "join", "start_login", "get_login"}
     for_runners = {"append_log", "next_turn", "start_turn", "renew_turn", "end_turn", "stop_listening"}
     for_runners |= {"report_work", "report_verification", "clear_landing", "report_landing"}
+    for_runners |= {"request_permission"}
     assert admitted(Role.AGENT) - admitted(Role.TURN) == for_runners
     assert admitted(Role.TURN) >= TOOLS.keys()
     assert admitted(Role.AGENT).isdisjoint(FOR_THE_PAGES)

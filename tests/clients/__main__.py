@@ -9,5 +9,6 @@ from tests.clients import programs
 from tests.support import sandbox
 
 sandbox.npm_install(programs.FOLDER, programs.VERSIONS)
+sandbox.npm_install(programs.GEMINI_FOLDER, programs.GEMINI_VERSIONS)
 sandbox.keep_to_loopback()
 sys.exit(pytest.main([str(Path(__file__).parent), *sys.argv[1:]]))

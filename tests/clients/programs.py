@@ -14,8 +14,10 @@ VERSIONS = {
     "@modelcontextprotocol/inspector": "2.19.0",
     "@modelcontextprotocol/conformance": "0.2.0-alpha.12",
 }
+GEMINI_FOLDER, GEMINI_VERSIONS = CACHE / "gemini", {"@google/gemini-cli": "0.72.0"}
 # Claude Code's link in .bin is filled in by an install script, and none is run: use its platform package.
 PROGRAM_FOLDERS = [FOLDER / "node_modules/@anthropic-ai/claude-code-linux-x64", FOLDER / "node_modules/.bin"]
+PROGRAM_FOLDERS += [GEMINI_FOLDER / "node_modules/.bin"]
 CLAUDE_SETTINGS = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
 CODEX_SETTINGS = """
 check_for_update_on_startup = false
@@ -25,7 +27,7 @@ feedback.enabled = false
 
 
 class Desk:
-    """A scratch HOME in which `claude`, `codex`, `mcp-inspector` and `conformance` are on the PATH."""
+    """A scratch HOME in which `claude`, `codex`, `gemini`, `mcp-inspector` and `conformance` are on the PATH."""
 
     def __init__(self, home):
         self.home = home

@@ -3,6 +3,7 @@ import pytest
 from tests.clients.stand_in import StandIn
 from tests.support.repositories import Repository
 from tests.support.shell import Shell
+from tests.support.watching import answer
 
 VERIFY = "touch ran.txt && python3 -c \"print(open('new.txt').read())\""
 
@@ -20,7 +21,11 @@ def test_a_preset_edits_its_tree_and_runs_verify_with_no_further_flag(desk, serv
         "codex": [("exec_command", {"cmd": line}) for line in ("echo New > new.txt; rm README.md", VERIFY)],
     }
     with StandIn(desk, *steps[preset], "Done") as model, Shell(desk.home, server.url, desk.env) as shell:
-        printed = shell.run(live.agent, "run", "--preset", preset, cwd=shop.root)
+        runner = shell.start(live.agent, "run", "--preset", preset, cwd=shop.root)
+        for _ in range(2 if preset == "claude" else 0):
+            assert str(outside) in answer(live.person, "Refuse")
+        assert runner.wait(60) == 0
+    printed = runner.log.read_text()
     assert shop.files(f"claimboard/{key}-1") == ["claimboard.toml", "new.txt", "ran.txt"], printed
     assert "working tree of your own" in model.heard()
     assert not outside.exists()

@@ -6,6 +6,7 @@ from tests.clients.stand_in import StandIn
 from tests.support.repositories import Repository, commit, git
 from tests.support.shell import Shell
 from tests.support.waiting import eventually
+from tests.support.watching import answer
 
 VERIFY = 'python3 -B -m unittest -v && echo "Verified (all $((6 * 7)))"'
 PRICES = "TAX = 0\n\n\ndef total(prices):\n    return sum(prices)\n\n\nDISCOUNT = 0\n"
@@ -64,6 +65,7 @@ def test_claude_code_and_codex_edit_side_by_side_run_verify_and_land(desk, serve
             keys.append(live.person.add(f"For {preset}", project="checkout", labels=[preset]))
             flags = "--tasks", "--label", preset, "--preset", preset
             runners.append(shell.start(None, "agent", *flags, cwd=shop.root))
+        answer(live.person, "Refuse")
         eventually(lambda: {*map(live.person.status, keys)} <= {"done", "review"}, timeout=180, every=0.2)
     logs = "".join(runner.log.read_text() for runner in runners)
     assert [live.person.status(key) for key in keys] == ["done", "done"], logs

@@ -23,7 +23,7 @@ OPEN_TO_AGENTS = {
     *("get_my_work", "start_task", "report_progress", "request_input", "complete_task", "release_task"),
     *("create_tasks", "update_task", "get_task", "search", "get_board_state", "record_decision"),
     *("agent_list", "agent_update", "agent_trigger", "agent_inbox", "agent_reply", "agent_thread"),
-    *("next_turn", "start_turn", "renew_turn", "end_turn", "stop_listening"),
+    *("next_turn", "start_turn", "renew_turn", "end_turn", "stop_listening", "request_permission"),
     *("report_work", "report_verification", "clear_landing", "report_landing", "get_diff", "list_projects"),
     *("report_usage", "get_usage", "list_controls"),
     *("append_log", "get_run_log", "get_thread_log"),

@@ -167,7 +167,7 @@ def test_a_preset_may_edit_and_run_each_part_of_verify(shell, live, tmp_path):
     add(live)
     path = f"{tmp_path / 'bin'}:{shell.base['PATH']}"
     shell.run(live.agent, "run", "--preset", "claude", cwd=shop.root, PATH=path)
-    *_, settings, _, mode = shell.lines("flags")
+    _, settings, _, mode, *_ = shell.lines("flags")
     assert mode == "acceptEdits"
     assert {"Bash(true *)", r"Bash(\(exit 0\))"} < set(json.loads(settings)["permissions"]["allow"])
     assert "which you may run: true && (exit 0)" in (shell.home / "input").read_text()

@@ -26,7 +26,7 @@ MODULES = {
     "membership": ["access", "agents", "people"],
     "notifications": ["devices", "receivers", "targets"],
     "planning": ["creating", "editing", "moving", "saving"],
-    "runners": ["job_turns", "operations", "states"],
+    "runners": ["job_turns", "operations", "permissions", "states"],
     "spend": ["limits", "pausing", "reading", "reporting", "scopes"],
     "transfer": ["importing.operations"],
 }

@@ -1,5 +1,7 @@
 """What a failure costs: the task waits for the agent that failed it, and a runner that keeps failing waits too."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from claimboard.board.calls.waiting import NotYet
@@ -190,3 +192,22 @@ def test_a_runners_death_causes_no_back_off(person, rival, runner, clock):
     assert (turn["claim"]["attempt"], listed(person, rival)["why"]) == (2, None)
     clock.advance(minutes=20)
     assert rival.start_task()["task"]["key"] == key
+
+
+@pytest.mark.parametrize(("reset_in", "pause"), [(18_000, 18_000), (-5, 1), (10**8, 7 * 86_400)])
+def test_a_runner_waits_until_the_limit_is_reset(person, agent, rival, runner, clock, reset_in, pause):
+    for _ in range(4):
+        trigger(agent, rival)
+    crashes, limited, finishes = (runner.next() for _ in range(3))
+    crashes.end(ending="crashed")
+    reset = datetime.fromtimestamp(clock() + reset_in, UTC).isoformat()
+    rival.end_turn(turnId=limited.id, ending="postponed", atLimit=True, resumesAt=reset)
+    if pause > 1:
+        finishes.end("It began before the limit")
+        assert "usage limit" in listed(person, rival)["why"]
+    clock.advance(pause - 0.5)
+    assert runner.next() is None
+    assert sum("carries on by itself at 20" in notice["text"] for notice in notices(person)) == (pause > 1)
+    clock.advance(0.6)
+    trigger(agent, rival)
+    assert runner.next()

@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field, StringConstraints
 
 from claimboard.board.basics.refusals import Refusal, invalid, not_found
-from claimboard.board.basics.shapes import HasWords, Id, Line, Output, Time, Words, Write
+from claimboard.board.basics.shapes import HasWords, Id, Line, Output, Time, Words, Write, excerpt
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import events, inbox, outbox, readiness, ready_queue, tasks
+from claimboard.board.core import events, inbox, outbox, readiness, ready_queue, tasks, turns
 from claimboard.board.core.inbox_kinds import QUESTION
 from claimboard.board.core.tasks import CLOSED
 from claimboard.board.loop import leases
@@ -20,6 +20,7 @@ from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
 MOST_SHOWN = 20
+LONGEST_QUESTION = 500
 
 
 class QuestionView(Output):
@@ -57,7 +58,7 @@ def view(tx: Tx, question: Question) -> QuestionView:
 
 
 class RequestInput(AsHolder):
-    question: Annotated[str, StringConstraints(max_length=500), HasWords]
+    question: Annotated[str, StringConstraints(max_length=LONGEST_QUESTION), HasWords]
     options: list[Line] = Field([], max_length=10)
 
 
@@ -81,20 +82,27 @@ def request_input(tx: Tx, args: RequestInput) -> Asked:
         if waiting.text.split() != args.question.split():
             raise Refusal(
                 "question_open",
-                f"{tasks.key(task)} already has an open question: {waiting.text}",
+                f"{tasks.key(task)} already has an open question: {_brief(waiting)}",
                 "Wait for its answer; a task asks one thing at a time.",
                 question_id=waiting.id,
             )
         return Asked(question_id=waiting.id, hold_expires_at=run.lease_expires_at)
+    question = ask(tx, run, task, args.question, args.options)
+    return Asked(question_id=question.id, hold_expires_at=run.lease_expires_at)
 
+
+def ask(
+    tx: Tx, run: Run, task: Task, text: str, options: list[str], *, is_permission: bool = False
+) -> Question:
     question: Question = tx.insert(
         Question,
         id=new_id("qst"),
         task_id=task.id,
         run_id=run.id,
         asked_by=run.agent_id,
-        text=args.question,
-        options=json.dumps(args.options),
+        text=text,
+        options=json.dumps(options),
+        is_permission=is_permission,
     )
     tx.update(
         Run,
@@ -103,12 +111,23 @@ def request_input(tx: Tx, args: RequestInput) -> Asked:
         holds=run.holds + 1,
         lease_expires_at=tx.now + tx.settings.hold_seconds,
         last_heard_at=tx.now,
-        silent_since_asking=True,
+        silent_since_asking=not is_permission,
     )
-    events.log(tx, "question.asked", task.id, run.id, question_id=question.id, question=question.text)
-    inbox.add(tx, QUESTION, question.text, task, run.id, question_id=question.id)
+    events.log(tx, "question.asked", task.id, run.id, question_id=question.id, question=_brief(question))
+    inbox.add(tx, QUESTION, _brief(question), task, run.id, question_id=question.id)
     outbox.tell_claim(tx, run.id, "question")
-    return Asked(question_id=question.id, hold_expires_at=run.lease_expires_at)
+    _wake_its_runner(tx, run)
+    return question
+
+
+def _wake_its_runner(tx: Tx, run: Run) -> None:
+    if turn := turns.latest_on(tx, run.id):
+        tx.wake(turn.id)
+
+
+def _brief(question: Question) -> str:
+    """An action that waits for permission can be long, and is shown whole only with the question itself."""
+    return excerpt(question.text, LONGEST_QUESTION)
 
 
 class AnswerQuestion(Write):
@@ -142,6 +161,9 @@ def relay(tx: Tx, run: Run, answer: str) -> None:
     """
     task = tx.get(Task, run.task_id)
     if question := _open_question(tx, task):
+        if question.is_permission:
+            why = "the open question asks for permission, which only a person's own answer can give"
+            raise invalid("relayedAnswer", why, "Leave it out. The person can answer in the Inbox.")
         tx.update(Task, task, relayed=True)
         _close(tx, question, run, "relayed", answer)
     elif not run.holds:
@@ -158,17 +180,17 @@ def reopen(tx: Tx, task: Task, question: Question) -> None:
     """Asks a withdrawn question again. Its run has ended, so the answer goes to the next one."""
     tx.update(Question, question, state="open", answered_at=None, collected=False)
     events.log(
-        tx, "question.reopened", task.id, question.run_id, question_id=question.id, question=question.text
+        tx, "question.reopened", task.id, question.run_id, question_id=question.id, question=_brief(question)
     )
-    inbox.add(tx, QUESTION, question.text, task, question.run_id, question_id=question.id)
+    inbox.add(tx, QUESTION, _brief(question), task, question.run_id, question_id=question.id)
     outbox.tell_claim(tx, question.run_id, "reopening")
     ready_queue.refresh(tx, task.id)
 
 
 def was_answered(tx: Tx, run: Run) -> bool:
-    statement = (
-        "SELECT 1 FROM questions WHERE task_id = :task AND run_id = :run AND state = 'answered' LIMIT 1"
-    )
+    """A permission does not count, since the command that asked for it is still at work."""
+    statement = """SELECT 1 FROM questions
+                   WHERE task_id = :task AND run_id = :run AND state = 'answered' AND NOT is_permission LIMIT 1"""
     return run.state == "active" and bool(tx.value(statement, task=run.task_id, run=run.id))
 
 
@@ -183,11 +205,13 @@ def collect(tx: Tx, task_id: str) -> list[QuestionView]:
 
 
 def collect_all(tx: Tx, task: Task) -> list[QuestionView]:
-    collect(tx, task.id)
+    """Permissions that were acted on are left out, or they would crowd out the other answers."""
     answered = tx.all(
-        f"SELECT * FROM questions WHERE task_id = :id AND answer IS NOT NULL ORDER BY id DESC LIMIT {MOST_SHOWN}",
+        f"""SELECT * FROM questions WHERE task_id = :id AND answer IS NOT NULL AND NOT (used AND collected)
+            ORDER BY id DESC LIMIT {MOST_SHOWN}""",
         id=task.id,
     )
+    collect(tx, task.id)
     return [view(tx, question) for question in reversed(answered)]
 
 
@@ -211,4 +235,5 @@ def _close(tx: Tx, question: Question, run: Run, state: str, answer: str | None)
         tx.update(Run, run, state="active", lease_expires_at=tx.now + tx.settings.lease_seconds)
     events.log(tx, f"question.{state}", task.id, run.id, question_id=question.id, answer=answer)
     inbox.close(tx, task, [QUESTION], "answer" if answer else "question withdrawn")
+    _wake_its_runner(tx, run)
     ready_queue.refresh(tx, task.id)

@@ -71,7 +71,7 @@ def end(tx: Tx, turn: Turn, ending: str, output: str) -> str:
         if turn.kind == "reply" and turn.attempt < turn_leases.MOST_TRIES:
             turns.end(tx, turn, again=True, failed=True)
             return "retry"
-        return _fail(tx, turn, own, "timed_out" if ending == "overran" else "crashed", output)
+        return _fail(tx, turn, own, "timed_out" if ending in ("overran", "stalled") else "crashed", output)
     turns.end(tx, turn)
     if own is None:
         return "acknowledged"

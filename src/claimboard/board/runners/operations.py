@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PrivateAttr
 
 from claimboard.board.basics.refusals import Refusal, invalid
-from claimboard.board.basics.shapes import Id, Name, Output, Text, Write, storable
+from claimboard.board.basics.shapes import Id, Moment, Name, Output, Text, Write, storable
 from claimboard.board.calls.operations import operation
 from claimboard.board.calls.waiting import LONGEST_WAIT, Waits
 from claimboard.board.code import jobs, verifying
@@ -199,6 +199,7 @@ Printed = Annotated[Text, BeforeValidator(storable)]
 class RenewTurn(Waits):
     turn_id: Id
     trouble: Printed | None = Field(None, description="Why the turn's work cannot be pushed")
+    held: bool | None = Field(None, description="As the last answer had it. A change ends the wait")
     _arrived: float = PrivateAttr(default_factory=time.monotonic)
 
     @property
@@ -214,6 +215,7 @@ class Renewed(Output):
     safe_seconds: float = Field(
         0, description="For this long from when the call was sent, the work is handed to nobody else"
     )
+    held: bool = Field(False, description="The turn's task waits for a person's answer")
 
 
 @operation(Who.RUNNERS)
@@ -230,13 +232,16 @@ def renew_turn(tx: Tx, args: RenewTurn) -> Renewed:
     turn_leases.renew(tx, turn)
     if args.trouble:
         job_turns.note_trouble(tx, turn, args.trouble)
-    args.wait(tx)
-    return Renewed(stop=None, safe_seconds=args.seconds_waited + turn_leases.safe_seconds(tx, turn))
+    held = task_turns.is_held(tx, turn)
+    if args.held in (None, held):
+        args.wait(tx)
+    safe_seconds = args.seconds_waited + turn_leases.safe_seconds(tx, turn)
+    return Renewed(stop=None, safe_seconds=safe_seconds, held=held)
 
 
 class EndTurn(Write):
     turn_id: Id
-    ending: Literal["finished", "crashed", "overran", "stopped", "postponed"]
+    ending: Literal["finished", "crashed", "overran", "stalled", "stopped", "postponed"]
     output: Printed = ""
     artifacts: list[Any] = Field([], max_length=100, description="For a task's receipt, as in complete_task")
     unconfirmed: bool = Field(
@@ -245,6 +250,8 @@ class EndTurn(Write):
     work: works.Pushed | None = Field(
         None, description="In a repository: where all that the turn left is pushed"
     )
+    at_limit: bool = Field(False, description="With postponed: the model is at its usage limit")
+    resumes_at: Moment | None = Field(None, description="With atLimit: when that is reset")
 
 
 class Ended(Output):
@@ -276,7 +283,9 @@ def end_turn(tx: Tx, args: EndTurn) -> Ended:
         if args.ending == "postponed":
             incidents.of_agent(tx, turn.agent_id, args.output.strip() or turn_leases.ENDINGS[args.ending])
         tx.update(Turn, turn, outcome=outcome)
-        pause = backing_off.record(tx, turn, args.ending, args.output)
+        pause = backing_off.record(
+            tx, turn, args.ending, args.output, at_limit=args.at_limit, reset=args.resumes_at or 0
+        )
     return Ended(outcome=str(turn.outcome), pause_seconds=pause)
 
 

@@ -93,6 +93,10 @@ def renew(tx: Tx, turn: Turn) -> None:
         leases.renew(tx, run, "progress")
 
 
+def is_held(tx: Tx, turn: Turn) -> bool:
+    return bool(turn.run_id) and tx.get(Run, turn.run_id).state == "held"
+
+
 def abandon(tx: Tx, turn: Turn) -> None:
     """Leaves a dead runner's run for the next, unless it has an approved step or keeps being the death of runners."""
     turns.end(tx, turn, "taken_over", again=True)

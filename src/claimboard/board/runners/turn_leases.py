@@ -17,6 +17,7 @@ LONGEST_PATIENCE_SECONDS = 6
 ENDINGS = {
     "crashed": "The command ended in error.",
     "overran": "The command ran past its time limit.",
+    "stalled": "The command reported nothing for too long.",
     "stopped": "The runner was stopped.",
     "postponed": "The command asked to be tried later.",
 }

@@ -13,9 +13,10 @@ import click
 from claimboard.cli import options, prose, session
 from claimboard.cli.output import note
 from claimboard.cli.refusals import Refused, refusal
-from claimboard.cli.runner import presets, prompts
+from claimboard.cli.runner import prompts
 from claimboard.cli.runner.loop import Runner
 from claimboard.cli.runner.once import run_one_task
+from claimboard.cli.runner.presets.choices import PRESETS
 from claimboard.cli.runner.results import Spool
 from claimboard.cli.runner.turn import Program
 from claimboard.cli.runner.workshop import Workshop
@@ -24,6 +25,7 @@ commands = click.Group()
 
 # What follows CMD's name is CMD's, also without `--`.
 CMD_COMES_LAST = {"allow_interspersed_args": False}
+STALL_SECONDS = 15 * 60
 A_YEAR = 365 * 86_400
 
 program_options = options.together(
@@ -33,8 +35,15 @@ program_options = options.together(
     ),
     click.option(
         "--preset",
-        type=click.Choice(["claude", "codex"]),
-        help="Run this program. What follows -- is added to its flags.",
+        type=click.Choice(list(PRESETS)),
+        help="Run this program, with what follows -- as more flags. With acp, CMD is an ACP agent.",
+    ),
+    click.option(
+        "--stall",
+        type=float,
+        metavar="SECONDS",
+        show_default=f"{STALL_SECONDS}",
+        help="End a preset that is silent for longer.",
     ),
     click.option("--json-input", is_flag=True, help="Give CMD its input as JSON, not as text."),
 )
@@ -80,22 +89,33 @@ def agent(tasks: bool, project: str | None, label: str | None, concurrency: int,
 
 
 def _program(
-    command: Sequence[str], preset: str | None, timeout: float, json_input: bool, **more: Any
+    command: Sequence[str],
+    preset: str | None,
+    timeout: float,
+    stall: float | None,
+    json_input: bool,
+    **more: Any,
 ) -> Program:
     """Checked before any work is taken, so that a typo costs no task an attempt."""
     prompt = prompts.as_json if json_input else prompts.as_text
     if preset:
         if json_input:
             raise click.UsageError("A preset takes text, not --json-input.")
-        command, prompt = [preset, *command], presets.prompt
+        command = [*filter(None, [PRESETS[preset].program]), *command]
+    elif stall is not None:
+        raise click.UsageError("--stall is for a --preset. To bound another command, use --timeout.")
     if not command:
-        raise click.UsageError("Give a command after --, or a --preset.")
+        raise click.UsageError(
+            "Give the agent's command after --." if preset else "Give a command after --, or a --preset."
+        )
+    if stall is not None and not 0 < stall <= A_YEAR:
+        raise click.UsageError("--stall must be more than 0, and at most a year.")
     if not 0 < timeout <= A_YEAR:
         raise click.UsageError("--timeout must be more than 0, and at most a year.")
     if not shutil.which(command[0]):
         hint = "Check PATH, and that the file is executable. For a line of shell, write: -- sh -c '...'"
         raise refusal("no_such_command", f"There is no command {command[0]!r}.", hint)
-    return Program(command, timeout, prompt, preset=preset, **more)
+    return Program(command, timeout, prompt, preset=preset, stall=stall or STALL_SECONDS, **more)
 
 
 @contextmanager
@@ -108,9 +128,8 @@ def _workshop(program: Program, project: str | None, *, announce: bool) -> Itera
         raise click.UsageError(f"This repository's tasks are in the project {checkout.project}.")
     with runner_login.connect(checkout, patiently=announce) as (client, identity):
         if program.preset:  # Only now is it known which server its tools are on.
-            program = replace(
-                program, command=presets.command(program.preset, client.url, program.command[1:])
-            )
+            name, *flags = program.command
+            program = replace(program, command=[name, *PRESETS[program.preset].flags(client.url, flags)])
         workshop = Workshop(client, Spool(client.url, identity["id"]), program)
         if checkout:
             from claimboard.cli.repository.workshop import RepositoryWorkshop

@@ -127,10 +127,17 @@ class Trees:
         config: Config,
         branch: str | None = None,
         others: Mapping[str, str] | None = None,
+        liked: Path | None = None,
     ) -> Iterator[Tree]:
-        """A tree at exactly this commit, on `branch` or detached. No tree is ever lent for both kinds."""
-        for number in itertools.count(1):
-            with self._held(self.folder / f"{kind}-{number}") as tree:
+        """A tree at exactly this commit, on `branch` or detached. No tree is ever lent for both kinds.
+
+        If the one at the path `liked` is free, it is that one.
+        """
+        first = [home for home in self.folder.glob(f"{kind}-*") if liked and liked.is_relative_to(home)]
+        for home in itertools.chain(
+            first, (self.folder / f"{kind}-{number}" for number in itertools.count(1))
+        ):
+            with self._held(home) as tree:
                 if tree and not tree.unkept:
                     with _slot() as tree.slot:
                         tree.prepare(commit, config, branch, others or {})

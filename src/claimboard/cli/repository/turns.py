@@ -19,7 +19,7 @@ from claimboard.cli.repository.git import GitError
 from claimboard.cli.repository.keeping import Began
 from claimboard.cli.repository.starting import ASIDE, Start
 from claimboard.cli.repository.trees import Tree, Trees
-from claimboard.cli.runner import presets, prompts
+from claimboard.cli.runner import prompts
 from claimboard.cli.runner.lease import Stopped
 from claimboard.cli.runner.masking import Mask
 from claimboard.cli.runner.results import Spool
@@ -55,16 +55,16 @@ class TurnInTree(Turn):
     def see_through(self, call: Callable[..., Any]) -> str:
         with self.lease, ExitStack() as lent:
             try:
-                tree, about, config = self._prepare(lent, call)
+                tree, about = self._prepare(lent, call)
             except (Stopped, Refused, GitError, OSError) as problem:
                 self.journal.open(Mask(os.environ.items()))
                 result = self._never_started(problem)
             else:
-                result = self._work(tree, about, config)
+                result = self._work(tree, about)
                 result = self._keep(tree, result)
         return self._deliver(result, call)
 
-    def _prepare(self, lent: ExitStack, call: Callable[..., Any]) -> tuple[Tree, Json, Config]:
+    def _prepare(self, lent: ExitStack, call: Callable[..., Any]) -> tuple[Tree, Json]:
         clone = self._trees.clone
         tip = clone.fetch_base()
         config = clone.config_at(tip)
@@ -74,7 +74,10 @@ class TurnInTree(Turn):
         else:
             start = starting.for_mail(clone, self._branch, tip)
         others = {clone.checkout.base: tip, **start.asides}
-        tree = lent.enter_context(self._trees.lend("command", start.commit, config, self._branch, others))
+        liked = self._model.last_folder if self._model else None  # Programs keep conversations by folder.
+        tree = lent.enter_context(
+            self._trees.lend("command", start.commit, config, self._branch, others, liked)
+        )
         self._set_up(tree, config, start)
         began = Began.now(tree, self._branch, start.commit, tip, after_setup=bool(config.setup))
         began.offered = list(start.asides.values())
@@ -87,7 +90,7 @@ class TurnInTree(Turn):
             "began": asdict(began),
         }
         about = {"branch": self._branch, "base": clone.checkout.base, "verify": config.verify}
-        return tree, about | {"conflicts": start.conflicts, "remarks": start.remarks}, config
+        return tree, about | {"conflicts": start.conflicts, "remarks": start.remarks}
 
     def _latest_work(self, call: Callable[..., Any]) -> Json | None:
         """Another runner on this machine may have died with the task, and not have come back."""
@@ -116,27 +119,23 @@ class TurnInTree(Turn):
         """Nothing here is the task's fault."""
         if isinstance(problem, Stopped):
             self.stopped_for = problem.reason
-            return self._unfinished(*self._failure("", ""))
+            return self._unfinished(*self._failure())
         self.exit_code = Exit.TRY_LATER
         if isinstance(problem, Refused) and problem.code == "invalid_argument":
             self.found_unusable.set()
         why = problem.body["message"] if isinstance(problem, Refused) else str(problem)
         return self._unfinished("postponed", f"No working tree could be prepared. {masked(why)}")
 
-    def _work(self, tree: Tree, about: Json, config: Config) -> Json:
+    def _work(self, tree: Tree, about: Json) -> Json:
         given = sandbox.environment(
             tree, prompts.environment(self._turn, self._client.url, self._client.token)
         )
         command = [self._program_in(tree, given), *self._program.command[1:]]
-        if self._program.preset:
-            command = presets.in_a_tree(self._program.preset, command, config.verify)
         mask = Mask([*scripts.secrets(tree), *given.items()])
         self.journal.open(mask)
-        process = self.lease.process(echo=self._program.echo, locks=[tree.lock])
-        self._run(
-            process, command, self._program.prompt(self._turn | {"tree": about}), given, sandbox.where(tree)
-        )
-        return self._result(process, mask, leaves_room=True)
+        turn = self._turn | {"tree": about}
+        printed = self._run(command, turn, given, mask, sandbox.where(tree), locks=[tree.lock])
+        return self._result(*printed, mask, leaves_room=True)
 
     def _program_in(self, tree: Tree, given: dict[str, str]) -> str:
         """The tree's own copy if it has one, and otherwise the one that was found when the runner started."""

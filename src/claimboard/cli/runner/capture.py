@@ -33,6 +33,9 @@ class Capture:
         window = bytes(self._tail[-wanted - masking.LONGEST :])
         return mask.hide(window, start=max(len(window) - wanted, 0))[-characters:]
 
+    def last_line(self) -> str:
+        return self._tail.rstrip().rpartition(b"\n")[2].decode(errors="replace")
+
     def text(self, mask: Mask, file: Path, *, for_receipt: bool) -> str:
         """If that is too long for the board it is cut, and all of it goes to `file`, unless it is a flood."""
         if self.size <= 2 * WINDOW_BYTES:

@@ -4,12 +4,14 @@ The runner keeps sending it a later deadline, always one before which the server
 runner that is paused or cut off sends none, so CMD is suspended until one comes. The system closes a dead runner's
 end of the line, even after `kill -9`, and CMD is then ended.
 
-Each side writes lines of JSON. The runner sends `job`, `deadline` and `stop`, in any order. The keeper sends `pid`,
-`suspended`, and last `exit` with `stoppedFor`.
+Each side writes lines of JSON. The runner sends `job`, `deadline` and `stop`, in any order, and for a model also
+`heard` (when it last reported), `held` (its question is open) and `waiting` (for a permission). The keeper sends
+`pid`, `suspended`, and last `exit` with `stoppedFor`.
 """
 
 import ctypes
 import json
+import math
 import os
 import select
 import signal
@@ -66,30 +68,33 @@ class Keeper:
             return CANNOT_START, None
         tell(self._line, pid=self._child.pid)
         family = Family(self._child.pid, adopter=os.getpid())
-        reason, suspended = self._watch(family, job["timeout"])
+        reason, suspended = self._watch(family, job["timeout"], job["stall"] or math.inf)
         family.spares_daemons = reason is None and not job["folder"]  # A working tree goes to another turn.
         if self._reap() or not IS_LINUX:  # On Linux, whatever is left has an ancestor that is our child.
             self._end(family, grace=0 if suspended else GRACE_SECONDS)
         code = self._child.wait()
         return code if code >= 0 else 128 - code, reason
 
-    def _watch(self, family: Family, time_left: float) -> tuple[str | None, bool]:
-        """Until CMD exits or must be ended. Time in which it is suspended does not count towards its limit."""
-        suspended = False
+    def _watch(self, family: Family, time_left: float, stall: float) -> tuple[str | None, bool]:
+        """Until CMD exits or must be ended. Its limits do not run while it is suspended, or waits for a person."""
+        suspended, silence = False, 0.0
         while True:
             self._reap()
             if self._child.returncode is not None:
                 return None, suspended
             if self._told["stop"] or time_left <= 0:
                 return self._told["stop"] or "overran", suspended
+            if silence >= stall:
+                return "stalled", suspended
             if suspended == self._may_work():
                 suspended = not suspended
                 family.suspend() if suspended else family.resume()
                 tell(self._line, suspended=suspended)
-            began = time.monotonic()
+            began, heard = time.monotonic(), self._told.get("heard")
             self._listen()
-            if not suspended:
-                time_left -= time.monotonic() - began
+            passed = 0 if suspended or self._told.get("waiting") else time.monotonic() - began
+            time_left -= passed
+            silence = 0 if self._told.get("held") or self._told.get("heard") != heard else silence + passed
 
     def _end(self, family: Family, grace: float) -> None:
         """The time to clean up ends with the deadline too."""

@@ -31,7 +31,7 @@ class Lease:
         self._call, self._turn, self._locks = call, turn, locks
         self.stopped_for: str | None = None
         self._processes: list[Process] = []
-        self._deadline = 0.0
+        self._deadline, self._is_held = 0.0, False
         self._changing, self._over = threading.RLock(), threading.Event()
 
     @classmethod
@@ -53,6 +53,7 @@ class Lease:
         with self._changing:
             self._processes.append(process := Process(echo=echo, locks=[*self._locks, *locks]))
             process.allow(self._deadline)
+            process.hold(self._is_held)
             if self.stopped_for:
                 process.stop(self.stopped_for)
             return process
@@ -79,7 +80,9 @@ class Lease:
         while not self._over.is_set():
             asked = keeper.now()
             try:
-                renewed = self._call("renew_turn", turnId=self._turn["turnId"], waitSeconds=wait)
+                renewed = self._call(
+                    "renew_turn", turnId=self._turn["turnId"], waitSeconds=wait, held=self._is_held
+                )
             except Refused as refused:
                 if refused.code not in (*PASSING, "internal_error"):
                     return self.stop(refused.code)
@@ -90,8 +93,10 @@ class Lease:
                 return self.stop(renewed["stop"])
             with self._changing:
                 self._deadline = asked + renewed["safeSeconds"]
+                self._is_held = renewed.get("held", False)
                 for process in self._processes:
                     process.allow(self._deadline)
+                    process.hold(self._is_held)
             slept_through_it = wait and self._deadline < keeper.now()
             wait = 0 if slept_through_it else self._turn["renewEverySeconds"]
         return None

@@ -40,7 +40,7 @@ def run_one_task(workshop: Workshop, **choice: str) -> int:
             return turn.exit_code
         case "interrupted":
             return 128 + signals[0]
-        case "overran":
+        case "overran" | "stalled":
             return Exit.TIMED_OUT
         case "too_much_output" | "keeper_died":
             return Exit.FAILED

@@ -9,8 +9,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -42,6 +42,18 @@ class Where:
 HERE = Where()
 
 
+@contextmanager
+def _as_input(text: str | socket.socket) -> Iterator[int]:
+    """A text is not given by a pipe, since CMD may never read it."""
+    if isinstance(text, socket.socket):
+        yield text.fileno()
+        return
+    with tempfile.TemporaryFile() as file:
+        file.write(text.encode())
+        file.seek(0)
+        yield file.fileno()
+
+
 class Process:
     """`run` it in one thread. Any thread may `allow` or `stop` it, at any time."""
 
@@ -57,10 +69,24 @@ class Process:
         self._to_keeper, self._keepers_end = socket.socketpair()
         self._telling, self._reason = threading.Lock(), ""
         self._ended = threading.Event()
+        self._heard_at = 0.0
 
     def allow(self, until: float) -> None:
         """CMD works until then, by `keeper.now`. It does not start before the first call."""
         self._tell(deadline=until)
+
+    def hear(self) -> None:
+        """CMD has reported something, so it has not stalled."""
+        if (now := keeper.now()) - self._heard_at > keeper.TICK_SECONDS:
+            self._heard_at = now
+            self._tell(heard=now)
+
+    def hold(self, is_held: bool) -> None:
+        """While a question of its task is open, CMD may be silent."""
+        self._tell(held=is_held)
+
+    def wait_for_a_person(self, is_waiting: bool) -> None:
+        self._tell(waiting=is_waiting, heard=keeper.now())
 
     def stop(self, reason: str) -> None:
         """The first reason stands. One that comes after CMD has ended by itself does not count."""
@@ -70,19 +96,17 @@ class Process:
     def run(
         self,
         command: Sequence[str],
-        text: str,
+        text: str | socket.socket,
         environment: dict[str, str],
         timeout: float,
         where: Where = HERE,
+        stall: float | None = None,
     ) -> int:
         """Gives the exit code as a shell would. What CMD left running in its session is ended too."""
         with ExitStack() as stack:
             stack.callback(self._hang_up)
             try:
-                # Its input is not a pipe, since CMD may never read it.
-                with self._keepers_end, tempfile.TemporaryFile() as given:
-                    given.write(text.encode())
-                    given.seek(0)
+                with self._keepers_end, _as_input(text) as given:
                     kept_by = stack.enter_context(self._start_keeper(given, where))
             except OSError as error:
                 self._pass_on(f"Cannot start {command[0]}: {error.strerror}.\n".encode())
@@ -93,7 +117,7 @@ class Process:
             ]
             for reader in readers:
                 reader.start()
-            job = {"command": list(command), "environment": environment, "timeout": timeout}
+            job = {"command": list(command), "environment": environment, "timeout": timeout, "stall": stall}
             self._tell(job=job | {"folder": where.folder and str(where.folder)})
             code = self._follow(shares_pids=not where.sandbox)
             kept_by.wait()
@@ -104,7 +128,7 @@ class Process:
             self.stopped_for = "too_much_output"
         return code
 
-    def _start_keeper(self, given: IO[bytes], where: Where) -> "subprocess.Popen[bytes]":
+    def _start_keeper(self, given: int, where: Where) -> "subprocess.Popen[bytes]":
         """CMD inherits its streams. In a session of its own, no signal from the runner's terminal reaches it."""
         line = self._keepers_end.fileno()
         return subprocess.Popen(

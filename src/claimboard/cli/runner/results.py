@@ -15,6 +15,7 @@ from claimboard.cli.prose import Json
 from claimboard.cli.refusals import Refused
 
 OUTPUTS_KEPT, OUTPUT_KEPT_SECONDS = 10, 7 * 86_400
+WORTH_A_REPEAT = (*PASSING, "unauthorized", "internal_error")
 
 
 class Spool:
@@ -28,7 +29,7 @@ class Spool:
         return self.folder / f"{Path(turn_id).name}.{suffix}"
 
     def keep(self, report: Json) -> Path:
-        """The arguments of `end_turn`, or without an ending those of `report_work`."""
+        """The arguments of `end_turn`, with `usage` for `report_usage`, or without an ending those of `report_work`."""
         file = self.file(report["turnId"], "result" if "ending" in report else "work")
         with suppress(OSError):  # A full disk is no reason to keep it from the server too.
             write_private(file, json.dumps(report))
@@ -39,10 +40,13 @@ class Spool:
         self._remove_old_outputs()
         file = self.keep(result)
         try:
-            outcome: str = call("end_turn", **result)["outcome"]
+            _report_usage(result.get("usage", []), call)
+            outcome: str = call("end_turn", **{name: result[name] for name in result.keys() - {"usage"}})[
+                "outcome"
+            ]
         except Refused as refused:
             with suppress(FileNotFoundError):
-                if refused.code not in (*PASSING, "unauthorized", "internal_error"):
+                if refused.code not in WORTH_A_REPEAT:
                     file = file.rename(file.with_suffix(".refused"))  # Sending it again would not help.
                 note(f"claimboard: the server did not take the result. It is kept in {file}.")
             raise
@@ -70,3 +74,14 @@ class Spool:
             with suppress(FileNotFoundError):  # Another runner was quicker.
                 if newer >= OUTPUTS_KEPT or time.time() - file.stat().st_mtime > OUTPUT_KEPT_SECONDS:
                     file.unlink()
+
+
+def _report_usage(reports: list[Json], call: Callable[..., Any]) -> None:
+    """Figures that the server will never take do not hold up the result."""
+    for report in reports:
+        try:
+            call("report_usage", **report)
+        except Refused as refused:
+            if refused.code in WORTH_A_REPEAT:
+                raise
+            note(f"claimboard: the server did not take the turn's usage. {refused.body['message']}")

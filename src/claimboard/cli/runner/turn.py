@@ -1,6 +1,7 @@
 """One turn: run CMD under its lease, and put how it ended into the server's words."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,10 +11,16 @@ from typing import Any
 from claimboard.cli.client import Client
 from claimboard.cli.output import note, one_line
 from claimboard.cli.prose import Json, joined, section
-from claimboard.cli.runner import commits, presets, prompts
+from claimboard.cli.runner import commits, prompts
+from claimboard.cli.runner.capture import Capture
+from claimboard.cli.runner.echo import Echo
 from claimboard.cli.runner.journal import Journal
 from claimboard.cli.runner.lease import Lease
 from claimboard.cli.runner.masking import Mask
+from claimboard.cli.runner.presets.meter import Meter
+from claimboard.cli.runner.presets.model import Model
+from claimboard.cli.runner.presets.permissions import Permissions
+from claimboard.cli.runner.presets.sitting import Setting
 from claimboard.cli.runner.process import HERE, Process, Where
 from claimboard.cli.runner.results import Spool
 
@@ -21,6 +28,7 @@ LAST_WORDS = 2000
 # The runner's own reasons to stop CMD, each with its ending. The server's reasons all end a turn as `stopped`.
 STOPS = {
     "overran": ("overran", "The command ran past its time limit, and was ended."),
+    "stalled": ("stalled", "The model reported nothing for too long, and was ended."),
     "too_much_output": ("crashed", "The command's output passed 1 GiB."),
     "interrupted": ("stopped", "The command was interrupted."),
     "keeper_died": ("crashed", "The process that watched over the command was killed."),
@@ -36,6 +44,7 @@ class Program:
     prompt: Callable[[Json], str] = prompts.as_text
     echo: bool = False
     preset: str | None = None  # A model, which exits with 0 whether or not it did the work.
+    stall: float = 0  # How long a preset may report nothing. With 0 there is no limit.
     locks: Sequence[int] = ()  # Open files that stay open while CMD lives, even if the runner does not.
 
 
@@ -48,6 +57,9 @@ class Turn:
         self.id: str = turn["turnId"]
         self.lease = Lease(client.call, turn, program.locks)
         self.journal = Journal(client.call, self.id)
+        self._model = (
+            Model(program.preset, program.command[0], turn, spool.folder) if program.preset else None
+        )
         self.exit_code = 0
         self.stopped_for: str | None = None
 
@@ -62,9 +74,8 @@ class Turn:
         mask = Mask([*os.environ.items(), *environment.items()])
         self.journal.open(mask)
         with commits.last_made(self.id) as artifacts, self.lease:
-            process = self.lease.process(echo=self._program.echo)
-            self._run(process, self._program.command, self._program.prompt(self._turn), environment)
-        result = self._result(process, mask, leaves_room=self._turn["kind"] == "task")
+            printed = self._run(self._program.command, self._turn, environment, mask)
+        result = self._result(*printed, mask, leaves_room=self._turn["kind"] == "task")
         if result["ending"] == "finished":
             result["artifacts"] = artifacts
         return self._deliver(result, call)
@@ -77,38 +88,69 @@ class Turn:
         return outcome
 
     def _run(
-        self, process: Process, command: Sequence[str], text: str, given: dict[str, str], where: Where = HERE
-    ) -> None:
-        process.output_watchers.append(partial(self.journal.write, "output"))
-        process.error_watchers.append(partial(self.journal.write, "errors"))
-        self.exit_code = process.run(command, text, given, self._program.timeout, where)
-        self.stopped_for = process.stopped_for
+        self,
+        command: Sequence[str],
+        turn: Json,
+        given: dict[str, str],
+        mask: Mask,
+        where: Where = HERE,
+        locks: Sequence[int] = (),
+    ) -> tuple[Capture, Capture]:
+        """Gives CMD's output and its errors."""
+        program = self._program
 
-    def _result(self, process: Process, mask: Mask, *, leaves_room: bool) -> Json:
-        """The arguments of `end_turn`."""
+        def new_process() -> Process:
+            process = self.lease.process(echo=program.echo and not self._model, locks=locks)
+            process.error_watchers.append(partial(self.journal.write, "errors"))
+            return process
+
+        if self._model:
+            meter, permissions = (
+                Meter(self._client.call, self.id),
+                Permissions(self._client, turn, self.journal, mask),
+            )
+            setting = Setting(
+                command, given, where, program.timeout, program.stall, turn, self.journal, meter, permissions
+            )
+            sitting = self._model.take_turn(setting, new_process)
+            process, output, self.exit_code = sitting.process, Capture(), sitting.exit_code
+            output.add(words := sitting.last_words())
+            if program.echo and words:
+                Echo(sys.stdout).write(words.rstrip(b"\n") + b"\n")
+        else:
+            process = new_process()
+            process.output_watchers.append(partial(self.journal.write, "output"))
+            self.exit_code = process.run(command, program.prompt(turn), given, program.timeout, where)
+            output = process.output
+        self.stopped_for = process.stopped_for
+        return output, process.errors
+
+    def _result(self, output: Capture, errors: Capture, mask: Mask, *, leaves_room: bool) -> Json:
+        """What is to be delivered."""
         if self.exit_code or self.stopped_for:
-            output = process.output.last(LAST_WORDS, mask).rstrip()
-            errors = process.errors.last(LAST_WORDS, mask).rstrip()
-            last_words = section("Its last output", [output]), section("Its last errors", [errors])
-            return self._unfinished(*self._failure(output, errors), *last_words)
-        return {
-            "turnId": self.id,
-            "ending": "finished",
-            "output": process.output.text(mask, self._spool.file(self.id, "output"), for_receipt=leaves_room),
-            "unconfirmed": bool(self._program.preset),
-        }
+            return self._unfinished(
+                *self._failure(),
+                section("Its last output", [output.last(LAST_WORDS, mask).rstrip()]),
+                section("Its last errors", [errors.last(LAST_WORDS, mask).rstrip()]),
+            )
+        text = output.text(mask, self._spool.file(self.id, "output"), for_receipt=leaves_room)
+        return self._ended("finished", text) | {"unconfirmed": bool(self._model)}
+
+    def _ended(self, ending: str, output: str) -> Json:
+        result = {"turnId": self.id, "ending": ending, "output": output}
+        return result | self._model.conclude(ending) if self._model else result
 
     def _unfinished(self, ending: str, why: str, *last_words: str) -> Json:
         note(f"claimboard: {why}")
         self.journal.add("note", why)
         if self._stopping.is_set():
             ending = "stopped"  # A supervisor may signal CMD too, and that is no crash.
-        return {"turnId": self.id, "ending": ending, "output": joined(why, *last_words)}
+        return self._ended(ending, joined(why, *last_words))
 
-    def _failure(self, output: str, errors: str) -> tuple[str, str]:
+    def _failure(self) -> tuple[str, str]:
         if reason := self.stopped_for:
             return STOPS.get(reason, ("stopped", f"The command was ended, since the server said: {reason}."))
-        if self._program.preset and presets.is_at_a_limit(output, errors):
-            return "postponed", "The model is at its usage limit."
+        if self._model and (failure := self._model.failure()):
+            return failure
         ending = "postponed" if self.exit_code == os.EX_TEMPFAIL else "crashed"
         return ending, f"The command exited with code {self.exit_code}."

@@ -67,6 +67,8 @@ class Question(Owned, table=True):
     answered_by: str | None = Field(None, foreign_key="members.id")
     answered_at: float | None = None
     answer: str | None = None
+    is_permission: bool = False  # A runner asked it, about one action of its command.
+    used: bool = False  # That action has been let through or refused on this answer.
 
 
 class Receipt(Owned, table=True):
