@@ -10,7 +10,7 @@ from fastapi.exception_handlers import http_exception_handler
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from claimboard.api import diagnosis, health, logins, mcp, metrics, rest, transfer
+from claimboard.api import attachments, diagnosis, health, logins, mcp, metrics, rest, transfer
 from claimboard.api.addresses import MCP_PATH
 from claimboard.api.calls import refused
 from claimboard.api.guard import Guard
@@ -55,6 +55,7 @@ def create_app(board: Board, temporal_address: str, examine: diagnosis.Examine) 
     app.add_middleware(PageHeaders, settings=board.settings)
     rest.add_routes(app, board)
     app.include_router(transfer.router(board))
+    app.include_router(attachments.router)
     app.include_router(oauth.router)
     app.include_router(logins.router)
     app.include_router(health.router(board, temporal_address))

@@ -12,10 +12,14 @@ from claimboard.api.calls import refused
 from claimboard.board.basics.json_values import MOST_VALUES, ValueCount
 from claimboard.board.basics.refusals import Refusal, forbidden
 from claimboard.board.basics.settings import Settings
+from claimboard.board.core import attachments
 
 MAX_BODY_BYTES = 4 * 2**20
-# Paths that take a file, which a child process reads.
-LARGER_BODIES = {"/api/v1/import": 100 * 2**20}
+# Paths that take a file, which is not parsed on the event loop.
+LARGER_BODIES = {
+    "/api/v1/import": 100 * 2**20,
+    **dict.fromkeys((attachments.ROUTE, "/tasks/attachments"), attachments.LARGEST_BYTES),
+}
 # Nothing but a name and a port, since OAuth's addresses are built from it.
 PLAIN_HOST = re.compile(r"([a-z0-9._-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?")
 

@@ -2,13 +2,15 @@
 
 import io
 import json
+import os
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bench import extremes
+from bench.attaching import download, upload
 from bench.claimboard import Agent
 from bench.client import WITH_HANDSHAKE, Refused
 from bench.hard_stories import HARD_STORIES
@@ -19,6 +21,7 @@ from bench.scene import Scene
 from bench.stages import stages
 from claimboard.api.schemas import self_contained
 from claimboard.board.catalog import OPERATIONS
+from claimboard.board.core.attachments import LARGEST_BYTES
 from tests.support.receiver import Receiver
 
 GOAL_MS = 250
@@ -46,11 +49,21 @@ class Siege(Scene):
             self.refusals[name] = max([await self._refusal(token, name, *excess) for excess in excesses])
         # An agent may not rewrite a person's task.
         body = self._body(name, extremes.at_the_limits(schema, arguments, adding=name != "update_task"))
+        return self._answer(*await self._watch(label, self._send(token, name, body)))
+
+    async def carry_the_largest_file(self) -> None:
+        content = os.urandom(LARGEST_BYTES)
+        id = (await self._watch("attach_file, the largest", upload(self, content)))["attachmentId"]
+        if await self._watch("fetch_attachment, the largest", download(self, id)) != content:
+            self.problems.append("The largest attachment came back changed.")
+        await self.call("remove_attachment, the largest", attachmentId=id)
+
+    async def _watch(self, label: str, work: Awaitable[Any]) -> Any:
         with self.probes.watching() as (lock, loop):
-            sent = await self.timings.time(label, self._send(token, name, body))
+            result = await self.timings.time(label, work)
         self.lock[label].append(lock.ms)
         self.loop[label].append(loop.ms)
-        return self._answer(*sent)
+        return result
 
     async def _refusal(self, token: str, name: str, what: str, arguments: Any) -> tuple[float, str]:
         body, started = self._body(name, arguments), time.perf_counter()
@@ -122,5 +135,7 @@ async def run(options: Options) -> AsyncIterator[Table]:
                         await play(siege)
                         for story in HARD_STORIES[door]:
                             await story(siege)
+                        if door == "REST":
+                            await siege.carry_the_largest_file()
                         await stage.board.drain_outbox()
                     yield siege.table()

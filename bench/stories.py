@@ -6,6 +6,7 @@ required argument; the `operations` section fails until it has one.
 
 import uuid
 
+from bench.attaching import upload
 from bench.code_stories import land_mend_and_revert
 from bench.product import DESCRIPTION, OUTCOME, PROGRESS, title
 from bench.scene import Scene
@@ -142,6 +143,13 @@ async def notify(scene: Scene) -> None:
     await scene.call("unsubscribe_push", endpoint=scene.receiver_url)
 
 
+async def attach_a_file(scene: Scene) -> None:
+    """The routes that carry the file are timed at its largest, in the `stalls` section."""
+    attached = await upload(scene, unique().encode())
+    await scene.call("list_attachments, a task's", taskId=BUSY)
+    await scene.call("remove_attachment", attachmentId=attached["attachmentId"])
+
+
 async def import_a_list(scene: Scene) -> None:
     await scene.call("import_tasks", text=f"- [x] {unique()}")
 
@@ -165,6 +173,7 @@ STORIES = {
         notify,
         land_mend_and_revert,
         spend_limit_and_pause,
+        attach_a_file,
         import_a_list,
     ],
 }

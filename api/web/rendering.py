@@ -18,7 +18,7 @@ from claimboard.api.web import text
 from claimboard.api.web.assets import asset
 from claimboard.api.web.session import visitor
 from claimboard.board.basics.shapes import as_time
-from claimboard.board.core import check_kinds, checks, inbox_kinds
+from claimboard.board.core import attachments, check_kinds, checks, inbox_kinds
 from claimboard.board.pages import inbox, steering
 from claimboard.board.storage.transaction import Tx
 
@@ -32,6 +32,10 @@ templates = Environment(
     lstrip_blocks=True,
 )
 templates.globals |= {"asset": asset, "INBOX_KINDS": inbox_kinds.KINDS, "CHECK_KINDS": check_kinds.KINDS}
+templates.globals |= {
+    "LARGEST_ATTACHMENT": attachments.LARGEST_BYTES,
+    "MOST_ATTACHMENTS": inbox.MOST_ATTACHMENTS,
+}
 templates.filters |= {
     "markdown": text.markdown,
     "exact": text.exact,

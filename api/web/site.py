@@ -8,6 +8,7 @@ from claimboard.api.web import (
     activity,
     agents,
     assets,
+    attachments,
     changes,
     columns,
     connect,
@@ -28,8 +29,9 @@ from claimboard.api.web import (
 from claimboard.api.web.session import SignInNeeded, send_to_sign_in
 from claimboard.board.basics.refusals import Refusal
 
-# /tasks/new must come before /tasks/{key}.
+# /tasks/new and /tasks/attachments must come before /tasks/{key}.
 PAGES = (
+    attachments,
     *(assets, live, logs, inbox, columns, task_forms, tasks, changes, agents, push),
     *(signin, consent, logins, settings, receivers, connect, steering, activity),
 )

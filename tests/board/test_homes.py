@@ -22,6 +22,7 @@ FOR_THE_PAGES = {
     *("start_login", "get_login", "decide_login"),
     *("describe_client", "approve_client", "move_task", "save_task"),
 }
+CARRYING_FILES = {"attach_file", "fetch_attachment"}
 
 
 def files_with(pattern, within=""):
@@ -52,7 +53,7 @@ def test_no_page_writes_except_by_a_call():
 def test_the_catalog_has_every_declared_call():
     declaration = r"(?m)^@(?:operation|procedure)\(.*\n(?:async )?def (\w+)"
     assert {name for text in SOURCE.values() for name in re.findall(declaration, text)} == CALLS.keys()
-    assert CALLS.keys() - OPERATIONS.keys() == FOR_THE_PAGES
+    assert CALLS.keys() - OPERATIONS.keys() == FOR_THE_PAGES | CARRYING_FILES
 
 
 def test_the_catalog_names_every_module_that_declares_one():

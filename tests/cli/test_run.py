@@ -231,6 +231,7 @@ def test_a_command_waits_while_its_lease_cannot_be_proved(shell, live, stop, cod
         answer("whoami", live.agent.whoami())
         answer("start_turn", live.agent.start_turn())
         answer("renew_turn", {"stop": None, "safeSeconds": 1})
+        answer("get_task", {"receipts": []})
         proxy.serve("/api/v1/end_turn", 502)
         wrapper = shell.start(
             live.agent, *run(f"echo $$ > pid; {gate()}; echo Done"), CLAIMBOARD_URL=proxy.url

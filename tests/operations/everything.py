@@ -3,6 +3,7 @@
 from claimboard.board.calls import long_answers
 from claimboard.board.catalog import TOOLS
 from claimboard.board.storage.tables import metadata
+from tests.support.attachments import attach
 from tests.support.landing import PretendRunner
 from tests.support.notifications import Device
 from tests.support.ports import dead_address
@@ -55,6 +56,7 @@ def fill(workspace, word):
     device = Device(f"{NOWHERE}/device/{workspace.name}").subscription
     person.subscribe_push(**device)
     person.invite_person(name=word)
+    attached = attach(workspace.board, agent, word.encode() + b"\0\xff", name=word, taskId=reviewed)
     return lease_of(claim) | {
         **dict.fromkeys(("id", "taskId", "parent", "dependsOn"), reviewed),
         **dict.fromkeys(("recipient", "member", "assignee", "reservedFor", "agentId"), helper.id),
@@ -67,6 +69,7 @@ def fill(workspace, word):
         "treeId": thread["treeId"],
         "ack": message["messageId"],
         "turnId": turn["turnId"],
+        "attachmentId": attached["attachmentId"],
         "answerId": answer.id,
         "receiverId": hook["webhookId"],
         "deliveryId": person.list_deliveries(receiverId=hook["webhookId"])["deliveries"][0]["deliveryId"],

@@ -27,6 +27,7 @@ OPEN_TO_AGENTS = {
     *("report_work", "report_verification", "clear_landing", "report_landing", "get_diff", "list_projects"),
     *("report_usage", "get_usage", "list_controls"),
     *("append_log", "get_run_log", "get_thread_log"),
+    "list_attachments",
     *("get_thread", "list_events", "read_more", "whoami"),
 }
 FOR_PEOPLE = sorted(OPERATIONS.keys() - OPEN_TO_AGENTS)

@@ -6,6 +6,7 @@ from claimboard.board.calls.operations import DECLARED, Operation
 
 MODULES = {
     "activity": ["daily", "readers", "summary"],
+    "attachments": ["operations", "uploading"],
     "authentication": [
         "credentials",
         "links",

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from claimboard.cli.refusals import Refused, refusal
 
@@ -20,6 +20,8 @@ CONNECT_SECONDS = 5
 ANSWER_SECONDS = 60  # Longer than the longest wait that an operation offers.
 STREAM_SECONDS = 900  # The server says nothing while it reads a large file or writes one.
 STREAM_TYPES = ("application/x-ndjson", "text/csv")
+LARGEST_ATTACHMENT = 10 * 2**20
+FILE_TYPES = ("application/octet-stream", "image/")
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -62,9 +64,25 @@ class Client:
     def get(self, path: str) -> Any:
         return self._request("GET", path, None)
 
+    def attach(self, name: str, content: bytes, **place: str) -> Any:
+        """`place` is a taskId or a runId, unless the token is a turn's. It is safe to repeat."""
+        if len(content) > LARGEST_ATTACHMENT:
+            raise refusal(
+                "too_large", "An attachment may have up to 10 MiB.", "Compress the file, or cut it."
+            )
+        query = urlencode({"name": name, **place}, errors="replace")
+        return self._request("POST", f"/api/v1/attachments?{query}", content, FILE_TYPES[0])
+
+    def fetch(self, attachment_id: str) -> bytes:
+        route = f"attachments/{quote(attachment_id, safe='', errors='replace')}"
+        with self.stream("GET", route, FILE_TYPES) as response:
+            return response.read()
+
     @contextmanager
-    def stream(self, method: str, route: str, **options: Any) -> Iterator["httpx2.Response"]:
-        """An import's or export's answer, to be read as it comes."""
+    def stream(
+        self, method: str, route: str, types: tuple[str, ...] = STREAM_TYPES, **options: Any
+    ) -> Iterator["httpx2.Response"]:
+        """An answer that is a file, to be read as it comes."""
         import httpx2
 
         timeout = httpx2.Timeout(STREAM_SECONDS, connect=CONNECT_SECONDS)
@@ -74,12 +92,14 @@ class Client:
         ):
             if not response.is_success:
                 self._answer(response.status_code, response.read())
-            if not response.headers.get("content-type", "").startswith(STREAM_TYPES):
+            if not response.headers.get("content-type", "").startswith(types):
                 raise self._unreachable("the answer is not from Claimboard")
             yield response
 
-    def _request(self, method: str, path: str, body: bytes | None) -> Any:
-        headers = {"Content-Type": "application/json"} if body else {}
+    def _request(
+        self, method: str, path: str, body: bytes | None, media_type: str = "application/json"
+    ) -> Any:
+        headers = {"Content-Type": media_type} if body else {}
         send = self._send_locally if self._is_local else self._send
         return self._answer(*send(method, path, body, headers))
 

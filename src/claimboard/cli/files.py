@@ -21,6 +21,15 @@ def state_dir(*parts: str) -> Path:
     return folder
 
 
+def own_folders() -> list[Path]:
+    """Where the logins, the runners' state and a server's data are."""
+    from platformdirs import user_data_path
+
+    named = os.environ.get("CLAIMBOARD_DATA_DIR")
+    usual = [config_dir(), state_dir().parent, user_data_path("claimboard")]
+    return [*usual, Path(named).expanduser()] if named else usual
+
+
 def write_private(path: Path, content: str | bytes) -> None:
     """Replaces a file in one step with one that only this user can read. A link to it stays a link."""
     from tempfile import NamedTemporaryFile

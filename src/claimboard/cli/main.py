@@ -18,6 +18,7 @@ CONTENTS = {
         "doctor": ["doctor"],
     },
     "Tasks": {"tasks": ["add", "list", "search", "board", "show", "edit", "comment"]},
+    "Files on tasks": {"attachments": ["attach", "attachments", "fetch", "detach"]},
     "The claim loop": {"claims": ["work", "claim", "progress", "ask", "complete", "release"]},
     "The Inbox": {"inbox": ["inbox", "answer", "review", "dismiss"]},
     "Changes to a repository": {"changes": ["diff", "land", "revert", "projects"]},

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from claimboard.cli.client import Client
@@ -10,6 +11,7 @@ from claimboard.cli.refusals import Refused
 
 PASSING = ("unreachable", "unavailable", "rate_limited")
 FIRST_PAUSE, LONGEST_PAUSE = 0.1, 2.0
+UPLOAD_SECONDS = 20
 
 
 class Patient:
@@ -20,10 +22,17 @@ class Patient:
         self._client, self._give_up, self._seconds = client, give_up or threading.Event(), seconds
 
     def call(self, operation: str, /, **arguments: Any) -> Any:
-        pause, deadline = FIRST_PAUSE, time.monotonic() + self._seconds
+        return self._repeat(lambda: self._client.call(operation, **arguments), self._seconds)
+
+    def attach(self, name: str, content: bytes, **place: str) -> Any:
+        """Gives up soon, since a proxy that takes no large body looks like a server that is away."""
+        return self._repeat(lambda: self._client.attach(name, content, **place), UPLOAD_SECONDS)
+
+    def _repeat(self, request: Callable[[], Any], seconds: float) -> Any:
+        pause, deadline = FIRST_PAUSE, time.monotonic() + seconds
         while True:
             try:
-                return self._client.call(operation, **arguments)
+                return request()
             except Refused as refused:
                 if refused.code not in PASSING or time.monotonic() > deadline:
                     raise

@@ -45,6 +45,13 @@ def comment(said: Json) -> str:
     return item(said["byName"], said["text"])
 
 
+def attachments(attached: list[Json]) -> str:
+    heading = "Attachments, which `claimboard fetch ID -o FILE` gets"
+    return section(
+        heading, (item(each["attachmentId"], f"{each['name']}, by {each['byName']}") for each in attached)
+    )
+
+
 def run(past: Json) -> str:
     facts = f"Attempt {past['attempt']} by {past['agentName']}, {past['state']}"
     facts += f", {past['usage']['cost']}" if past["usage"] else ""
@@ -130,6 +137,7 @@ def briefing(claim: Json) -> str:
         section("Answers", map(question, claim["answers"])),
         checks(task),
         section("Comments", map(comment, claim["comments"])),
+        attachments(claim["attachments"]),
         section("What it depends on", map(dependency, claim["dependencies"])),
         section("This run's last note", [claim["lastNote"]]),
         section("Earlier runs", map(run, claim["earlierRuns"])),

@@ -9,6 +9,7 @@ from claimboard.board.transfer.exporting.writing import write_export
 from claimboard.board.transfer.importing import staging
 from claimboard.board.transfer.importing.files import FileOptions, plan_import
 from claimboard.cli.client import Refused
+from tests.support.attachments import PNG, attach
 from tests.support.landing import PretendRunner
 
 
@@ -65,6 +66,7 @@ def busy(board, workspace, person, agent, rival):
     person.record_decision(text="Use tabs", reason="Taste", taskId="T-1")
     lease = builder.claim(person.add("Reviewed", needsReview=True, project="p"))
     builder.report_usage(**lease, costUsd=1)
+    attach(board, builder, PNG, name="shot.png", taskId="T-4")
     receipt = builder.complete_task(**lease, outcome="Drafted", nextStep="Publish", learnings=["Go slowly"])
     person.review_task(id="T-4", receiptId=receipt["receiptId"], decision="accept")
     held = agent.claim(person.add("Asked", checks=[{"kind": "text", "contains": "ok"}]))

@@ -93,6 +93,8 @@ def made_up(column, default, rows):
 
 def snapshot(workspace):
     found = contents(workspace.board, workspace.id)
+    for part in found["attachment_parts"]:
+        part["content"] = part["content"].hex()
     return {table: found[table] for table in TABLES}
 
 
@@ -133,7 +135,7 @@ def expected_of(source, before, after):
             )
     rows["events"] = [*before["events"], *rows["events"], after["events"][-1]]
     # These are numbered afresh, in the same order.
-    for table in ("comments", "messages", "usage_entries", "events"):
+    for table in ("comments", "messages", "usage_entries", "attachment_parts", "events"):
         rows[table] = [old | {"id": new["id"]} for old, new in zip(rows[table], after[table], strict=True)]
     # The order of search entries means nothing, and neither does a count of none.
     entry_ids = {entry["subject_id"]: entry["id"] for entry in after["search_entries"]}

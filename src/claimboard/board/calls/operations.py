@@ -23,7 +23,7 @@ class Operation:
     description: str
     who: Who
     is_tool: bool
-    is_public: bool  # Otherwise only the web pages call it.
+    is_public: bool  # Otherwise only the web pages, or a route that carries a file, call it.
     writes: bool
     reaches_outside: bool  # A tool that has the server fetch an address which the model may choose.
     own_rate: (
@@ -37,7 +37,7 @@ class Operation:
 
 @dataclass(frozen=True)
 class Procedure:
-    """A call of the web pages that is not one transaction in the caller's workspace, such as signing in."""
+    """A call that is not one transaction in the caller's workspace, such as signing in or an upload."""
 
     name: str
     who: Who

@@ -9,6 +9,8 @@ EVENT_TYPES = {
     "task.commented": "Somebody commented on a task.",
     "task.reviewed": "A person accepted a task, sent it back, put it off or dropped it.",
     "tasks.imported": "A batch of tasks was imported. They have no task.created of their own.",
+    "attachment.added": "A file was attached to a task.",
+    "attachment.removed": "A person removed an attachment.",
     "decision.recorded": "A decision was recorded.",
     "run.started": "An agent claimed a task.",
     "run.resumed": "An agent took up its run with a new lease token.",

@@ -6,7 +6,8 @@ from typing import Any
 
 from claimboard.board.basics.shapes import Id, Output, Page, bad_cursor, characters_in
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import comments, events, ledger, readiness, tasks, works
+from claimboard.board.core import attachments, comments, events, ledger, readiness, tasks, works
+from claimboard.board.core.attachments import AttachmentView
 from claimboard.board.core.comments import CommentView
 from claimboard.board.core.events import EventView
 from claimboard.board.core.tasks import Stub, TaskView
@@ -25,10 +26,11 @@ LISTS = {
     "receipts": ("receipts", "task_id", "id"),
     "approvals": ("approvals", "task_id", "id"),
     "comments": ("comments", "task_id", "id"),
+    "attachments": ("attachments", "task_id", "id"),
     "history": ("events", "task_id", "id"),
     "subtasks": ("tasks", "parent_id", "number"),
 }
-TEXT_IDS = ("questions", "receipts", "approvals")
+TEXT_IDS = ("questions", "receipts", "approvals", "attachments")
 
 
 class GetTask(Page):
@@ -47,6 +49,7 @@ class TaskRecord(Output):
     receipts: list[ReceiptView]
     approvals: list[ApprovalView]
     comments: list[CommentView]
+    attachments: list[AttachmentView]
     history: list[EventView]
     subtasks: list[Stub]
     next_cursor: str | None
@@ -84,6 +87,7 @@ def get_task(tx: Tx, args: GetTask) -> TaskRecord:
         receipts=[receipts.view(tx, receipt) for receipt in rows["receipts"]],
         approvals=[approvals.view(tx, task, approval) for approval in rows["approvals"]],
         comments=[comments.view(tx, comment) for comment in rows["comments"]],
+        attachments=[attachments.view(tx, attachment) for attachment in rows["attachments"]],
         history=[events.view(tx, event) for event in rows["history"]],
         subtasks=[tasks.stub(subtask) for subtask in rows["subtasks"]],
         next_cursor=",".join(onward) or None,

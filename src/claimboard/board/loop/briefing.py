@@ -3,7 +3,8 @@
 import json
 
 from claimboard.board.basics.shapes import Output, Time, excerpt
-from claimboard.board.core import changes, comments, controls, ledger, notes, tasks, works
+from claimboard.board.core import attachments, changes, comments, controls, ledger, notes, tasks, works
+from claimboard.board.core.attachments import AttachmentView
 from claimboard.board.core.comments import CommentView
 from claimboard.board.core.notes import NoteView
 from claimboard.board.core.tasks import TaskView
@@ -15,6 +16,7 @@ from claimboard.board.storage.tables.claims import Run
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
+MOST_ATTACHMENTS = 10
 MOST_RUNS = 5
 MOST_RECEIPTS = 3
 MOST_NOTES = 20
@@ -101,6 +103,7 @@ class Claim(Output):
     earlier_runs: list[RunView]
     earlier_receipts: list[ReceiptView]
     comments: list[CommentView]
+    attachments: list[AttachmentView] = []
     decisions: list[NoteView]
     learnings: list[NoteView]
 
@@ -149,6 +152,7 @@ def of(tx: Tx, task: Task, run: Run, token: str) -> Claim:
             _without_logs(receipts.view(tx, receipt)) for receipt in reversed(earlier_receipts)
         ],
         comments=[comments.view(tx, comment) for comment in latest_comments],
+        attachments=attachments.latest(tx, task.id, MOST_ATTACHMENTS),
         decisions=notes.related(tx, task, dependency_ids, "decision"),
         learnings=notes.related(tx, task, dependency_ids, "learning"),
         hint=f"{_what_to_do(task, run, approval, lapsed_step)} Call report_progress at least every {renew_every:g} s, "

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from claimboard.board.core import inbox, tasks
+from claimboard.board.core import attachments, inbox, tasks
+from claimboard.board.core.attachments import AttachmentView
 from claimboard.board.core.inbox import IS_PUT_OFF, IS_SHOWN
 from claimboard.board.core.inbox_kinds import DECISIONS, KINDS, settled_by
 from claimboard.board.core.tasks import TaskView
@@ -13,6 +14,7 @@ from claimboard.board.loop.approvals import ApprovalView
 from claimboard.board.loop.briefing import RunView, run_view
 from claimboard.board.loop.inbox_listing import GetInbox, Inbox, ItemView
 from claimboard.board.loop.questions import QuestionView
+from claimboard.board.loop.receipts import ReceiptView
 from claimboard.board.pages import code
 from claimboard.board.storage.tables.claims import InboxItem
 from claimboard.board.storage.tables.tasks import Task
@@ -20,6 +22,7 @@ from claimboard.board.storage.transaction import Tx
 
 MOST_COUNTED = 100
 MOST_RUNS = 5
+MOST_ATTACHMENTS = 20
 
 
 @dataclass
@@ -31,6 +34,7 @@ class OpenItem:
     spent: dict[str, str]  # For a notice of a spent budget: its treeId, and the agentId that was stopped.
     reply: ThreadView | None  # For a notice of a reply.
     others: list[InboxItem] = field(default_factory=list)  # What else on its task waits for a decision.
+    attached: list[AttachmentView] = field(default_factory=list)
     # For work under review, what led up to it.
     questions: list[QuestionView] = field(default_factory=list)
     approval: ApprovalView | None = None
@@ -78,10 +82,18 @@ def _open(tx: Tx, item: InboxItem) -> OpenItem:
     task = tx.get(Task, item.task_id)
     opened = OpenItem(view, tasks.view(tx, task), task.rework_note, latest_runs(tx, task), spent, reply)
     opened.others = [other for other in decisions_on(tx, task) if other.id != item.id]
+    opened.attached = _attached(tx, task, view.receipt, opened.runs)
     if KINDS[item.kind].settled_by == "review_task":
         opened.questions, opened.approval = _questions_to_read(tx, task), _latest_approval(tx, task)
         opened.standing, opened.accepting = code.standing(tx, task), code.accepting(tx, task, item)
     return opened
+
+
+def _attached(tx: Tx, task: Task, receipt: ReceiptView | None, runs: list[RunView]) -> list[AttachmentView]:
+    """An earlier run's screenshot would pass for one of the work that is under review."""
+    run_id = receipt.run_id if receipt else runs[0].run_id if runs else None
+    latest = attachments.latest(tx, task.id, MOST_ATTACHMENTS + 1)
+    return [each for each in latest if each.run_id in (None, run_id)]
 
 
 def _questions_to_read(tx: Tx, task: Task) -> list[QuestionView]:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from claimboard.board.basics.shapes import Page
-from claimboard.board.core import events, ledger, readiness, tasks
+from claimboard.board.core import attachments, events, ledger, readiness, tasks
+from claimboard.board.core.attachments import AttachmentView
 from claimboard.board.core.events import EventView
 from claimboard.board.core.readiness import Blocker
 from claimboard.board.core.tasks import CARD_COLUMNS, Card, Stub, TaskView
@@ -39,6 +40,7 @@ class TaskPage:
     log: logs.Shown | None  # The newest run's.
     timeline: list[EventView]  # Oldest first.
     receipts: dict[int, ReceiptView]  # By the event that left each.
+    attached: list[AttachmentView]
     earlier: str | None
     imported_by: (
         str | None
@@ -86,6 +88,7 @@ def read(tx: Tx, key: str, page: Page) -> TaskPage:
             for event in timeline
             if event.type in ("run.completed", "receipt.late")
         },
+        attached=attachments.latest(tx, task.id, inbox.MOST_ATTACHMENTS + 1),
         earlier=earlier,
         imported_by=None if earlier or was_created else tx.name_of(task.created_by),
     )

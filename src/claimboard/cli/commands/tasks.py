@@ -146,6 +146,7 @@ def show(id: str, as_json: bool) -> None:
         section("Receipts", map(prose.receipt, record["receipts"])),
         section("Approvals", map(prose.approval, record["approvals"])),
         section("Comments", map(prose.comment, record["comments"])),
+        prose.attachments(record["attachments"]),
     )
     if cursor := record["nextCursor"]:
         text += f"\n\nOlder entries: claimboard call get_task id={task['key']} cursor={cursor}"

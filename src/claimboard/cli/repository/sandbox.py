@@ -7,9 +7,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from platformdirs import user_data_path
-
-from claimboard.cli.files import config_dir, state_dir
+from claimboard.cli.files import config_dir, own_folders, state_dir
 from claimboard.cli.repository.git import Git
 from claimboard.cli.repository.trees import Tree, git_home, global_settings
 from claimboard.cli.runner.process import Where
@@ -31,8 +29,7 @@ def where(tree: Tree) -> Where:
         return Where(tree.path)
     state_dir()  # A folder that is made later could not be hidden.
     config_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
-    hidden = [config_dir(), state_dir().parent, user_data_path("claimboard"), tree.home.parent]
-    hidden += [Path(named).expanduser()] if (named := os.environ.get("CLAIMBOARD_DATA_DIR")) else []
+    hidden = [*own_folders(), tree.home.parent]
     read_only = [tree.clone.folder, git_home(), *global_settings(), *_checkout(tree)]
     if (link := tree.clone.checkout.root / ".git").is_file():  # Its repository is kept elsewhere.
         read_only.append(Path(Git(link.parent)("rev-parse", "--path-format=absolute", "--git-common-dir")))

@@ -13,7 +13,7 @@ from claimboard.cli.client import Client
 from claimboard.cli.output import note
 from claimboard.cli.prose import Json, joined, section
 from claimboard.cli.refusals import Exit, Refused, refusal
-from claimboard.cli.repository import keeping, sandbox, scripts, starting
+from claimboard.cli.repository import attachable, keeping, sandbox, scripts, starting
 from claimboard.cli.repository.config import Config
 from claimboard.cli.repository.git import GitError
 from claimboard.cli.repository.keeping import Began
@@ -62,6 +62,7 @@ class TurnInTree(Turn):
             else:
                 result = self._work(tree, about)
                 result = self._keep(tree, result)
+                self._attach(attachable.files_of(tree), Mask(scripts.secrets(tree)))
         return self._deliver(result, call)
 
     def _prepare(self, lent: ExitStack, call: Callable[..., Any]) -> tuple[Tree, Json]:

@@ -54,6 +54,13 @@ class Mask:
 
     def hide(self, text: bytes, start: int = 0, end: int | None = None) -> str:
         """Gives `text[start:end]`. A secret that either end cuts through is hidden as well."""
+        return self.hide_in_bytes(text, start, end).decode(errors="replace")
+
+    def finds_a_value(self, content: bytes) -> bool:
+        """Whether one of the variables' own secrets is in there."""
+        return any(value in content for value in self._values)
+
+    def hide_in_bytes(self, text: bytes, start: int = 0, end: int | None = None) -> bytes:
         end = len(text) if end is None else end
         parts: list[bytes] = []
         at = start
@@ -62,7 +69,7 @@ class Mask:
                 if first >= at or not parts:
                     parts += [text[at:first], HIDDEN]
                 at = last
-        return b"".join([*parts, text[at:end]]).decode(errors="replace")
+        return b"".join([*parts, text[at:end]])
 
     def hide_within_lines(self, patch: bytes) -> bytes:
         """Keeps every line and its sign. Of a secret that spans lines, only what looks like a key is hidden."""

@@ -10,8 +10,9 @@ from typing import Any
 
 from claimboard.cli.client import Client
 from claimboard.cli.output import note, one_line
+from claimboard.cli.patience import Patient
 from claimboard.cli.prose import Json, joined, section
-from claimboard.cli.runner import commits, prompts
+from claimboard.cli.runner import attaching, commits, prompts
 from claimboard.cli.runner.capture import Capture
 from claimboard.cli.runner.echo import Echo
 from claimboard.cli.runner.journal import Journal
@@ -73,12 +74,22 @@ class Turn:
         environment = prompts.environment(self._turn, self._client.url, self._client.token)
         mask = Mask([*os.environ.items(), *environment.items()])
         self.journal.open(mask)
-        with commits.last_made(self.id) as artifacts, self.lease:
-            printed = self._run(self._program.command, self._turn, environment, mask)
-        result = self._result(*printed, mask, leaves_room=self._turn["kind"] == "task")
-        if result["ending"] == "finished":
-            result["artifacts"] = artifacts
+        with self.lease:
+            with commits.last_made(self.id) as artifacts:
+                printed = self._run(self._program.command, self._turn, environment, mask)
+            result = self._result(*printed, mask, leaves_room=self._turn["kind"] == "task")
+            if result["ending"] == "finished":
+                result["artifacts"] = artifacts
+            self._spool.keep(result)
+            self._attach(attaching.own_folder(), mask)
         return self._deliver(result, call)
+
+    def _attach(self, source: attaching.Source, mask: Mask) -> None:
+        """It waits for a server that is away, so the result must be on disk by now."""
+        if claim := self._turn["claim"]:
+            attaching.attach_named_files(
+                Patient(self._client, self._stopping), claim, source, mask, self.journal
+            )
 
     def _deliver(self, result: Json, call: Callable[..., Any]) -> str:
         """The log goes first, so that whoever follows it has read it all when the turn ends."""

@@ -2,18 +2,21 @@
 
 import json
 import re
+from base64 import b64encode
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, JsonValue, create_model
 from pydantic.alias_generators import to_camel
-from sqlalchemy import BigInteger, Table, literal_column, select
+from sqlalchemy import BigInteger, Table, literal_column, select, text
 from sqlmodel import SQLModel
 
 from claimboard.board.basics.shapes import Input, StoredMoment, as_time
+from claimboard.board.core.attachments import FileName
 from claimboard.board.core.tasks import PRIORITIES, Priority
 from claimboard.board.storage.tables import metadata
+from claimboard.board.storage.tables.attachments import IS_ATTACHED
 from claimboard.board.storage.tables.columns import is_secret
 from claimboard.board.storage.tables.tasks import SOURCE_URL, Status
 
@@ -31,6 +34,8 @@ EXPORTED = (
     "questions",
     "receipts",
     "approvals",
+    "attachments",
+    "attachment_parts",
     "inbox_items",
     "projects",
     "project_runners",
@@ -99,6 +104,11 @@ LOCAL = {
 DERIVED = {"dependencies.on_own_subtask", "notes.by_person"}
 # No runner's turn travels, so the mail that one was working on is left for the next runner.
 _EXPRESSIONS = {"messages.state": "CASE WHEN turn_id IS NULL THEN state ELSE 'retry' END"}
+# A file that is half written or half deleted stays behind.
+_CONDITIONS = {
+    "attachments": IS_ATTACHED,
+    "attachment_parts": f"EXISTS (SELECT 1 FROM attachments a WHERE a.id = attachment_id AND {IS_ATTACHED})",
+}
 
 _JSON_TYPES: dict[str, Any] = {
     "changes.paths": list[str],
@@ -111,6 +121,9 @@ _JSON_TYPES: dict[str, Any] = {
     "tasks.labels": list[str],
 }
 _TYPES: dict[str, Any] = {
+    "attachments.task_id": str,
+    "attachments.name": FileName,
+    "attachment_parts.content": str,  # In base64, until its batch is applied.
     "tasks.status": Status,
     "tasks.source_url": Annotated[str, Field(pattern=re.compile(SOURCE_URL))] | None,
     "tasks.priority": Annotated[Priority, AfterValidator(PRIORITIES.index)],
@@ -149,7 +162,8 @@ class Layout:
             for column in (columns[name] for name in self.columns)
         )
         owner = columns["workspace_id" if "workspace_id" in columns else "id"]
-        return select(*selected).where(owner == workspace_id).order_by(*self.table.primary_key.columns)
+        wanted = owner == workspace_id, text(_CONDITIONS.get(self.table.name, "TRUE"))
+        return select(*selected).where(*wanted).order_by(*self.table.primary_key.columns)
 
     def to_fields(self, row: Any) -> dict[str, Any]:
         """A row of `columns`, as its line shows it. Nulls are left out."""
@@ -173,6 +187,8 @@ class Layout:
         def show(name: str) -> Any:
             if (qualified := f"{self.table.name}.{name}") in _JSON_TYPES:
                 return json.loads
+            if qualified == "attachment_parts.content":
+                return lambda content: b64encode(content).decode()
             if qualified == "tasks.priority":
                 return PRIORITIES.__getitem__
             return as_time if _TIME.fullmatch(name) else lambda value: value

@@ -1,6 +1,7 @@
 """Writes the batches of a plan to the board. Each leaves the board consistent."""
 
 import json
+from base64 import b64decode
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
@@ -175,6 +176,8 @@ def _add_rows(tx: Tx, outcome: Outcome, table: str, items: list[dict[str, Any]])
     else:
         if table == "agent_profiles":  # An agent that was here already may have one, which gives way.
             tx.run("DELETE FROM agent_profiles WHERE id IN :ids", ids=[profile["id"] for profile in items])
+        if table == "attachment_parts":
+            items = [part | {"content": b64decode(part["content"])} for part in items]
         tx.insert_many(RECORD[table].model, items)
 
 

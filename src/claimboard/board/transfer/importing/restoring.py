@@ -24,7 +24,7 @@ from claimboard.board.storage.tables.members import Member, Workspace
 from claimboard.board.storage.transaction import Caller, Tx
 from claimboard.board.timers.timelines import TIMELINES
 from claimboard.board.transfer.exporting.layout import RECORD, VERSION
-from claimboard.board.transfer.importing import batches
+from claimboard.board.transfer.importing import attached, batches
 from claimboard.board.transfer.importing.drafts import BadFile
 from claimboard.board.transfer.importing.plans import Finding, Options, Plan, Report, batched
 from claimboard.board.transfer.importing.readers.records import Record, parse_json
@@ -44,6 +44,8 @@ def plan_restore(store: Store, caller: Caller, text: str, options: Options) -> P
     if options.project:
         raise invalid("project", "does not apply to the export of a whole workspace", "Leave it out.")
     rows = _read(text)
+    if name := attached.first_damaged(rows["attachments"], rows["attachment_parts"]):
+        raise BadFile(f"The attachment {name!r} is damaged.", _EXPORT_AGAIN)
     with store.transaction(caller, write=False) as tx:
         batches.require_empty(tx)
         present = tx.all("SELECT * FROM members WHERE workspace_id = :workspace AND removed_at IS NULL")

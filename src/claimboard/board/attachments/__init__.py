@@ -1,0 +1,1 @@
+"""Files on tasks: putting them there, reading them, and removing them."""
