@@ -2,8 +2,9 @@ import random
 
 import pytest
 
-from claimboard.board.core import words
+from claimboard.board.core import indexing, words
 from claimboard.board.finding import search_walks
+from claimboard.board.planning import editing
 from tests.support.workspace import Workspace
 
 
@@ -193,3 +194,50 @@ def test_no_page_loses_a_task_that_was_indexed_out_of_turn(workspace, person, mo
         page = person.search(query="alpha", limit=3, cursor=cursor)
         shown, cursor = shown + [card["key"] for card in page["tasks"]], page["nextCursor"]
     assert (sorted(shown), cursor) == (keys, None)
+
+
+def long_text(letter):
+    return " ".join(f"{letter}{number:08}" for number in range(7000))
+
+
+def test_long_texts_are_found_by_every_word_and_in_order_once_their_call_is_answered(person):
+    tasks = [{"title": "Alpha", "description": text} for text in (long_text("a"), "", long_text("b"))]
+    person.create_tasks(tasks=tasks)
+    person.record_decision(text="Beta", reason=long_text("c"))
+    assert found(person, query="alpha") == ["T-3", "T-2", "T-1"]
+    assert found(person, query="alpha a00000000 a00006999") == ["T-1"]
+    assert len(person.search(query="beta c00006999")["decisions"]) == 1
+
+    person.update_task(id="T-1", description=long_text("d"))
+    person.update_task(id="T-3", description="Short")
+    assert found(person, query="alpha d00000000 d00006999") == ["T-1"]
+    assert found(person, query="short") == ["T-3"]
+    assert found(person, query="a0000") == found(person, query="b0000") == []
+
+
+def test_a_long_text_is_indexed_in_short_steps_that_hold_nothing_else_up(board, workspace, person, agent):
+    def step(rule):
+        """Gives the rule's result and how many rows it wrote, those of SQLite's full-text index among them."""
+        count = "SELECT total_changes()" if board.database.file else "SELECT 0"
+        with board.transaction(person.caller) as tx:
+            before, result, tx.sequel = tx.value(count), rule(tx), None
+            tx.run("SAVEPOINT flushed")
+            return result, tx.value(count) - before
+
+    keys = [person.add("Alphabets", description=long_text(letter)) for letter in "abcd"]
+    for key in keys:
+        edit = editing.UpdateTask(id=key, description=long_text("e"))
+        assert step(lambda tx, edit=edit: editing.update_task(tx, edit))[1] < 1000
+    assert agent.claim()
+    more = True
+    while more:
+        assert found(person, query="alpha") == keys[::-1]
+        more, rows = step(indexing.catch_up)
+        assert rows < 4 * words.PAGES_PER_MERGE
+    assert found(person, query="e00006999") == keys[::-1]
+    if board.database.file:
+        workspace.apply(
+            lambda tx: tx.run("INSERT INTO search_index (search_index, rank) VALUES ('integrity-check', 1)")
+        )
+        [setting] = workspace.rows("SELECT v FROM search_index_config WHERE k = 'automerge'")
+        assert setting.v == words.FTS5_AUTOMERGE

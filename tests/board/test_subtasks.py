@@ -237,5 +237,8 @@ def test_a_change_that_was_cut_off_hands_out_nothing_and_is_finished(board, work
         agent.start_task()
     with refused("blocked"):
         agent.start_task(id=min(parts))
-    asyncio.run(indexing.finish_stranded(board))
+    stranded = indexing.Stranded(board)
+    asyncio.run(stranded.finish())
+    assert ready(workspace) == parts  # For all that it knows, the call is still at work.
+    asyncio.run(stranded.finish())
     assert ready(workspace) == set()

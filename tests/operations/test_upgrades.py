@@ -73,7 +73,7 @@ def test_an_upgrade_leaves_the_summaries_as_this_release_would_write_them(file, 
             migrated = summaries()
             for task in tx.all("SELECT * FROM tasks"):
                 tx.enter(task.workspace_id, tx.now)
-                indexing.index(tx, task)
+                indexing.STEPS["fields"](tx, indexing.Job("fields", task.id))
             assert all(migrated)
             assert migrated == summaries()
 

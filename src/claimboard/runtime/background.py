@@ -44,7 +44,7 @@ async def _serve_behind(board: Board, *, with_worker: bool) -> None:
         if sweep_seconds:
             duties.create_task(_repeat("sweeper", lambda: sweeper.settle_overdue(board), sweep_seconds))
         duties.create_task(_repeat("pruner", lambda: _prune(board), PRUNE_SECONDS))
-        duties.create_task(_repeat("indexer", lambda: indexing.finish_stranded(board), INDEXER_SECONDS))
+        duties.create_task(_repeat("indexer", indexing.Stranded(board).finish, INDEXER_SECONDS))
         temporal = await connection.connect(board.settings)
         duties.create_task(_repeat("relay", lambda: relay_once(board, temporal), RETRY_SECONDS))
         if sweep_seconds:

@@ -194,7 +194,7 @@ def test_work_goes_on_in_a_restored_workspace(board, workspace, busy, files):
     assert [task["key"] for task in copy.person.search(query="child")["tasks"]] == ["T-2"]
     assert copy.member("agent", "builder").start_task(id="T-4")["approval"]["step"] == "Publish"
     started = copy.rows("SELECT * FROM outbox WHERE workspace_id = :workspace AND step = 'restart'")
-    assert [entry.kind for entry in started] == ["claim", "claim", "thread", "thread"]
+    assert sorted(entry.kind for entry in started) == ["claim", "claim", "thread", "thread"]
     turn = copy.rival.next_turn(runnerId="next", running=[], waitSeconds=0)["turn"]
     assert turn["messages"][0]["text"] == "Plan it"
     assert copy.person.add() == "T-8"

@@ -74,8 +74,7 @@ def move(tx: Tx, task: Task, cause: Cause, *, timed: bool = False, **changes: An
     if status in ("backlog", "todo"):
         changes["assignee_id"] = None
     tx.update_guarded(Task, task, status=status, moved_at=tx.now, **changes)
-    tasks.count(tx, task.project, before, -1)
-    tasks.count(tx, task.project, status, 1)
+    tasks.count(tx, (task.project, before, -1), (task.project, status, 1))
     if status == "done":
         _count_as_finished(tx)
     if json.loads(task.labels):

@@ -5,7 +5,7 @@ from typing import Literal
 from claimboard.board.basics.refusals import invalid
 from claimboard.board.basics.shapes import Id, Name, Output, Time, Words, Write
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import events, tasks, words
+from claimboard.board.core import events, indexing, tasks
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.ids import new_id
 from claimboard.board.storage.tables.tasks import Note, Task
@@ -112,6 +112,6 @@ def record_decision(tx: Tx, args: RecordDecision) -> Recorded:
             "project", f"{tasks.key(task)} is in the project {task.project!r}", "Pass only one of them."
         )
     note = add(tx, "decision", args.text, task, args.project or (task.project if task else None), args.reason)
-    words.index(tx, note.id, f"{args.text} {args.reason or ''}")
+    indexing.of_decisions(tx, note.id)
     events.log(tx, "decision.recorded", note.task_id, decision_id=note.id, text=args.text)
     return Recorded(decision_id=note.id)

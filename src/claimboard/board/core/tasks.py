@@ -77,14 +77,16 @@ def _not_found(reference: str, field: str) -> Refusal:
     return refusal
 
 
-def count(tx: Tx, project: str | None, status: str, change: int) -> None:
-    tx.run(
+def count(tx: Tx, *changes: tuple[str | None, str, int]) -> None:
+    """Each is a project, a status, and how many tasks that pair has gained."""
+    tx.run_many(
         """INSERT INTO task_counts (workspace_id, project, status, total)
            VALUES (:workspace, :project, :status, :change)
            ON CONFLICT (workspace_id, project, status) DO UPDATE SET total = task_counts.total + excluded.total""",
-        project=project or "",
-        status=status,
-        change=change,
+        [
+            {"project": project or "", "status": status, "change": change}
+            for project, status, change in changes
+        ],
     )
 
 

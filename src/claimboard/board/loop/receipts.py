@@ -81,7 +81,11 @@ def _scrub(value: Any, depth: int = 0) -> Any:
 def _refuse_too_much(receipt: dict[str, Any]) -> None:
     proof = {field.alias for field in AsHolder.model_fields.values()}
     fields = [value for name, value in receipt.items() if value and name not in proof]
-    size = sum(len(_as_text(part)) or 1 for value in fields for part in _one_or_many(value))
+    parts = [part for value in fields for part in _one_or_many(value)]
+    others = [part for part in parts if not isinstance(part, str)]
+    size = sum(len(part) or 1 for part in parts if isinstance(part, str))
+    if others:  # Encoded together, which is far quicker. Each then brings two characters of the list's.
+        size += len(_as_json(others)) - 2 * len(others)
     if size > MAX_TEXT:
         raise Refusal(
             "too_large",

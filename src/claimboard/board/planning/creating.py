@@ -119,8 +119,8 @@ def create_tasks(tx: Tx, args: CreateTasks) -> Created:
 def insert(tx: Tx, rows: list[dict[str, Any]]) -> None:
     """Adds tasks, and counts them."""
     tx.insert_many(Task, rows)
-    for (project, status), total in Counter((row["project"], row["status"]) for row in rows).items():
-        tasks.count(tx, project, status, total)
+    totals = Counter((row["project"], row["status"]) for row in rows)
+    tasks.count(tx, *((project, status, total) for (project, status), total in totals.items()))
 
 
 def columns(tx: Tx, fields: dict[str, Any], within: str = "") -> dict[str, Any]:

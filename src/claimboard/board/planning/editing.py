@@ -111,8 +111,7 @@ def _edit(tx: Tx, task: Task, wanted: Fields) -> None:
 
 def _write(tx: Tx, task: Task, before: Fields, changes: Fields) -> None:
     if "project" in changes:
-        tasks.count(tx, task.project, task.status, -1)
-        tasks.count(tx, changes["project"], task.status, 1)
+        tasks.count(tx, (task.project, task.status, -1), (changes["project"], task.status, 1))
     if columns := {name: value for name, value in changes.items() if name not in LINKS}:
         tx.update(Task, task, **columns)
     if "needs_review" in changes and task.status == "verifying":

@@ -88,7 +88,7 @@ class Database:
         without a race, and there is no order of locks to get wrong. Readers see one snapshot and never wait.
         """
         if self.dialect == "sqlite":
-            if write and self._wal_is_full():
+            if write and self.wal_is_full():
                 self._checkpoint(sql)
             sql.run("BEGIN IMMEDIATE" if write else "BEGIN")
             return time.time()
@@ -102,10 +102,10 @@ class Database:
             sql.run("SELECT 1 FROM workspaces WHERE id = :id FOR NO KEY UPDATE", id=workspace_id)
         return float(sql.value(POSTGRESQL_CLOCK))
 
-    def _wal_is_full(self) -> bool:
+    def wal_is_full(self) -> bool:
         """The first write after a checkpoint cuts the file back to WAL_BYTES."""
         with suppress(FileNotFoundError):
-            return self._wal.stat().st_size > WAL_BYTES
+            return self.file is not None and self._wal.stat().st_size > WAL_BYTES
         return False
 
     def _checkpoint(self, sql: Sql) -> None:

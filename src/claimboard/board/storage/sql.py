@@ -28,13 +28,13 @@ def _for_driver(statement: str, dialect: Dialect) -> str:
 
 
 @cache
-def _insertion(table: type[SQLModel], given: tuple[str, ...]) -> tuple[str, dict[str, Any]]:
-    """The statement that inserts a row, and the values of the columns that have a default."""
+def _insertion(table: type[SQLModel], given: tuple[str, ...]) -> tuple[list[str], str, dict[str, Any]]:
+    """The columns of a new row, the statement that inserts it, and the values of the columns that have a default."""
     columns = _columns(table, given)
     names = [column.name for column in columns if column.autoincrement is not True]
     defaults = {name: field.default for name, field in table.model_fields.items() if not field.is_required()}
     values = ", ".join(f":{name}" for name in names)
-    return f"INSERT INTO {table.__tablename__} ({', '.join(names)}) VALUES ({values})", defaults
+    return names, f"INSERT INTO {table.__tablename__} ({', '.join(names)}) VALUES ({values})", defaults
 
 
 @cache
@@ -68,6 +68,10 @@ class Sql:
         self._cursor.execute(_for_driver(statement, self.dialect), self._bound | values)
         return int(self._cursor.rowcount)
 
+    def run_many(self, statement: str, rows: list[dict[str, Any]]) -> None:
+        """`run` for each row of values, without a round trip for each."""
+        self._cursor.executemany(_for_driver(statement, self.dialect), [self._bound | row for row in rows])
+
     def all(self, statement: str, /, **values: Any) -> list[Any]:
         self.run(statement, **values)
         rows = self._cursor.fetchall()
@@ -90,7 +94,7 @@ class Sql:
 
     def insert(self, table: type[SQLModel], /, **values: Any) -> Any:
         """Inserts a row and returns it, with its `id` if the database chose one."""
-        statement, defaults = _insertion(table, tuple(values))
+        _, statement, defaults = _insertion(table, tuple(values))
         row = SimpleNamespace(**(defaults | self._filled_in(table) | values))
         if getattr(row, "id", "") is None:
             row.id = self.value(f"{statement} RETURNING id", **vars(row))
@@ -101,9 +105,16 @@ class Sql:
     def insert_many(self, table: type[SQLModel], rows: list[dict[str, Any]]) -> None:
         if not rows:
             return
-        statement, defaults = _insertion(table, tuple(sorted(set().union(*rows))))
+        names, statement, defaults = _insertion(table, tuple(sorted(set().union(*rows))))
         common = defaults | self._filled_in(table)
-        self._cursor.executemany(_for_driver(statement, self.dialect), [common | row for row in rows])
+        whole = [common | row for row in rows]
+        if self.dialect == "sqlite" or len(rows) == 1:
+            self._cursor.executemany(_for_driver(statement, self.dialect), whole)
+            return
+        # An INSERT for each row would open all the table's indexes each time.
+        with self._cursor.copy(f"COPY {table.__tablename__} ({', '.join(names)}) FROM STDIN") as copy:
+            for row in whole:
+                copy.write_row([row[name] for name in names])
 
     def update(self, table: type[SQLModel], row: Any, /, **changes: Any) -> None:
         """Changes a row that was read in this transaction, both in the database and in `row`."""

@@ -50,7 +50,15 @@ class Store:
         return result
 
     async def write_until_done(self, scope: Scope, step: Callable[[Tx], bool]) -> None:
+        await self._rest()
         while await self.write(scope, step):
+            await self._rest()
+
+    async def _rest(self) -> None:
+        """A checkpoint that is due gets a turn of its own, or it would hold the lock together with the next step."""
+        await asyncio.sleep(REST_SECONDS)
+        if self.database.wal_is_full():
+            await self.write(None, lambda _: None)
             await asyncio.sleep(REST_SECONDS)
 
     @contextmanager

@@ -14,15 +14,15 @@ from claimboard.board.planning import creating, links
 from claimboard.board.storage.ids import new_uuid
 from claimboard.board.storage.tables.imports import TaskOrigin
 from claimboard.board.storage.tables.records import Event
-from claimboard.board.storage.tables.tasks import Note, SearchEntry, Task, TaskLabel
+from claimboard.board.storage.tables.tasks import SearchEntry, Task, TaskLabel
 from claimboard.board.storage.transaction import Tx
 from claimboard.board.transfer.exporting.layout import RECORD
 from claimboard.board.transfer.importing.plans import Finding, Report, already_here
 
 # Each new task's item in the batch, with its row.
 Added = list[tuple[dict[str, Any], Any]]
-# Past any of these, a batch is indexed in further transactions.
-AT_ONCE_SECONDS, AT_ONCE_CHARACTERS, AT_ONCE_LABELS = 0.1, 70_000, 2_000
+# A batch is indexed by the handful. From the first that is past any of these, the rest is left to jobs.
+HANDFUL, AT_ONCE_SECONDS, AT_ONCE_LABELS = 10, 0.07, 200
 
 
 class Outcome(BaseModel):
@@ -105,23 +105,31 @@ def _add_tasks(tx: Tx, outcome: Outcome, items: list[dict[str, Any]]) -> None:
 
 
 def _index(tx: Tx, added: Added) -> None:
-    """What `indexing.index` does for one task, in a few statements for them all if they are quickly done."""
+    left = added
+    while left and indexing.has_time(tx, AT_ONCE_SECONDS) and _index_at_once(tx, left[:HANDFUL]):
+        left = left[HANDFUL:]
+    indexing.of_terms(tx, *(task.id for item, task in left if item.get("is_subtask")))
+    indexing.of_fields(tx, *(task.id for _, task in _roots(left)))
+    indexing.of_subtasks(tx, *(task.id for item, task in _roots(added) if item["subtasks"]))
+
+
+def _index_at_once(tx: Tx, added: Added) -> bool:
+    """What `indexing.of_fields` does, in a few statements for them all. False if that would not be quickly done."""
     entries = [
         {"subject_id": task.id, "words": item["words"], "runs": item.get("runs", "")} for item, task in added
     ]
-    label_count = sum(len(item["fields"]["labels"]) for item, _ in added)
-    # A subtask is not offered before its whole tree is here, since any ancestor may hold it back.
-    roots = [(item, task) for item, task in added if not item.get("is_subtask")]
-    characters = sum(len(entry["words"]) for entry in entries)
-    if tx.age <= AT_ONCE_SECONDS and characters <= AT_ONCE_CHARACTERS and label_count <= AT_ONCE_LABELS:
-        tx.insert_many(SearchEntry, entries)
-        labelled = [row for item, task in added for row in labels.rows(task, item["fields"]["labels"])]
-        tx.insert_many(TaskLabel, labelled)
-        ready_queue.refresh(tx, *(task.id for _, task in roots))
-    else:
-        indexing.of_terms(tx, *(task.id for item, task in added if item.get("is_subtask")))
-        indexing.of_fields(tx, *(task.id for _, task in roots))
-    indexing.of_subtasks(tx, *(task.id for item, task in roots if item["subtasks"]))
+    labelled = [row for item, task in added for row in labels.rows(task, item["fields"]["labels"])]
+    if sum(len(entry["words"]) for entry in entries) > words.AT_ONCE or len(labelled) > AT_ONCE_LABELS:
+        return False
+    tx.insert_many(SearchEntry, entries)
+    tx.insert_many(TaskLabel, labelled)
+    ready_queue.refresh(tx, *(task.id for _, task in _roots(added)))
+    return True
+
+
+def _roots(added: Added) -> Added:
+    """A subtask is not offered before its whole tree is here, since any ancestor may hold it back."""
+    return [(item, task) for item, task in added if not item.get("is_subtask")]
 
 
 def _awaited(item: dict[str, Any]) -> list[str]:
@@ -187,13 +195,11 @@ def _set_references(tx: Tx, _: Outcome, table: str, items: list[tuple[str, dict[
 
 
 def _index_tasks(tx: Tx, _: Outcome, items: list[str]) -> None:
-    for task in tx.all("SELECT * FROM tasks WHERE id IN :ids ORDER BY number", ids=items):
-        indexing.index(tx, task)
+    indexing.of_fields(tx, *tx.column("SELECT id FROM tasks WHERE id IN :ids ORDER BY number", ids=items))
 
 
 def _index_decisions(tx: Tx, _: Outcome, items: list[str]) -> None:
-    for note in (tx.get(Note, id) for id in items):
-        words.index(tx, note.id, f"{note.text} {note.reason or ''}")
+    indexing.of_decisions(tx, *items)
 
 
 def _renumber_comment_events(tx: Tx, _: Outcome, items: list[str]) -> None:

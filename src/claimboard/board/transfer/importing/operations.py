@@ -3,6 +3,7 @@
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.shapes import Write
 from claimboard.board.calls.operations import operation
+from claimboard.board.core import indexing
 from claimboard.board.policy.roles import Who
 from claimboard.board.storage.store import Store
 from claimboard.board.storage.transaction import Caller, Tx
@@ -36,6 +37,8 @@ def import_tasks(tx: Tx, args: ImportTasks, plan: Plan) -> Report:
     if args.dry_run:
         return plan.report
     outcome = Outcome(person_id=tx.caller.id, format=plan.report.format)
+    if len(plan.batches) > 1:
+        indexing.put_off(tx)
     for batch in plan.batches:
         batches.apply(tx, outcome, batch)
     outcome.announce(tx)
