@@ -9,17 +9,19 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from claimboard.board.basics.refusals import Refusal
-from claimboard.board.service import Board
+
+if TYPE_CHECKING:
+    from claimboard.board.service import Board
 
 P = ParamSpec("P")
 ResultT = TypeVar("ResultT")
 
 
 async def in_child_process(
-    board: Board, work: Callable[Concatenate[Board, P], ResultT], *args: P.args, **kwargs: P.kwargs
+    board: "Board", work: Callable[Concatenate["Board", P], ResultT], *args: P.args, **kwargs: P.kwargs
 ) -> ResultT:
     """Runs `work(board, ...)` in a new process, which has a board of its own on the same database."""
     pipe = asyncio.subprocess.PIPE
@@ -42,7 +44,9 @@ async def in_child_process(
 
 
 def _serve_parent() -> None:
-    gc.disable()  # The work leaves no cycles to speak of, so looking for them would only cost time.
+    gc.disable()  # The imports and the work leave no cycles to speak of, so looking would only cost time.
+    from claimboard.board.service import Board
+
     answers, sys.stdout = sys.stdout.buffer, sys.stderr  # The log must not get into the answer.
     settings, work, args, kwargs = pickle.load(sys.stdin.buffer)
     with closing(Board(settings)) as board:
@@ -52,6 +56,7 @@ def _serve_parent() -> None:
             answer = None, (refusal.code, refusal.message, refusal.hint, refusal.details)
     pickle.dump(answer, answers)
     answers.flush()
+    gc.freeze()  # Or Python would look for them after all, as it ends.
 
 
 if __name__ == "__main__":

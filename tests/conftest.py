@@ -1,3 +1,5 @@
+import gc
+import multiprocessing
 import os
 import signal
 
@@ -5,9 +7,9 @@ import pytest
 
 from claimboard.board.basics.settings import Settings
 from claimboard.board.service import Board
-from claimboard.board.storage.migrate import migrate
 from tests.support.postgres import Postgres
 from tests.support.server import Server
+from tests.support.templates import with_schema
 from tests.support.workspace import Clock, Workspace
 
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
@@ -17,6 +19,15 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 for setting in [name for name in os.environ if name.startswith("CLAIMBOARD_")]:
     del os.environ[setting]
 
+
+# Collecting garbage as often as Python does by default would take a tenth of the tests' own time.
+gc.set_threshold(20_000)
+
+# Tests share one fork server, whose children then need not each import these.
+multiprocessing.set_forkserver_preload(
+    [f"claimboard.{name}" for name in ("board.service", "board.storage.migrate", "cli.client")]
+    + ["psycopg", "pytest", "sqlalchemy.dialects.postgresql"]
+)
 
 # The long tests start first, so that the short ones fill every core to the end.
 LONGEST_FIRST = ["faults", "operations", "workflows", "runtime", "cli", "web"]
@@ -34,6 +45,10 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: (rank.get(item.path.parent.name, len(rank)), item.path))
 
 
+def pytest_collection_finish():
+    gc.freeze()  # The modules and the tests live to the end.
+
+
 @pytest.fixture(scope="session")
 def postgres():
     with Postgres() as running:
@@ -42,11 +57,11 @@ def postgres():
 
 @pytest.fixture(scope="session", params=["sqlite", "postgresql"])
 def new_database_url(request):
-    """Runs a test on each database. Each call gives an empty one; None stands for SQLite in the data directory."""
+    """Runs a test on each database. Each call gives a new one; None stands for SQLite in the data directory."""
     return request.getfixturevalue("postgres").new_database if request.param == "postgresql" else no_url
 
 
-def no_url():
+def no_url(migrated=False):
     return None
 
 
@@ -68,11 +83,9 @@ def boards():
 def board(boards, new_database_url, clock, tmp_path_factory):
     """The rules with their default durations, in this process, on each database."""
     if new_database_url not in boards:
-        folder, url = tmp_path_factory.mktemp("data"), new_database_url()
-        boards[new_database_url] = Board(
-            Settings(data_dir=folder, database_url=url, rate_per_minute=0), clock
-        )
-        migrate(boards[new_database_url].database)
+        folder, url = tmp_path_factory.mktemp("data"), new_database_url(migrated=True)
+        settings = Settings(data_dir=folder, database_url=url, rate_per_minute=0)
+        boards[new_database_url] = Board(with_schema(settings), clock)
     return boards[new_database_url]
 
 
@@ -99,7 +112,7 @@ def rival(workspace):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """A real server with default durations, on SQLite. It may fetch from loopback, where the tests' mocks are."""
-    with Server(tmp_path_factory.mktemp("server"), fetch_allow="127.0.0.1") as running:
+    with Server(tmp_path_factory.mktemp("server"), first_start=True, fetch_allow="127.0.0.1") as running:
         yield running
 
 

@@ -11,18 +11,17 @@ from claimboard.board.authentication import admin, sessions
 from claimboard.board.basics.refusals import Refusal
 from claimboard.board.basics.settings import Settings
 from claimboard.board.service import Board
-from claimboard.board.storage.migrate import migrate
 from claimboard.board.storage.transaction import Caller, Role
 from claimboard.cli.main import main
 from claimboard.runtime.greeting import greeting
+from tests.support.templates import with_schema
 
 PASSWORD = "a long enough password"
 
 
 @pytest.fixture
 def empty(tmp_path):
-    with closing(Board(Settings(data_dir=tmp_path))) as board:
-        migrate(board.database)
+    with closing(Board(with_schema(Settings(data_dir=tmp_path)))) as board:
         yield board
 
 

@@ -30,9 +30,6 @@ def claim_each(settings, caller, keys, start, results):
 def test_one_of_eight_processes_wins_each_of_a_hundred_races(board, workspace, person, agents):
     keys = [task["key"] for task in person.create_tasks(tasks=[{"title": "Race"}] * RACES)["tasks"]]
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(
-        ["claimboard.board.service", "psycopg", "pytest", "claimboard.cli.client"]
-    )
     start, results = processes.Barrier(RACERS), processes.Queue()
     callers = [workspace.member("agent", f"racer {number % agents}").caller for number in range(RACERS)]
     racers = [

@@ -8,6 +8,7 @@ from claimboard.board.basics.settings import Settings
 from claimboard.board.service import Board
 from claimboard.board.storage.migrate import migrate
 from tests.operations.everything import SETTINGS
+from tests.support.templates import with_schema
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def open_board(tmp_path):
 
         def open(url=None, clock=None):
             settings = Settings(data_dir=tempfile.mkdtemp(dir=tmp_path), database_url=url, **SETTINGS)
-            board = boards.enter_context(closing(Board(settings, clock)))
+            board = boards.enter_context(closing(Board(with_schema(settings), clock)))
             migrate(board.database)
             return board
 

@@ -58,7 +58,7 @@ class Served:
 @pytest.fixture
 def served(open_board, new_database_url):
     clock = Clock()
-    return Served(open_board(new_database_url(), clock), clock)
+    return Served(open_board(new_database_url(migrated=True), clock), clock)
 
 
 @pytest.mark.parametrize("beats_first", [True, False])

@@ -25,7 +25,7 @@ def clock():
 
 @pytest.fixture
 def workspace(open_board, new_database_url, clock):
-    return Workspace(open_board(new_database_url(), clock))
+    return Workspace(open_board(new_database_url(migrated=True), clock))
 
 
 def overdue(workspace):

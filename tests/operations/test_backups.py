@@ -25,8 +25,8 @@ def admin(board, *arguments, fails_with=None):
 
 @pytest.mark.parametrize(("source", "target"), list(itertools.product(["sqlite", "postgresql"], repeat=2)))
 def test_every_table_moves_between_the_databases(open_board, postgres, tmp_path, source, target):
-    old = open_board(postgres.new_database() if source == "postgresql" else None)
-    new = open_board(postgres.new_database() if target == "postgresql" else None)
+    old = open_board(postgres.new_database(migrated=True) if source == "postgresql" else None)
+    new = open_board(postgres.new_database(migrated=True) if target == "postgresql" else None)
     workspace = Workspace(old)
     held = fill(workspace, "crème")
     fill_empty_tables(workspace)
@@ -49,7 +49,7 @@ def test_every_table_moves_between_the_databases(open_board, postgres, tmp_path,
 
 
 def test_a_backup_under_writes_is_of_one_moment(open_board, new_database_url, tmp_path):
-    workspace, stop = Workspace(open_board(new_database_url())), threading.Event()
+    workspace, stop = Workspace(open_board(new_database_url(migrated=True))), threading.Event()
 
     def write():
         while not stop.is_set():
@@ -73,7 +73,7 @@ def test_a_backup_under_writes_is_of_one_moment(open_board, new_database_url, tm
 
 
 def test_a_restore_loses_nothing_that_was_there(open_board, new_database_url, tmp_path):
-    board, backup = open_board(new_database_url()), tmp_path / "backup"
+    board, backup = open_board(new_database_url(migrated=True)), tmp_path / "backup"
     workspace = Workspace(board)
     workspace.person.add("Older")
     admin(board, "backup", backup)

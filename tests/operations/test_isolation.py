@@ -115,7 +115,7 @@ def breaches(board):
 
 
 def test_no_operation_reaches_another_workspace(open_board, new_database_url):
-    assert list(breaches(open_board(new_database_url()))) == []
+    assert list(breaches(open_board(new_database_url(migrated=True)))) == []
 
 
 def test_that_test_fails_when_a_lookup_forgets_the_workspace(open_board, monkeypatch):
@@ -127,7 +127,7 @@ def test_that_test_fails_when_a_lookup_forgets_the_workspace(open_board, monkeyp
 
 
 def test_no_list_or_count_shows_another_workspace(open_board, new_database_url, clock):
-    board = open_board(new_database_url(), clock)
+    board = open_board(new_database_url(migrated=True), clock)
     ours = Workspace(board)
     questions = [(name, {}) for name, operation in OPERATIONS.items() if not operation.writes]
     questions += [(name, {"project": "shared"}) for name in ("get_my_work", "get_board_state", "start_task")]

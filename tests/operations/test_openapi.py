@@ -68,7 +68,9 @@ def targets(postgres, tmp_path):
     server = partial(Server, temporal_address=dead_address(), **SETTINGS)
     with (
         server(tmp_path / "sqlite", "--no-worker") as one,
-        server(tmp_path / "postgresql", "--no-worker", database_url=postgres.new_database()) as other,
+        server(
+            tmp_path / "postgresql", "--no-worker", database_url=postgres.new_database(migrated=True)
+        ) as other,
     ):
         yield Target(one), Target(other)
 

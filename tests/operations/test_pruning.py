@@ -15,7 +15,7 @@ def prune(board):
 
 def test_only_the_boards_own_record_stays(open_board, new_database_url):
     clock = Clock()
-    workspace = Workspace(open_board(new_database_url(), clock))
+    workspace = Workspace(open_board(new_database_url(migrated=True), clock))
     held = fill(workspace, "kept")
     workspace.agent.end_turn(turnId=held["turnId"], ending="stopped")
     workspace.person.revoke_token(tokenId=held["tokenId"])

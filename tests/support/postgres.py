@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import uuid
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import psycopg
@@ -15,6 +16,7 @@ from platformdirs import user_cache_path
 
 from tests.support.conda import conda_install
 from tests.support.ports import free_port
+from tests.support.templates import migrate_at
 
 # PostgreSQL refuses to run as root.
 USER = "nobody" if os.geteuid() == 0 else None
@@ -74,11 +76,18 @@ class Postgres:
         """As a crash would: with no checkpoint and no goodbye."""
         self._run("pg_ctl", "stop", "--wait", "--mode", "immediate")
 
-    def new_database(self):
+    def new_database(self, migrated=False):
+        """An empty one, or one with this release's schema and no rows."""
         name, server = f"board_{uuid.uuid4().hex[:12]}", f"postgresql://postgres@127.0.0.1:{self.port}"
+        template = self._migrated if migrated else "template1"
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return f"{server}/{name}"
+
+    @cached_property
+    def _migrated(self):
+        migrate_at(url := self.new_database())
+        return url.rpartition("/")[2]
 
     def _run(self, program, *arguments):
         command = [self.programs / program, *arguments, "-D", self.folder / "data"]

@@ -18,6 +18,7 @@ from claimboard.board.service import Board
 from claimboard.cli.client import Client
 from claimboard.runtime.temporal.embedded import temporal_address
 from tests.support.ports import free_port
+from tests.support.templates import with_schema
 from tests.support.waiting import eventually
 from tests.support.workspace import Workspace
 
@@ -32,9 +33,13 @@ def environment(**settings):
 
 
 class Server:
-    """`with Server(folder, lease_seconds=2) as server:`. The sweeper and the rate limit are off unless asked for."""
+    """`with Server(folder, lease_seconds=2) as server:`. The sweeper and the rate limit are off unless asked for.
 
-    def __init__(self, folder, *options, program=CLAIMBOARD, **settings):
+    Its SQLite file has the schema already, unless this is to be a `first_start` or another program's.
+    """
+
+    def __init__(self, folder, *options, program=CLAIMBOARD, first_start=False, **settings):
+        self._migrates = first_start or program != CLAIMBOARD
         self.folder, self._command = Path(folder), [program, "serve", *options]
         usual = {"data_dir": self.folder / "data", "port": free_port(), "temporal_port": free_port()}
         # The process gets none of this one's settings, so `self.board` must not follow them elsewhere.
@@ -47,6 +52,8 @@ class Server:
 
     def __enter__(self):
         self.folder.mkdir(parents=True, exist_ok=True)
+        if not self._migrates:
+            with_schema(self.settings)
         self.http = httpx2.Client(base_url=self.url, timeout=30)
         self.start()
         self.board = Board(self.settings)  # For making tokens and looking at rows.

@@ -23,17 +23,23 @@ expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="module")
-def browser():
-    """One a module: while Playwright is open, no other event loop can run in this thread."""
+def browser(request):
+    """One a module: while Playwright is open, no other event loop can run in this thread.
+
+    The headless shell is Chromium without its windows, which cost more than most tests do. A module that needs what
+    only the whole browser has, such as notifications, sets WHOLE_BROWSER.
+    """
     with sync_playwright() as playwright:
-        names = ("chromium", "chromium-browser", "google-chrome", playwright.chromium.executable_path)
+        names = ["chromium", "chromium-browser", "google-chrome", playwright.chromium.executable_path]
+        if not hasattr(request.module, "WHOLE_BROWSER"):
+            names.insert(0, "chromium-headless-shell")
         path = next(filter(None, map(shutil.which, names)), None)
         if path is None:
             report = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
             report(
                 "NO BROWSER, SO NO PAGE WAS TESTED. Install Chromium, or run `playwright install chromium`."
             )
-        with playwright.chromium.launch(executable_path=path) as chromium:
+        with playwright.chromium.launch(executable_path=path, args=["--disable-gpu"]) as chromium:
             yield chromium
 
 

@@ -11,6 +11,7 @@ from tests.support.scene import ask
 from tests.support.sessions import sign_in
 from tests.support.waiting import eventually
 
+WHOLE_BROWSER = True
 # A browser subscribes with its maker's push service. Here that alone is replaced, by a mock on loopback.
 PUSH_SERVICE = """(json) => {
   const subscription = { ...json, toJSON: () => json, unsubscribe: async () => sessionStorage.clear() };

@@ -12,9 +12,9 @@ from temporalio.service import RPCError, RPCStatusCode
 from claimboard.board.basics.settings import Settings
 from claimboard.board.core import inbox, outbox
 from claimboard.board.service import Board
-from claimboard.board.storage.migrate import migrate
 from claimboard.runtime import relay, sweeper
 from claimboard.runtime.temporal.embedded import temporal_address
+from tests.support.templates import with_schema
 from tests.support.workspace import Clock, Workspace
 
 # More than the relay has senders.
@@ -81,8 +81,8 @@ def scene(new_database_url, tmp_path, server):
     server.caught_up()
     clock = Clock()
     clock.now = time.time()  # Temporal keeps the real time.
-    with closing(Board(Settings(data_dir=tmp_path, database_url=new_database_url()), clock)) as board:
-        migrate(board.database)
+    settings = Settings(data_dir=tmp_path, database_url=new_database_url(migrated=True))
+    with closing(Board(with_schema(settings), clock)) as board:
         yield Scene(board, clock, server)
 
 

@@ -10,10 +10,10 @@ from claimboard.board.basics.settings import Settings
 from claimboard.board.delegation import mailboxes
 from claimboard.board.service import Board
 from claimboard.board.storage.ids import new_id
-from claimboard.board.storage.migrate import migrate
 from claimboard.board.storage.tables.delegation import Message, Thread, Tree, Turn
 from claimboard.board.storage.tables.members import Member
 from tests.support.delegation import Runner, trigger
+from tests.support.templates import with_schema
 from tests.support.workspace import Workspace, refused
 
 
@@ -44,8 +44,7 @@ class CountingBoard(Board):
 
 @pytest.fixture
 def workspace(tmp_path, clock):
-    with closing(CountingBoard(Settings(data_dir=tmp_path, database_url=None), clock)) as board:
-        migrate(board.database)
+    with closing(CountingBoard(with_schema(Settings(data_dir=tmp_path, database_url=None)), clock)) as board:
         yield Workspace(board)
 
 
@@ -129,8 +128,9 @@ def test_a_runner_passes_over_a_spent_trees_tasks_only_once(workspace):
 
 
 def test_postgresql_does_not_read_one_mailbox_through_anothers_mail(postgres, tmp_path):
-    with closing(Board(Settings(data_dir=tmp_path, database_url=postgres.new_database()))) as board:
-        migrate(board.database)
+    with closing(
+        Board(Settings(data_dir=tmp_path, database_url=postgres.new_database(migrated=True)))
+    ) as board:
         workspace = Workspace(board)
         workspace.apply(add_history, workspace, 500)
         workspace.apply(lambda tx: tx.run("ANALYZE messages"))
