@@ -30,19 +30,26 @@ multiprocessing.set_forkserver_preload(
 )
 
 # The long tests start first, so that the short ones fill every core to the end.
-LONGEST_FIRST = ["faults", "operations", "workflows", "runtime", "cli", "web"]
+LONGEST_FIRST = [
+    *("faults", "test_state_machine.py", "operations", "workflows", "runtime"),
+    *("landing", "trees", "cli", "web", "test_races.py"),
+]
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
-    """More than there are cores, since a test spends a third of its time waiting for a process or a deadline."""
-    return os.cpu_count() * 3 // 2
+    """More than there are cores, since a test spends half of its time waiting for a process or a deadline."""
+    return os.cpu_count() * 2
 
 
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
-    rank = {folder: at for at, folder in enumerate(LONGEST_FIRST)}
-    items.sort(key=lambda item: (rank.get(item.path.parent.name, len(rank)), item.path))
+    def rank(path):
+        return next(
+            (at for at, name in enumerate(LONGEST_FIRST) if name in path.parts[-2:]), len(LONGEST_FIRST)
+        )
+
+    items.sort(key=lambda item: (rank(item.path), item.path))
 
 
 def pytest_collection_finish():

@@ -391,6 +391,7 @@ def walk(board, clock, seeds):
     return walked, logged
 
 
+@pytest.mark.timeout(600)
 def test_fixed_walks_keep_to_the_table_and_make_every_move_in_it(board, clock):
     walked, logged = walk(board, clock, FIXED_SEEDS)
     assert walked == EVERY_MOVE
