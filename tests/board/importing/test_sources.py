@@ -136,6 +136,28 @@ def test_any_other_column_can_be_named(person):
         ("Title,Dev status,QA status\nA,Done,Open", [], ["backlog"]),
         ("Title,Status,Done?\nA,Mulling,no\nB,3. Done (March),", [], ["backlog", "done"]),
         ("Title,Owner\nA,Kim", [], ["todo"]),
+        ("Title,Fase\nA,Afgerond\nB,Wacht", [], ["backlog", "backlog"]),
+        ("Title,Keadaan,Owner\nA,Selesai,Kim", [], ["backlog"]),
+        ("Title,Durumu\nA,Bitti", [], ["backlog"]),
+        ("Title,Selesai\nA,1\nB,0", [], ["backlog", "backlog"]),
+        ("Title,Progress\nA,100%", [], ["backlog"]),
+        ("Title,Closed by\nA,Kim", [], ["backlog"]),
+        pytest.param("Title,Fase\n" + "A,\n" * 250 + "B,Afgerond", [], ["backlog"] * 251, id="far down"),
+        ("Title,Story points,Start date,Jam,Surel\nA,1,2027-03-25,2.5,kim@example.com", [], ["todo"]),
+        ('[{"title": "A", "fase": "Afgerond"}, {"title": "B", "isPinned": true}]', [], ["backlog", "todo"]),
+        (
+            '[{"title": "A", "closed": false, "fase": "Twee"}, {"title": "B", "done": "half"}]',
+            [],
+            ["todo", "backlog"],
+        ),
+        ('[{"id": 1, "title": "A", "state": "closed", "dependencies": []}]', [], ["done"]),
+        (
+            '{"tasks": [{"title": "A", "completed": true}, {"title": "B", "durumu": "Bitti"}]}',
+            [],
+            ["done", "backlog"],
+        ),
+        ('{"tasks": [{"title": "A", "status": "pending", "archived": true}]}', [], ["dropped"]),
+        ("---\ntitle: A\npriority: high\nstate: Done\n---\n", [], ["done"]),
         ('[{"Title": "A", "Status": "Mulling"}, {"Title": "B", "done": true}]', [], ["backlog", "done"]),
     ],
 )
@@ -198,6 +220,12 @@ def test_a_backlog_md_file_is_one_task():
     }
     with pytest.raises(BadFile, match="not valid YAML, near “title: Paint: twice”"):
         read(task_file("task-1", "Paint: twice"))
+
+
+@pytest.mark.parametrize("end", ["", "---\n"])
+def test_text_that_only_looks_like_more_front_matter_is_read_in_one_pass(end):
+    with pytest.raises(BadFile, match="The description at line 1"):
+        read(task_file("task-1", "Paint") + "a---\nid: 1\n" * 50_000 + end)
 
 
 def test_a_backlog_md_folder_keeps_its_links_and_its_archive():

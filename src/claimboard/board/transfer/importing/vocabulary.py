@@ -38,6 +38,7 @@ _STATUSES = _in_every_language("statuses")
 _RESOLUTIONS = _STATUSES | _in_every_language("resolutions")
 _PRIORITIES = _in_every_language("priorities")
 _LINKS = _in_every_language("links")
+NO_STATUS = set(_in_every_language("others"))
 _SYMBOLS = {"": "todo", "✅": "done", "✓": "done", "✔": "done"}
 _TICKS = by_spelling(
     {

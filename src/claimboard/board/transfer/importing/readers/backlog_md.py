@@ -71,17 +71,18 @@ def _states_a_task(front_matter: re.Match[str] | None) -> bool:
 def _files_in(text: str) -> Iterator[tuple[int, str]]:
     """Each with its first line. Front matter inside a code fence is an example."""
     start, line, fenced = 0, 1, False
+    first = _FRONT_MATTER.match(text)
+    searched = first.end() if first else len(text)  # No text is searched twice for the end of front matter.
     for match in _FENCE_OR_FILE.finditer(text):
         at = match.start()
         if match[0].endswith("```"):
             fenced = not fenced
-        elif (
-            not fenced
-            and _FRONT_MATTER.match(text, start, at)
-            and _states_a_task(_FRONT_MATTER.match(text, at))
-        ):
-            yield line, text[start:at]
-            start, line = at, line + text.count("\n", start, at)
+        elif not fenced and at >= searched:
+            following = _FRONT_MATTER.match(text, at)
+            searched = following.end(1) if following else len(text)
+            if following and _states_a_task(following):
+                yield line, text[start:at]
+                start, line, searched = at, line + text.count("\n", start, at), following.end()
     yield line, text[start:]
 
 
@@ -112,7 +113,7 @@ def _add(
     references = "\n".join(
         f"- {each}" for name in ("references", "documentation") for each in record.names(name, "")
     )
-    status, milestone = record.text("status"), record.text("milestone")
+    status, milestone = record.status(), record.text("milestone")
     draft = Draft(
         place=record.place,
         ref=_ref(id),

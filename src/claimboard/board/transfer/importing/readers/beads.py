@@ -41,7 +41,7 @@ def _why_not_a_task(record: Record) -> str | None:
 
 
 def _draft(record: Record, reading: Reading) -> Draft:
-    ref, priority, status = record.text("id"), record.text("priority"), record.text("status")
+    ref, priority, status = record.text("id"), record.text("priority"), record.status()
     sections = [(heading, record.text(name)) for name, heading in _SECTIONS.items()]
     # A pinned bead is standing context, which no agent should claim.
     pinned = (record.get("pinned") or status == "pinned") and status != "closed"

@@ -16,7 +16,7 @@ def read_github(records: Iterable[Record]) -> Reading:
         if record.get("pull_request"):
             reading.skip("A pull request is not a task", record.place, record.text("title"))
             continue
-        state, reason = record.text("state", "status"), record.text("stateReason", "state_reason")
+        state, reason = record.text("state") or record.status(), record.text("stateReason", "state_reason")
         ids = list(filter(None, [url, record.text("number"), record.text("id")]))
         draft = Draft(
             place=record.place,
@@ -27,9 +27,7 @@ def read_github(records: Iterable[Record]) -> Reading:
             archived=record.flag("archived", "isArchived"),
             title=record.text("title"),
             description=record.text("body", "description"),
-            status=reason
-            if vocabulary.status(reason) == "dropped"
-            else state or _state_without_field(record),
+            status=reason if vocabulary.status(reason) == "dropped" else state,
             priority=record.text("priority") or priorities.among_labels(labels),
             labels=labels,
             project="".join(record.names("milestone", "title")[:1]),
@@ -44,15 +42,6 @@ def read_github(records: Iterable[Record]) -> Reading:
 
 def global_id(url: str) -> str:
     return url if re.search(r"/issues/\d+$", url) else ""
-
-
-def _state_without_field(record: Record) -> str:
-    """Other JSON with titles is read here too, and has its own name for the status."""
-    if record.get("closed") or record.get("closedAt") or record.flag("done", "completed"):
-        return "closed"
-    return record.text(
-        *(name for name in record.fields if vocabulary.column(name) == "status"), "stage", "column"
-    )
 
 
 def _linked(record: Record, field: str, *, by_url: bool) -> list[str]:

@@ -7,8 +7,10 @@ from typing import Any
 
 from claimboard.board.transfer.importing import vocabulary
 from claimboard.board.transfer.importing.drafts import BadFile, Draft, Reading, excerpt
+from claimboard.board.transfer.importing.readers.unknown_fields import may_hold_status
 
 _NOT_SPACE = re.compile(r"\S")
+_ROLES = vocabulary.by_spelling({"status": "stage, column", "ticked": "closed, closed at"})
 _RESAVE = "Export the file again from the tool that wrote it, or mend that place."
 
 
@@ -55,6 +57,18 @@ class Record:
     def flag(self, *names: str) -> bool:
         return vocabulary.tick(self.text(*names)) == "done"
 
+    def status(self) -> str:
+        """Under whichever name the record has one. Empty if no field is known to hold it."""
+        if stated := self.text("status", "state"):
+            return stated
+        roles = {name: _ROLES.get(vocabulary.fold(name)) or vocabulary.column(name) for name in self.fields}
+        named = [name for name, role in roles.items() if role == "status"]
+        ticks = [name for name, role in roles.items() if role == "ticked"]
+        ticked = [vocabulary.tick(text) or text for text in map(self.text, ticks)]
+        if "done" in ticked:
+            return "done"
+        return (named and self.text(*named)) or next(iter(ticked), "todo" if named else "")
+
     def number(self, name: str) -> float:
         text = self.text(name)
         return float(text) if re.fullmatch(r"\d{1,20}(\.\d+)?", text) else 0
@@ -80,5 +94,10 @@ class Record:
         return "" if value is None else str(value).strip()
 
     def add_to(self, reading: Reading, draft: Draft) -> None:
+        unread = {name: self.fields[name] for name in sorted(self._unread) if self.fields[name]}
+        plain = () if draft.status else (name for name in unread if not isinstance(unread[name], dict | list))
+        if doubt := next((name for name in plain if may_hold_status(name, [str(unread[name])])), None):
+            draft.status = "backlog"
+            reading.note("A field that is not known may be its status, so it is in the backlog", draft, doubt)
         reading.add(draft)
-        reading.unmapped_fields.update(excerpt(name) for name in self._unread if self.fields[name])
+        reading.unmapped_fields.update(map(excerpt, unread))

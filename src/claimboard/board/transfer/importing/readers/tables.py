@@ -23,11 +23,12 @@ from claimboard.board.transfer.importing.drafts import (
 )
 from claimboard.board.transfer.importing.readers import headers
 from claimboard.board.transfer.importing.readers.headers import Chosen, Header
+from claimboard.board.transfer.importing.readers.unknown_fields import may_hold_status
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _STATUS_FIELDS = {"status", "category", "ticked"}
 _TOTALS = {"total", "totals", "grandtotal", "sum", "summe", "gesamt", "totale", "totaal"}
-_ROWS_SAMPLED = 200
+_CELLS_SAMPLED = 200
 
 csv.field_size_limit(10 * MAX_TEXT)  # The longest description, with its guards, passes the usual limit.
 
@@ -75,11 +76,7 @@ def _with_status(text: str, header: Header) -> tuple[dict[int, str], bool]:
     """The field of each column, with a status that goes by another name; and whether one may yet be hidden."""
     if _STATUS_FIELDS & header.roles or "status" in header.chosen:
         return header.fields, False
-    sample: defaultdict[int, list[str]] = defaultdict(list)
-    for _, cells in islice(_rows(text, header), _ROWS_SAMPLED):
-        for index, cell in cells.items():
-            sample[index].append(cell[:200])
-    unknown = {index: cells for index, cells in sample.items() if index not in header.fields}
+    unknown = _sample_of_unknown_columns(text, header)
     meanings = {index: list(map(vocabulary.stage, cells)) for index, cells in unknown.items()}
     likely = [
         index
@@ -90,12 +87,22 @@ def _with_status(text: str, header: Header) -> tuple[dict[int, str], bool]:
     ]
     if len(likely) == 1:
         return header.fields | {likely[0]: "status"}, False
-    # Every tracker has statuses, and a header whose title had to be named is in words that are not known.
-    is_of_issues = any(all(map(headers.ISSUE_KEY.fullmatch, cells)) for cells in unknown.values())
-    is_foreign = "title" in header.chosen or any(not header.names[index].isascii() for index in unknown)
-    return header.fields, bool(likely) or (is_of_issues and len(unknown) > 1) or (
-        is_foreign and bool(unknown)
-    )
+    is_suspect = (may_hold_status(header.names[index], cells) for index, cells in unknown.items())
+    return header.fields, bool(likely) or any(is_suspect)
+
+
+def _sample_of_unknown_columns(text: str, header: Header) -> dict[int, list[str]]:
+    """The first cells that each has, however far down: a sheet may keep its finished rows at the end."""
+    sample: defaultdict[int, list[str]] = defaultdict(list)
+    wanted = set(range(len(header.names))) - header.fields.keys()
+    for _, cells in _rows(text, header):
+        if not wanted:
+            break
+        for index in wanted & cells.keys():
+            sample[index].append(cells[index][:200])
+            if len(sample[index]) == _CELLS_SAMPLED:
+                wanted.remove(index)
+    return sample
 
 
 def _rows(text: str, header: Header) -> Iterator[tuple[str, dict[int, str]]]:
