@@ -86,7 +86,8 @@ def test_a_row_of_empty_arguments_changes_nothing_and_clear_empties(live, model)
     before = live.person.get_task(id=key)
     for empty in EMPTY:
         unused = dict.fromkeys(for_tool(TOOLS["update_task"].takes)["properties"], empty)
-        assert model("update_task", **unused | {"id": key}) == {"task": before["task"]}
+        updated = model("update_task", **unused | {"id": key})
+        assert updated == {"task": before["task"], "sentTo": [], "hint": None}
     assert live.person.get_task(id=key) == before
 
     refusal = model("update_task", id=key, project="other", clear=["project"])
