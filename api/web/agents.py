@@ -95,12 +95,12 @@ async def show_tree(visit: Visiting, id: str, cursor: str = "") -> Response:
 
 
 @router.post("/trees/{id}/budget")
-async def add_budget(visit: Visiting, id: str, runs: Posted = "", from_inbox: Posted = "") -> Response:
-    tree = await visit.call("add_budget", treeId=id, runs=runs)
-    return redirect("/inbox" if from_inbox else f"/trees/{tree.tree_id}", f"{tree.budget_left} runs are left")
+async def add_budget(visit: Visiting, id: str, runs: Posted = "", notice: Posted = "") -> Response:
+    tree = await visit.call("add_budget", treeId=id, runs=runs, noticeId=notice or None)
+    return redirect("/inbox" if notice else f"/trees/{tree.tree_id}", f"{tree.budget_left} runs are left")
 
 
 @router.post("/trees/{id}/cancel")
-async def cancel_tree(visit: Visiting, id: str, from_inbox: Posted = "") -> Response:
-    tree = await visit.call("cancel_tree", treeId=id)
-    return redirect("/inbox" if from_inbox else f"/trees/{tree.tree_id}", "Tree cancelled")
+async def cancel_tree(visit: Visiting, id: str, notice: Posted = "") -> Response:
+    tree = await visit.call("cancel_tree", treeId=id, noticeId=notice or None)
+    return redirect("/inbox" if notice else f"/trees/{tree.tree_id}", "Tree cancelled")

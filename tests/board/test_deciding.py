@@ -5,7 +5,7 @@ import pytest
 from claimboard.board.loop import receipts
 from claimboard.board.planning import showing
 from claimboard.board.timers import claim_timers
-from tests.support.scene import ask, ask_and_finish, finish, get_stuck
+from tests.support.scene import ask, ask_and_finish, delegate, finish, get_stuck
 from tests.support.workspace import refused
 
 
@@ -81,6 +81,18 @@ def test_a_move_is_refused_if_it_would_end_what_the_page_did_not_show(workspace,
     assert person.move_task(id=key, seen=stamp(workspace, key), status="done")["status"] == "done"
 
 
+def test_an_old_notice_of_a_spent_budget_revives_no_cancelled_tree(workspace, person, agent, rival):
+    tree = person.get_thread(threadId=delegate(workspace, agent, rival))["treeId"]
+    with refused("budget_exhausted"):
+        for _ in range(25):
+            agent.agent_trigger(recipient=rival.id, task="More")
+    seen = {"treeId": tree, "noticeId": person.get_inbox()["items"][0]["noticeId"]}
+    person.cancel_tree(**seen)
+    with refused("stale_review"):
+        person.add_budget(**seen, runs=2)
+    assert person.add_budget(treeId=tree, runs=2)["budgetLeft"] == 2
+
+
 def test_taking_a_task_back_gives_it_to_the_person(person, agent, rival):
     key = person.add("Paint")
     lease = agent.claim(key)
@@ -143,6 +155,23 @@ def test_restoring_brings_back_what_was_waiting(workspace, person, rival, arrang
         rival.start_task()
     with refused("stale_review"):
         person.review_task(**seen, decision="drop")
+
+
+@pytest.mark.parametrize("begun", [False, True])
+def test_work_with_an_approved_step_is_restored_to_review_and_not_done_again(
+    workspace, person, agent, rival, begun
+):
+    key = finish(workspace, nextStep="Pay 5")
+    person.review_task(**first_item(person), decision="accept")
+    if begun:
+        rival.claim(key)
+    for status in ("dropped", "todo"):
+        task = person.update_task(id=key, status=status)["task"]
+    assert (task["status"], task["assignee"]) == ("review", agent.id)
+    [item] = person.get_inbox()["items"]
+    assert ("half done" in item["text"]) == begun
+    approval = person.review_task(**first_item(person), decision="accept")["approval"]
+    assert (approval["step"], approval["mayBeHalfDone"]) == ("Pay 5", begun)
 
 
 def test_the_answer_to_a_restored_question_reaches_the_next_run(workspace, person, rival):

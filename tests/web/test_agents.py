@@ -72,8 +72,12 @@ def test_a_spent_budget_is_dealt_with_from_the_inbox(http, live):
     for action in (f"/trees/{tree}/budget", f"/trees/{tree}/cancel", f"/agents/{live.agent.id}/attend"):
         assert f'action="{action}"' in inbox
     assert "Attended</span>" in http.post(f"/agents/{live.agent.id}/attend").text
-    added = http.post(f"/trees/{tree}/budget", data={"runs": 2, "from_inbox": 1})
-    assert "Nothing waits for you" in added.text
+    seen = {"runs": 2, "notice": live.person.get_inbox()["items"][0]["noticeId"]}
+    assert inbox.count(f'name="notice" value="{seen["notice"]}"') == 3
+    assert "Nothing waits for you" in http.post(f"/trees/{tree}/budget", data=seen).text
+    assert {http.post(f"/trees/{tree}/{stale}", data=seen).status_code for stale in ("budget", "cancel")} == {
+        409
+    }
     last = live.agent.agent_trigger(recipient=live.rival.id, task="More")["threadId"]
 
     http.post(f"/threads/{last}/cancel")

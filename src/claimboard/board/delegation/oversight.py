@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from claimboard.board.basics.refusals import not_found
+from claimboard.board.basics.refusals import Refusal, not_found
 from claimboard.board.basics.shapes import Id, Output, Page, Time, Write, excerpt
 from claimboard.board.calls.operations import operation
 from claimboard.board.core import budget, events, inbox, ledger, members, ready_queue, tasks, turns
@@ -153,14 +153,23 @@ def get_tree(tx: Tx, args: GetTree) -> WholeTree:
     return WholeTree(tree=_view(tx, tree), **dict(_page(tx, args, ids)))
 
 
-class CancelTree(Write):
+class DecideOnTree(Write):
     tree_id: Id
+    notice_id: Id | None = Field(None, description="The notice of its spent budget that you saw")
+
+
+def _tree_as_seen(tx: Tx, args: DecideOnTree) -> Tree:
+    tree = _tree(tx, args.tree_id)
+    if args.notice_id and (args.notice_id != tree.notice_id or tree.cancelled_at is not None):
+        message = "Somebody has dealt with this budget since you saw it."
+        raise Refusal("stale_review", message, "Load the Inbox again to see how things stand.")
+    return tree
 
 
 @operation(Who.PEOPLE)
-def cancel_tree(tx: Tx, args: CancelTree) -> TreeView:
+def cancel_tree(tx: Tx, args: DecideOnTree) -> TreeView:
     """Cancel a tree's open threads and stop the runners that work in it. It spends nothing more."""
-    tree = _tree(tx, args.tree_id)
+    tree = _tree_as_seen(tx, args)
     if tree.cancelled_at is None:
         tx.update(Tree, tree, cancelled_at=tx.now)
         inbox.withdraw_notice(tx, tree.notice_id)
@@ -179,15 +188,14 @@ def _stop(tx: Tx, turn: Turn) -> None:
         leases.give_back(tx, run, tx.get(Task, run.task_id), "released", why)
 
 
-class AddBudget(Write):
-    tree_id: Id
+class AddBudget(DecideOnTree):
     runs: int = Field(ge=1, le=100_000)
 
 
 @operation(Who.PEOPLE)
 def add_budget(tx: Tx, args: AddBudget) -> TreeView:
     """Let a tree spend more runs, even one that was cancelled. A trigger costs two, and a runner's claim one."""
-    tree = _tree(tx, args.tree_id)
+    tree = _tree_as_seen(tx, args)
     inbox.withdraw_notice(tx, tree.notice_id)
     total = tree.spent + budget.left(tree) + args.runs
     tx.update(Tree, tree, budget=total, notice_id=None, refused_id=None, cancelled_at=None)

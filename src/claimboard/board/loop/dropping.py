@@ -11,11 +11,13 @@ from claimboard.board.core.inbox_kinds import KINDS, PROPOSAL, REVIEW, Kind
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.core.tasks import NOT_HANDED_IN
 from claimboard.board.loop import questions
-from claimboard.board.storage.tables.claims import InboxItem, Question, Receipt
+from claimboard.board.storage.tables.claims import Approval, InboxItem, Question, Receipt
 from claimboard.board.storage.tables.tasks import IS_OPEN, Task
 from claimboard.board.storage.transaction import Tx
 
 INTERRUPTED = "It was dropped after its receipt came, and then restored."
+UNAPPROVED = "It was dropped after its step was approved, and then restored. The step needs approval again."
+BEGUN = " A run began it, so it may be half done."
 _MOVES = "SELECT id, data FROM events WHERE task_id = :id AND type = 'task.moved' ORDER BY id DESC LIMIT 2"
 
 
@@ -26,6 +28,7 @@ class Waiting(NamedTuple):
     text: str
     run_id: str | None
     receipt_id: str | None
+    author_id: str | None = None  # Where the task no longer says who handed the work in.
 
     @property
     def cause(self) -> Cause:
@@ -71,21 +74,31 @@ def ended_by_the_drop(tx: Tx, task: Task) -> Ended:
     drop, earlier = moves
     logged = tx.all(
         """SELECT type, data FROM events WHERE task_id = :id AND id > :earlier AND id < :drop
-             AND type IN ('inbox.entered', 'task.reviewed', 'question.withdrawn') ORDER BY id""",
+             AND type IN ('inbox.entered', 'task.reviewed', 'question.withdrawn', 'approval.withdrawn')
+           ORDER BY id""",
         id=task.id,
         earlier=earlier.id,
         drop=drop.id,
     )
-    question, item = None, None
+    question, item, approval = None, None, None
     for event in logged:
         facts: dict[str, Any] = json.loads(event.data)
         if event.type == "question.withdrawn":
             question = tx.get(Question, facts["questionId"])
+        elif event.type == "approval.withdrawn":
+            approval = tx.get(Approval, facts["approvalId"])
         elif event.type == "inbox.entered" and KINDS[facts["kind"]].settled_by == "review_task":
             item = tx.get(InboxItem, facts["itemId"])
         elif facts.get("decision") == "decline":
             item = None
-    return Ended(question, _work(tx, task, json.loads(drop.data)["before"], item))
+    work = _work(tx, task, json.loads(drop.data)["before"], item)
+    return Ended(question, work or (_step(approval) if approval else None))
+
+
+def _step(approval: Approval) -> Waiting:
+    """Only the step was left. Offered without its approval, the whole task would be done again."""
+    text = UNAPPROVED + BEGUN * approval.begun
+    return Waiting(REVIEW, text, approval.run_id, approval.receipt_id, approval.proposed_by)
 
 
 def _work(tx: Tx, task: Task, status: str, item: InboxItem | None) -> Waiting | None:

@@ -33,6 +33,8 @@ def _restore(tx: Tx, task: Task, status: Status) -> None:
         routing.foresee_review(tx, task)
         ended = ended._replace(work=None)
     else:
+        if ended.work and ended.work.author_id:
+            tx.update(Task, task, assignee_id=ended.work.author_id)
         move(tx, task, ended.work.cause if ended.work else BY_HAND[status])
     dropping.bring_back(tx, task, ended)
 
