@@ -125,20 +125,29 @@ def test_silence_ends_a_turn_and_keeps_its_work_but_waiting_for_a_person_does_no
     request = json.dumps({"tool_name": "Bash", "tool_input": {"command": f"deploy {SECRET}"}})
     retry = json.dumps({"type": "system", "subtype": "api_retry"})
     hook = f"{sys.executable} -m claimboard.cli.runner.presets.hook"
-    steps = (
+    script = [
+        INIT,
+        "touch kept; (while sleep 0.1; do [ -e ~/quiet ] || echo Busy; done) &",
+        f"claimboard ask Where; {gate('~/answered')}",
         f"echo '{request}' | {hook} > ~/verdict",
-        "touch kept",
         f"while echo '{retry}'; do sleep 0.2; done",
+    ]
+    install(shell, "claude", script)
+    runner = shell.start(
+        live.agent, "run", "--preset", "claude", "--stall", "3", cwd=shop.root, SHOP_TOKEN=SECRET
     )
-    chatter = (
-        "(until [ -e ~/asked ]; do echo Busy; sleep 0.1; done) &"  # However long the hook takes to start.
-    )
-    install(shell, "claude", [INIT, chatter, *steps])
-    flags = "--preset", "claude", "--stall", "3"
-    runner = shell.start(live.agent, "run", *flags, cwd=shop.root, SHOP_TOKEN=SECRET)
-    assert asked(live.person)["question"].endswith("Bash: deploy [hidden]")
-    shell.open_gate("asked")
-    time.sleep(3.5)  # The passing of the limit is what is tested.
+
+    def outlast_the_limit():
+        question = asked(live.person)["question"]
+        shell.open_gate("quiet")
+        time.sleep(3.5)
+        return question
+
+    assert outlast_the_limit() == "Where"
+    (shell.home / "quiet").unlink()
+    answer(live.person, "Here")
+    shell.open_gate("answered")
+    assert outlast_the_limit().endswith("Bash: deploy [hidden]")
     answer(live.person, "Not on a Friday")
     assert runner.wait(60) == 124, runner.log.read_text()
     decision = json.loads((shell.home / "verdict").read_text())["hookSpecificOutput"]["decision"]

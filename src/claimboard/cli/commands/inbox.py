@@ -36,7 +36,7 @@ def _gist(waiting: Json) -> str:
     change = waiting["receipt"] and waiting["receipt"]["change"]
     return prose.joined(
         waiting["title"] and f"{waiting['title']}:",
-        waiting["text"],
+        waiting["question"]["question"] if waiting["question"] else waiting["text"],  # Which may be cut.
         change and prose.change(change),
         options and f"[{' | '.join(options)}]",
         step and f"Next: {step}",
