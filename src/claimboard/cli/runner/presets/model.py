@@ -67,6 +67,8 @@ class Model:
             return "postponed", "The model is at its usage limit."
         if self._sitting and self._sitting.has_spent_its_budget:
             return "stopped", "The model has spent all that this task may cost."
+        if self._sitting and self._sitting.error and self._sitting.exit_code == 1:
+            return "crashed", "The model's program failed."
         return None
 
     def conclude(self, ending: str) -> Json:
