@@ -20,7 +20,11 @@ from tests.support.workspace import Workspace
 TABLES = (*EXPORTED, *LEFT_OUT["rebuilt from the record"])
 ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[a-z]+_[0-9a-f]{32}")
 JSON = {"data", "options", "body", "checks", "labels", "paths", "files"}
-ADDED_SINCE = {"tasks": {"returns": 0}}  # Since 0.2.0, whose rows get these values.
+# Since 0.2.0, whose rows get these values.
+ADDED_SINCE = {
+    "questions": {"isPermission": False, "used": False},
+    "tasks": {"returns": 0},
+}
 RESET = {
     "members": {"is_owner": False},  # The workspace keeps its own owner.
     "runs": {
