@@ -53,7 +53,13 @@ def examined(shell, member, **env):
 
 
 def test_from_the_questions_to_landed_work_with_a_stored_login(new_shop, shell, live):
-    shop = new_shop({"Makefile": "test:\n\tcat .env && touch left\n", ".gitignore": ".env\n"}, remote=True)
+    shop = new_shop(
+        {
+            "Makefile": "test:\n\tcat .env && touch left && mkdir cache && echo '*' > cache/.gitignore\n",
+            ".gitignore": ".env\n",
+        },
+        remote=True,
+    )
     write(shop.root, {".env": "SIZE=2\n", "staged": "Mine\n", "Makefile": "test:\n\ttrue\n"})
     git(shop.root, "add", "staged")
     git(shop.root, "config", "user.name", "Pat")

@@ -136,7 +136,7 @@ class Interview:
                 note("It passes.")
                 if tried.litter:
                     left = ", ".join(map(one_line, tried.litter[:SHOWN_PATHS]))
-                    note(f"It leaves {left}. Add that to .gitignore, or agents will commit it.")
+                    note(f"It leaves {left}. Add that to .gitignore, or it may end up in agents' changes.")
                 return
             note("\n".join(f"  {line}" for line in tried.log.splitlines()[-SHOWN_LINES:]))
             lacking = f"A fresh tree has only what is committed on {config.base}"
@@ -155,7 +155,7 @@ class Interview:
 
     def _choose_review(self) -> None:
         limit = self._client.call("get_inbox", limit=1)["attention"]["limit"]
-        note(f"Agents stop when {IN_WORDS.get(limit, limit)} reviews wait, until you have made one.")
+        note(f"Agents stop when {IN_WORDS.get(limit, limit)} reviews wait, until you have dealt with one.")
         question = (
             f"Which changes must a person review? ({ALL}, {NONE}, or paths such as: migrations/ *.lock)"
         )
@@ -167,7 +167,7 @@ class Interview:
         step = f"commit {FILE} to {config.base}" + (", and push that commit" if clone.checkout.remote else "")
         commits = self._flags.commits
         if is_pending and commits is None:
-            question = f"Runners read {FILE} from {config.base}. May I {step}, and nothing else?"
+            question = f"Runners read their settings from {config.base}. May I {step}?"
             commits = self._ask.agrees(question, "--commit or --no-commit")
         name = enrolment.enrol(self._client, self._checkout, self._flags.agent)
         note(f"Runners in this checkout act as {name}, which may verify and land for {config.project}.")

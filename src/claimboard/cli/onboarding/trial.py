@@ -22,7 +22,8 @@ def attempt(clone: Clone, commit: str, config: Config) -> Tried:
     try:
         with trees.lend("verify", commit, config) as tree:
             ran = scripts.set_up_and_verify(tree, config, Lease.unending())
-            left = tree.git.fields("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+            untracked = "--others", "--exclude-standard", "--directory", "--no-empty-directory"
+            left = tree.git.fields("ls-files", "-z", *untracked)
             return Tried(ran.passed, ran.log, [path for path in left if path not in tree.copied])
     finally:
         remove(trees.folder)  # A tree keeps what is ignored, and the next try must not profit from that.

@@ -90,7 +90,8 @@ class TurnInTree(Turn):
             "given": self._given,
             "began": asdict(began),
         }
-        about = {"branch": self._branch, "base": clone.checkout.base, "verify": config.verify}
+        about: Json = {"branch": self._branch, "base": clone.checkout.base, "verify": config.verify}
+        about["timeout"] = config.timeout
         return tree, about | {"conflicts": start.conflicts, "remarks": start.remarks}
 
     def _latest_work(self, call: Callable[..., Any]) -> Json | None:

@@ -2,6 +2,7 @@
 
 from claimboard.cli.prose import Json, joined
 from claimboard.cli.runner import prompts
+from claimboard.cli.runner.presets.verify_leave import as_typed
 
 HOW_TURNS_WORK = (
     "You are an agent on Claimboard, and a runner started you for one turn. Nobody reads along. The runner "
@@ -42,6 +43,6 @@ def _about_the_tree(tree: Json | None) -> str | None:
     return joined(
         "You are in a working tree of your own. The runner commits and pushes all that you leave in it, so you "
         "need do neither, and should stay on its branch.",
-        tree["verify"] and f"A change must pass this command, which you may run: {tree['verify']}",
+        tree["verify"] and f"A change must pass this command, which you may run: {as_typed(tree['verify'])}",
         by=" ",
     )

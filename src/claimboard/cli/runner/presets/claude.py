@@ -2,13 +2,12 @@
 
 import glob
 import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 from claimboard.cli.editors import SERVER_NAME, hooks_file
 from claimboard.cli.prose import Json, joined
-from claimboard.cli.runner.presets import briefing, hook, hook_server
+from claimboard.cli.runner.presets import briefing, hook, hook_server, verify_leave
 from claimboard.cli.runner.presets.meter import Usage
 from claimboard.cli.runner.presets.records import Record
 from claimboard.cli.runner.presets.sitting import Sitting, call_of, option, text_of
@@ -33,9 +32,9 @@ def flags(url: str, extra: Sequence[str]) -> list[str]:
 def drive(sitting: Sitting) -> None:
     """The user's own flags come after those for permissions, and so prevail."""
     setting, resumed = sitting.setting, sitting.conversation.id
-    escaped = [re.sub(r"([\\()])", r"\\\1", line) for line in setting.verify_commands]
+    rules = [rule for line in setting.verify_commands for rule in verify_leave.claude_rules(line)]
     settings = {
-        "permissions": {"allow": [f"Bash({line}{more})" for line in escaped for more in ("", " *")]},
+        "permissions": {"allow": rules},
         "hooks": {"PermissionRequest": [{"hooks": [hook.HANDLER]}]},
     }
     mode = "acceptEdits" if setting.is_in_a_tree else "default"
@@ -44,10 +43,11 @@ def drive(sitting: Sitting) -> None:
     command += ["--resume", resumed] if resumed else []
     budget = _budget(sitting)
     command += [CAP, f"{budget:.9f}"] if budget else []
+    limits = verify_leave.claude_limits(setting.turn["tree"]["timeout"], setting.environment) if rules else {}
     reader = Reader(sitting, is_capped=bool(budget))
     with hook_server.answering(sitting) as variables:
         prompt = briefing.prompt(setting.turn, resumed=bool(resumed))
-        sitting.run(command, prompt, reader.read, **variables)
+        sitting.run(command, prompt, reader.read, **limits, **variables)
     reader.finish()
 
 

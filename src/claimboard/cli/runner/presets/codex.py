@@ -10,11 +10,13 @@ from pathlib import Path
 from claimboard.cli.editors import CODEX_APPROVAL, SERVER_NAME, servers_file
 from claimboard.cli.files import write_private
 from claimboard.cli.prose import Json, joined
-from claimboard.cli.runner.presets import briefing, hook, hook_server
+from claimboard.cli.runner.presets import briefing, hook, hook_server, verify_leave
 from claimboard.cli.runner.presets.meter import Usage
 from claimboard.cli.runner.presets.records import Record
 from claimboard.cli.runner.presets.sitting import Sitting, call_of, option, text_of
 
+# A login shell would take PATH from /etc/profile, and lose the tree's environment and the person's tools.
+IN_A_TREE = ['sandbox_mode="workspace-write"', "allow_login_shell=false"]
 # In this machine's zone, and with a date unless that is today's.
 RESET = re.compile(r"(?i)try again at (.{0,20}\d:\d\d [AP]M)")
 
@@ -39,8 +41,10 @@ def _write_profile(address: str) -> str:
 def drive(sitting: Sitting) -> None:
     """The user's own flags come later, and so prevail."""
     setting, resumed = sitting.setting, sitting.conversation.id
-    settings = _asking() + (['sandbox_mode="workspace-write"'] if setting.is_in_a_tree else [])
-    options = [*(word for each in settings for word in ("--config", each)), *setting.command[2:]]
+    settings = _asking() + (IN_A_TREE if setting.is_in_a_tree else [])
+    options = [*(word for each in settings for word in ("--config", each))]
+    options += verify_leave.codex_options(setting.environment) if setting.verify_commands else []
+    options += setting.command[2:]
     options += [] if "--json" in options else ["--json"]
     if resumed:  # Which would otherwise work in the folder where it began, by now another turn's tree.
         options += [] if option(options, "--cd", "-C") else ["--cd", str(setting.folder)]

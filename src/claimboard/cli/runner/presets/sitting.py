@@ -13,6 +13,7 @@ from claimboard.cli.runner.journal import Journal, Kind
 from claimboard.cli.runner.presets.conversations import Conversation
 from claimboard.cli.runner.presets.meter import Meter
 from claimboard.cli.runner.presets.permissions import Permissions, Verdict
+from claimboard.cli.runner.presets.verify_leave import as_typed
 from claimboard.cli.runner.process import Process, Where
 
 DISMISSED = "dismissed"  # The reason to stop an agent that has answered, and does not exit by itself.
@@ -48,7 +49,7 @@ class Setting:
     def verify_commands(self) -> list[str]:
         """The line in `verify`, and each command in it, since programs want leave for those one by one."""
         verify = self.is_in_a_tree and self.turn["tree"]["verify"]
-        lines = [verify, *re.split(r"&&|\|\||[;|\n]", verify)] if verify else []
+        lines = [verify, as_typed(verify), *re.split(r"&&|\|\||[;|\n]", verify)] if verify else []
         return list(dict.fromkeys(filter(None, map(str.strip, lines))))
 
 
