@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.support.jobs import Jobs
-from tests.support.repositories import commit, git, toml
+from tests.support.repositories import commit, git, toml, write
 
 
 @pytest.mark.parametrize("remote", [False, True])
@@ -101,3 +101,21 @@ def test_a_revert_is_a_new_change_on_the_latest_base(tmp_path):
     repository.push({"a": "2\n"})
     report = jobs.verify(job, commit=landed)
     assert (report["result"], report["log"][-2:]) == ("conflict", "\na")
+
+
+def test_a_commit_made_elsewhere_may_not_hold_a_copied_file(tmp_path):
+    files = {".gitignore": "*.key\n", "conf/shop.ini": ""}
+    jobs = Jobs(tmp_path, files, remote=True, verify=None, copy=[".env", "conf"])
+    root, secrets = jobs.repository.root, {".env": "A=1\n", "conf/shop.key": "1\n"}
+    write(root, secrets)
+    plain = jobs.change({"conf/shop.ini": "edited", "conf/new.ini": ""})
+    assert jobs.verify(plain)["result"] == "skipped"
+
+    added = commit(root, secrets)
+    removed = commit(root, dict.fromkeys(secrets) | {"a": ""})
+    write(root, secrets)
+    for head in (added, removed):
+        report = jobs.verify(plain, commit=head, branch="claimboard/T-9-1")
+        assert (report["result"], report["log"].split("\n")[1:]) == ("private", list(secrets))
+        assert "patch" not in report
+    assert "claimboard/T-9-1" not in jobs.repository.branches()

@@ -26,7 +26,8 @@ def finish(tx: Tx, change: Change, commit: str) -> None:
     works.spend(tx, task.id)
     step = routing.next_step(receipt) if change.step_approved else None
     is_unfinished = bool(step) or (not change.accepted_by and readiness.has_open_subtasks(tx, task))
-    lifecycle.move(tx, task, Cause.LAND_AND_GO_ON if is_unfinished else Cause.LAND, returns=0)
+    cause = Cause.LAND_AND_GO_ON if is_unfinished else Cause.LAND
+    lifecycle.move(tx, task, cause, returns=0, rework_note=None, relayed=False)
     if step and change.accepted_by:
         approvals.grant(tx, task, receipt, step, change.accepted_by)
     elif change.accepted_by:

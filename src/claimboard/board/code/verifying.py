@@ -26,7 +26,9 @@ LONGEST_PATCH = 400_000
 LONGEST_LOG = 10_000
 LONGEST_RETRY_SECONDS = 60
 NO_DIFFERENCE = "It does not differ from the base."
-Result = Literal["passed", "flaky", "failed", "base_fails", "skipped", "empty", "missing", "conflict"]
+Result = Literal[
+    "passed", "flaky", "failed", "base_fails", "skipped", "empty", "missing", "conflict", "private"
+]
 # What the receipt's check then says.
 VERDICT_OF: dict[Result, tuple[str, str]] = {
     "passed": ("passed", "A runner ran it on this commit."),
@@ -37,6 +39,7 @@ VERDICT_OF: dict[Result, tuple[str, str]] = {
     "empty": ("unchecked", "There is nothing to verify."),
     "missing": ("failed", "The commit cannot be found. It must be pushed to the repository."),
     "conflict": ("failed", "The revert conflicts with the base."),
+    "private": ("failed", "It holds a file that claimboard.toml keeps out of commits."),
 }
 
 Path = Annotated[str, StringConstraints(max_length=4096), BeforeValidator(storable)]
@@ -169,7 +172,7 @@ def put_back(tx: Tx, change: Change, trouble: str | None) -> None:
 
 def report(tx: Tx, change: Change, found: ReportVerification) -> None:
     project = tx.get(Project, change.project_id)
-    if found.result not in ("missing", "conflict", "empty"):
+    if found.result not in ("missing", "conflict", "empty", "private"):
         _keep(tx, change, found)
         tx.update(Project, project, reviews_all=found.review_all)
     if found.result == "base_fails" and found.base == found.tip:
@@ -220,12 +223,14 @@ def _some(paths: list[str]) -> str:
 def _judge(tx: Tx, change: Change, result: Result, log: str) -> None:
     receipt = _record(tx, change, *VERDICT_OF[result], log, flaky=result == "flaky")
     events.log(tx, "change.verified", change.task_id, change.run_id, receipt_id=receipt.id, result=result)
-    if result == "failed" or result == "conflict":
-        returns.send_back(tx, change, "verify" if result == "failed" else "conflict", log)
+    if result in ("failed", "conflict", "private"):
+        returns.send_back(tx, change, "conflict" if result == "conflict" else "verify", log)
         return
     if result == "empty":
+        # A turn starts on the work so far, but a commit that an agent merely names need not hold it.
+        if change.accepted_by or change.branch or change.head is None:
+            works.spend(tx, change.task_id)
         tx.update(Change, change, state="empty", head=None, branch=None, why_review=NO_DIFFERENCE)
-        works.spend(tx, change.task_id)
     else:
         tx.update(Change, change, state="failed" if result == "missing" else "verified")
     routing.route_once_checked(tx, receipt)

@@ -67,11 +67,15 @@ def topic(workspace_id: str) -> str:
 def tell(tx: Tx, project_id: str, step: str, waited_from: float = 0) -> None:
     """Follows whatever changes a project's work: its runners and its workflow hear, and its notice is timed."""
     project = tx.get(Project, project_id)
+    is_held_up = _is_held_up(tx, project)
+    if project.trouble and not (is_held_up or TROUBLES[project.trouble].is_told_at_once):
+        tx.update(Project, project, troubled_at=None)  # The next change has not waited for it yet.
     since = _waiting_since(tx, project)
     if since is None and project.noticed == WAITING:
         withdraw_notice(tx, project)
     notice_at = None
-    if since and not project.noticed and not pause_of(tx, project):
+    is_told = project.noticed == WAITING or (project.noticed and is_held_up)
+    if since and not is_told and not pause_of(tx, project):
         notice_at = max(max(since, waited_from) + tx.settings.lease_seconds, project.notice_at or 0)
     tx.update(Project, project, notice_at=notice_at, revision=project.revision + 1)
     outbox.tell(tx, "landing", project.id, step)
@@ -86,16 +90,22 @@ def pause_of(tx: Tx, project: Project, agent_id: str | None = None) -> Control |
     return control if control and control.paused_at is not None else None
 
 
+def _is_held_up(tx: Tx, project: Project) -> bool:
+    """A trouble ends only with a landing, so it can outlast the changes that met it."""
+    statement = "SELECT 1 FROM changes WHERE project_id = :id AND state = 'queued' LIMIT 1"
+    return bool(project.trouble and tx.value(statement, id=project.id))
+
+
 def _waiting_since(tx: Tx, project: Project) -> float | None:
     waits = tx.first(
         f"""SELECT (SELECT waiting_at FROM changes j WHERE project_id = :id AND state = 'unverified'
                       AND (trouble IS NOT NULL OR NOT {HAS_A_RUNNER}) ORDER BY waiting_at LIMIT 1) AS change,
                    (SELECT created_at FROM batches j WHERE project_id = :id AND ended_at IS NULL
-                      AND NOT {HAS_A_RUNNER}) AS batch,
-                   (SELECT 1 FROM changes WHERE project_id = :id AND state = 'queued' LIMIT 1) AS queued""",
+                      AND NOT {HAS_A_RUNNER}) AS batch""",
         id=project.id,
     )
-    return min(filter(None, [waits.change, waits.batch, waits.queued and project.troubled_at]), default=None)
+    troubled_at = project.troubled_at if _is_held_up(tx, project) else None
+    return min(filter(None, [waits.change, waits.batch, troubled_at]), default=None)
 
 
 def why_it_waits(tx: Tx, project: Project) -> tuple[str, str | None] | None:
@@ -104,7 +114,7 @@ def why_it_waits(tx: Tx, project: Project) -> tuple[str, str | None] | None:
         return None
     if pause := pause_of(tx, project):
         return controls.why(tx, pause), None
-    if project.trouble:
+    if project.trouble and _is_held_up(tx, project):
         return TROUBLES[project.trouble].meaning, project.trouble_log
     if log := tx.value(
         "SELECT trouble FROM changes WHERE project_id = :id AND state = 'unverified' AND trouble <> '' LIMIT 1",

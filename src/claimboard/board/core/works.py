@@ -83,6 +83,13 @@ def latest(tx: Tx, task_id: str) -> Pushed | None:
     return next(iter(unlanded(tx, task_id, 1)), None)
 
 
+def is_left(tx: Tx, task_id: str) -> bool:
+    """The task has work that is not on the base, or may be about to. Only a person can then close it."""
+    statement = """SELECT 1 FROM works WHERE task_id = :id AND NOT spent AND (head IS NOT NULL OR awaited)
+                   ORDER BY id DESC LIMIT 1"""
+    return bool(tx.value(statement, id=task_id))
+
+
 def spend(tx: Tx, task_id: str) -> None:
     """The task's next run starts on the base."""
     tx.run("UPDATE works SET spent = TRUE WHERE task_id = :id AND NOT spent", id=task_id)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from claimboard.board.basics.shapes import Output, Time, as_time
-from claimboard.board.core import events, inbox, lifecycle, outbox, readiness, tasks
+from claimboard.board.core import events, inbox, lifecycle, outbox, readiness, tasks, works
 from claimboard.board.core.inbox_kinds import REVIEW
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.storage.ids import new_id
@@ -123,16 +123,16 @@ def lapse_if_due(tx: Tx, task: Task) -> bool:
     if tx.value(f"SELECT 1 FROM runs WHERE task_id = :id AND {IS_LIVE}", id=task.id):
         return False
     close(tx, task, "lapsed")
-    if task.status in ("doing", "review"):
-        return True  # A person has the task, or is about to decide on it.
+    if task.status not in ("backlog", "todo"):
+        return True  # A person has the task, is about to decide on it, or has sent a commit for it.
     if _may_be_half_done(tx, approval):
         lifecycle.move(tx, task, Cause.LAPSE_MIDWAY, timed=True, assignee_id=approval.proposed_by)
         why = "The approval lapsed after a run began the step, which may be half done."
         inbox.add(tx, REVIEW, why, task, approval.run_id, receipt_id=approval.receipt_id)
         return True
     lapsed = f"The approval on {tasks.key(task)} lapsed"
-    # Only the step was left of a ready task. One that is put off, or waits for others, is not finished.
-    if readiness.is_ready(tx, task):
+    # Only the step was left of a ready task. One that is put off, waits, or has work to land is not finished.
+    if readiness.is_ready(tx, task) and not works.is_left(tx, task.id):
         lifecycle.move(tx, task, Cause.LAPSE, timed=True, assignee_id=approval.proposed_by)
     else:
         lapsed += f", and the task stays in {task.status}"

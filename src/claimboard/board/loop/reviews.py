@@ -95,7 +95,9 @@ def change_to_land(tx: Tx, task: Task, receipt: Receipt | None, *, has_step: boo
     change = changes.of_receipt(tx, receipt.id if receipt else task.receipt_id)
     if change and change.state == "verified" and receipt and receipt.id == task.receipt_id:
         return change
-    if (change and change.state == "failed") or (not has_step and works.latest(tx, task.id)):
+    # A step is approved only once its own change has landed. Other work can wait for the run that takes the step.
+    step_may_go_first = has_step and not (change and change.state == "withdrawn")
+    if (change and change.state == "failed") or (not step_may_go_first and works.is_left(tx, task.id)):
         raise Refusal(
             "cannot_land",
             f"{tasks.key(task)} has work that is not verified, so accepting it would not land it.",

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from claimboard.board.core import changes, checks, inbox, lifecycle, readiness
+from claimboard.board.core import changes, checks, inbox, lifecycle, readiness, works
 from claimboard.board.core.check_kinds import VERDICTS, Verdict
 from claimboard.board.core.inbox_kinds import PROPOSAL, REVIEW
 from claimboard.board.core.lifecycle import Cause
@@ -16,6 +16,7 @@ from claimboard.board.storage.transaction import Tx
 UNCONFIRMED = "The model ended its turn without saying that the task is complete."
 NOT_CHECKED_IN_TIME = "No worker carried out the checks in time."
 ALL_ARE_REVIEWED = "A person reviews every change in this project."
+WORK_IS_LEFT = "It has work that has not landed."
 MOST_RUNS_THAT_LEAVE_SUBTASKS = 5  # Or a command that always adds one would run for ever.
 FRESH: dict[str, Any] = {
     "failures": 0,
@@ -50,6 +51,8 @@ def _why_review(
         reasons[change.why_review] = bool(change.why_review) and not (
             change.state == "empty" and change.took_step
         )
+    if change is None or change.state == "empty":
+        reasons[WORK_IS_LEFT] = works.is_left(tx, task.id)
     if change is None or change.accepted_by is None:
         reasons |= _usual_reasons(tx, run, task, verdicts)
         if change and change.state in ("expected", "unverified"):

@@ -20,6 +20,7 @@ def require_to_edit(tx: Tx, task: Task, before: Fields, changes: Fields) -> None
         _guard_review(task, changes)
         _guard_choices(tx, task, before, changes)
         _guard_links(tx, task, before, changes)
+        _guard_landing(tx, task, changes)
 
 
 def require_to_enclose(tx: Tx, awaited_by: dict[str, set[str]]) -> None:
@@ -60,6 +61,14 @@ def _guard_review(task: Task, changes: Fields) -> None:
     kept = json.loads(changes.get("checks", task.checks))
     if any(check not in kept for check in json.loads(task.checks)):
         raise _only_a_person("remove or change checks")
+
+
+def _guard_landing(tx: Tx, task: Task, changes: Fields) -> None:
+    """Outside such a project, a receipt alone makes a task done."""
+    has_runners = """SELECT 1 FROM projects p CROSS JOIN project_runners r
+                     WHERE p.workspace_id = :workspace AND p.name = :name AND r.project_id = p.id LIMIT 1"""
+    if "project" in changes and task.project and tx.value(has_runners, name=task.project):
+        raise _only_a_person("move a task out of a project whose changes are verified and landed")
 
 
 def _guard_choices(tx: Tx, task: Task, before: Fields, changes: Fields) -> None:

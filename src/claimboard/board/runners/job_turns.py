@@ -91,6 +91,8 @@ def clear_landing(tx: Tx, args: ClearLanding) -> Clearance:
 def report_landing(tx: Tx, args: ReportLanding) -> Reported:
     """For a runner: end a land turn. What is on the base is recorded even if the turn has been lost."""
     turn = turn_leases.own(tx, args.turn_id, "land")
+    if not rights.may_verify_and_land(tx.caller, projects.runner_ids(tx, tx.get(Project, turn.project_id))):
+        return Reported(outcome=turn.outcome or LEASE_LOST)  # If it did push, the next landing finds that.
     batches.record_landed(tx, str(turn.project_id), args.landed)
     if turn.ended_at is None:
         batch = tx.get(Batch, turn.job_id)

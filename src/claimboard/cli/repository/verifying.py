@@ -1,5 +1,6 @@
 """A verify turn: what a change is, and whether it passes."""
 
+import os
 import re
 
 from claimboard.cli.prose import Json, joined
@@ -46,6 +47,9 @@ def verify(verifier: Verifier, job: Json) -> Json:
         earlier = _as_last_seen(clone, git, job["seen"], base) if job.get("seen") else None
         since = describe(git, earlier, head, mask) if earlier else None
     is_kept = clone.fetch_branches("claimboard/").get(job["branch"]) == head or not diff.files
+    if copies := _copies_in(clone, config, base, head, will_be_pushed=not is_kept):
+        log = "\n".join([f"No commit may hold what `copy` names in {FILE}. Take out:", *some_paths(copies)])
+        return {"result": "private", "tip": tip, "log": log}
     change = {
         "base": base,
         "head": head,
@@ -73,6 +77,24 @@ def fault_in_config(git: Git, commit: str) -> str | None:
     except Refused as refused:
         return readable(refused.body["message"])
     return None
+
+
+def _copies_in(clone: Clone, config: Config, base: str, head: str, *, will_be_pushed: bool) -> list[str]:
+    """A turn's work never holds them, but a commit made elsewhere may. A push would publish its history too."""
+    if not config.copy:
+        return []
+    root, named = clone.checkout.root, [os.path.normpath(each) for each in config.copy]
+    options = "-z", "--name-only", "--no-renames", "--diff-filter=A"
+    added = set(clone.git.fields("diff-tree", "-r", *options, base, head, "--", *named))
+    if will_be_pushed:
+        log = "log", "--format=", "--no-show-signature", "--full-history"
+        added.update(clone.git.fields(*log, *options, f"{base}..{head}", "--", *named))
+    if not added:
+        return []
+    ignored = Git(root).fields(
+        "ls-files", "-z", "--cached", "--others", "--ignored", "--exclude-standard", "--", *named
+    )
+    return sorted(added & {*ignored, *(each for each in named if (root / each).is_file())})
 
 
 def _judge(verifier: Verifier, config: Config, diff: Diff, base: str, head: str) -> tuple[str, str]:
