@@ -138,3 +138,18 @@ def test_a_push_that_was_refused_long_ago_causes_no_notice_for_a_new_change(runn
     runner.queue()
     runner.run_timers()
     assert notices() == []
+
+
+@pytest.mark.parametrize("cause", ["moved", "was lost"])
+def test_a_landing_that_keeps_starting_again_causes_one_notice(runner, clock, notices, cause):
+    runner.queue()
+    for _ in range(5):
+        turn = runner.take_batch()  # This takes up the last, if that was never reported.
+        if cause == "moved":
+            runner.report(turn, "again")
+        clock.advance(minutes=6)
+        runner.run_timers()
+    [notice] = notices()
+    assert cause in notice
+    runner.land()
+    assert notices() == []

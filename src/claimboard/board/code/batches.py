@@ -167,7 +167,9 @@ def report(tx: Tx, batch: Batch, found: ReportLanding) -> None:
     base_passes = bool(found.tried) and (outcome != "failed" or len(found.tried) == 1)
     if outcome in TROUBLES:
         _hold_up(tx, project, batch, outcome, found.log)
-    elif outcome != "again" and (base_passes or project.trouble != "base_fails"):
+    elif outcome == "again":
+        note_setback(tx, project, "moving")
+    elif base_passes or project.trouble != "base_fails":
         projects.end_trouble(tx, project)
     if outcome == "failed":
         outcome = _suspect(tx, project, tried, found.log)
@@ -201,6 +203,12 @@ def give_up(tx: Tx, batch: Batch, trouble: str | None) -> None:
     else:
         _hold_up(tx, tx.get(Project, batch.project_id), batch, "crashed", trouble)
         _end(tx, batch, "crashed")
+
+
+def note_setback(tx: Tx, project: Project, kind: str) -> None:
+    """The next try follows at once, but people are told if no try comes to a result."""
+    if project.trouble in (None, "moving", "lost"):
+        projects.note_trouble(tx, project, kind, "")
 
 
 def _hold_up(tx: Tx, project: Project, batch: Batch, kind: str, log: str) -> None:

@@ -2,7 +2,7 @@
 
 from claimboard.board.code import batches, verifying
 from claimboard.board.core import turns
-from claimboard.board.storage.tables.code import Batch, Change
+from claimboard.board.storage.tables.code import Batch, Change, Project
 from claimboard.board.storage.tables.delegation import Turn
 from claimboard.board.storage.transaction import Tx
 
@@ -13,4 +13,6 @@ def give_up(tx: Tx, turn: Turn, stop: str | None, trouble: str | None = None) ->
     if turn.kind == "verify":
         verifying.put_back(tx, tx.get(Change, turn.job_id), trouble)
     else:
+        if stop == "taken_over":
+            batches.note_setback(tx, tx.get(Project, turn.project_id), "lost")
         batches.give_up(tx, tx.get(Batch, turn.job_id), trouble)

@@ -41,6 +41,16 @@ TROUBLES = {
     ),
     "refused": Trouble("The push to the base is refused.", is_told_at_once=False, spares_some=True),
     "crashed": Trouble("A runner could not try the landing.", is_told_at_once=False, spares_some=True),
+    "moving": Trouble(
+        "The base moved while a batch was being verified, so that had to start again.",
+        is_told_at_once=False,
+        spares_some=False,
+    ),
+    "lost": Trouble(
+        "A runner was lost while it was landing. `claimboard agent`, in the repository, starts one.",
+        is_told_at_once=False,
+        spares_some=False,
+    ),
 }
 
 
