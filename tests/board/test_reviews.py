@@ -109,6 +109,7 @@ def test_expiry_waits_for_a_live_run(workspace, person, agent, clock, ending, st
 def test_a_drop_withdraws_the_approval(person, agent):
     key, _ = approved(person, agent)
     person.review_task(id=key, decision="drop")
+    assert person.update_task(id=key, status="todo")["task"]["status"] == "review"
     person.update_task(id=key, status="todo")
     assert agent.start_task()["approval"] is None
 
