@@ -156,3 +156,17 @@ def test_gemini_edits_its_tree_unasked_and_shows_a_person_any_other_edit(desk, s
         assert "notes.md\n@@ -0,0 +1,2 @@\n+New" in answer(live.person, "Refuse")
         assert runner.wait(90) == 0, runner.log.read_text()
     assert shop.files(f"claimboard/{key}-1") == ["README.md", "claimboard.toml", "new.txt"]
+
+
+def test_a_resumed_claude_may_spend_what_is_left_to_its_task_and_no_more(desk, shell, live):
+    key = live.person.add()
+    live.person.set_spend_limit(usdPerTask=4.5 * USD_PER_ANSWER)
+    look = f"{BOARD['claude']}get_task", {"id": key}
+    with Scripted(desk, look, look, "Painted", look) as model:
+        shell.run(live.agent, "run", "--preset", "claude")
+        [item] = live.person.get_inbox()["items"]
+        live.person.review_task(id=key, itemId=item["itemId"], decision="rework", note="Two coats")
+        shell.start(live.agent, "run", "--preset", "claude").wait(60)
+        assert "Painted" in model.last_heard()
+    assert_used(live.person, "claude", 3 + 5)
+    assert [item["kind"] for item in live.person.get_inbox()["items"]] == ["stuck"]
