@@ -25,7 +25,7 @@ def test_a_runner_uploads_a_receipts_files_from_its_own_tree_alone(shell, server
     shop = Repository(tmp_path, {".gitignore": ".env\nout\n"}, copy=[".env"])
     (tmp_path / "shot.png").write_bytes(PNG)
     (tmp_path / "outside.txt").write_text("Not the tree's")
-    write(shop.root, {".env": "SIZE=2\n"})
+    write(shop.root, {".env": "SIZE=2\nDB_PASSWORD=staple-of-a-horse\n"})
     withheld = {
         "../beside.txt": "outside the folder",
         f"{tmp_path}/outside.txt": "outside the folder",
@@ -42,6 +42,7 @@ def test_a_runner_uploads_a_receipts_files_from_its_own_tree_alone(shell, server
     }
     script = f"""mkdir out; cp {tmp_path}/shot.png out/; echo Beside > ../beside.txt; ln ../beside.txt out/hard
         ln -s {tmp_path}/outside.txt out/link; ln -s {tmp_path} out/folder; mkfifo out/pipe
+        claimboard attach .env; tail -c 18 .env | claimboard attach - --name part
         cp .env out/renamed; echo MORE=3 >> .env; printf '\\0%s' "$SHOP_PASSWORD" > out/secret.bin
         head -c 10485761 /dev/zero > out/huge; printf 'caf\\351 {TOKEN}\\n' > 'out/a log'
         claimboard complete Drawn --file out/shot.png --file "file://$PWD/out/a%20log" \
@@ -49,6 +50,7 @@ def test_a_runner_uploads_a_receipts_files_from_its_own_tree_alone(shell, server
     key = live.person.add(project="shop")
     printed = shell.run(live.agent, "run", "--", "sh", "-c", script, cwd=shop.root, SHOP_PASSWORD=SECRET)
     assert attached(server, live, key) == {"shot.png": PNG, "a log": b"caf\xe9 [hidden]\n"}, printed
+    assert (printed.count("`copy` brings"), printed.count("holds a secret")) == (3, 2), printed
     for name, why in withheld.items():
         assert why in printed.partition(f"claimboard: {name} was not attached.")[2].splitlines()[0], name
 

@@ -10,8 +10,6 @@ import click
 from claimboard.cli import options, presence, session
 from claimboard.cli.client import LARGEST_ATTACHMENT
 from claimboard.cli.output import note, print_json, report, say, table, when
-from claimboard.cli.runner.attaching import without_secrets
-from claimboard.cli.runner.masking import Mask
 
 commands = click.Group()
 
@@ -33,7 +31,9 @@ def attach(words: tuple[str, ...], task: str | None, name: str | None, as_json: 
     with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
         content = file.read(LARGEST_ATTACHMENT + 1)
     if presence.is_inside_a_turn():
-        content = without_secrets(content, Mask(os.environ.items()))
+        from claimboard.cli.repository.attachable import vetted_in_a_turn  # Slow to load.
+
+        content = vetted_in_a_turn(Path(path), content)
     task = task or next(iter(named), None) or os.environ.get("CLAIMBOARD_TASK") or None
     with session.connect() as client:
         attached = client.attach(name or Path(path).name, content, **session.given(taskId=task))

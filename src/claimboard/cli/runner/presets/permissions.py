@@ -20,7 +20,7 @@ TOO_LONG = (
     f"This is refused, since a person can be shown at most {LONGEST_ACTION:,} characters of one action."
 )
 HIDES_SOMETHING = "This is refused, since hiding the secret in it would hide part of what it does."
-ACTS_IN_A_SHELL = re.compile(r"[;&|`$<>()\n]")
+ACTS_IN_A_SHELL = re.compile(r"[;&|`$<>()\s]")  # A space begins another argument.
 
 
 @dataclass(frozen=True)
