@@ -184,9 +184,23 @@ def _add_rows(tx: Tx, outcome: Outcome, table: str, items: list[dict[str, Any]])
     else:
         if table == "agent_profiles":  # An agent that was here already may have one, which gives way.
             tx.run("DELETE FROM agent_profiles WHERE id IN :ids", ids=[profile["id"] for profile in items])
+        if table == "controls":
+            items = [_with_the_one_here(tx, control) for control in items]
         if table == "attachment_parts":
             items = [part | {"content": b64decode(part["content"])} for part in items]
         tx.insert_many(RECORD[table].model, items)
+
+
+def _with_the_one_here(tx: Tx, control: dict[str, Any]) -> dict[str, Any]:
+    """A scope has one control. Of one that was set before the import, what the export leaves unset is kept."""
+    here = tx.first(
+        """DELETE FROM controls WHERE workspace_id = :workspace
+             AND coalesce(project, '') = :project AND coalesce(agent_id, '') = :agent RETURNING *""",
+        project=control.get("project") or "",
+        agent=control.get("agent_id") or "",
+    )
+    kept = ("paused_at", "paused_by", "per_day", "per_task") if here else ()
+    return control | {name: getattr(here, name) for name in kept if control.get(name) is None}
 
 
 def _set_references(tx: Tx, _: Outcome, table: str, items: list[tuple[str, dict[str, str]]]) -> None:
@@ -220,8 +234,8 @@ def _start_workflows(tx: Tx, _: Outcome, kind: str, items: list[str]) -> None:
 
 
 def require_empty(tx: Tx) -> None:
-    """A new workspace has its owner, perhaps some agents, and the events that added them."""
-    may_have_rows = ("workspaces", "members", "agent_profiles", "events")
+    """A new workspace has its owner, perhaps some agents and a spend limit, and the events that added them."""
+    may_have_rows = ("workspaces", "members", "agent_profiles", "controls", "events")
     for table in RECORD:
         if table in may_have_rows:
             continue
