@@ -101,6 +101,11 @@ async def run_turns(scene: Scene) -> None:
     turn = await scene.call("start_turn", id=BUSY)
     await scene.call("append_log", turnId=turn["turnId"], number=1, entries=entries)
     await scene.call("get_run_log", runId=turn["claim"]["runId"])
+    asking = {"turnId": turn["turnId"], "action": f"Bash: touch {unique()}"}
+    await scene.call("request_permission, asking", **asking)
+    asked = (await scene.untimed("get_task", id=BUSY, limit=1))["questions"][0]
+    await scene.untimed("answer_question", questionId=asked["questionId"], answer="Allow")
+    await scene.call("request_permission, granted", **asking)
     await scene.call("end_turn, a task", turnId=turn["turnId"], ending="finished", output=OUTCOME)
     await scene.untimed("update_task", id=BUSY, status="todo")
 
