@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.delegation import notices
 from tests.support.landing import PretendRunner
-from tests.support.workspace import lease_of, refused
+from tests.support.workspace import holder_of, lease_of, refused
 
 
 def state(person, agent):
@@ -159,3 +159,80 @@ def test_a_slip_in_a_scope_is_refused(person, agent):
         with refused("invalid_argument"):
             person.pause_work(**scope)
     assert person.list_controls()["controls"] == []
+
+
+def delegate(board, person, agent, rival, requests):
+    turn = agent.start_turn(id=person.add(project="shop"))
+    for _ in range(requests):
+        holder_of(board, turn["token"]).agent_trigger(recipient=rival.id, task="Help")
+    return turn
+
+
+def test_delegated_work_stops_with_its_project(board, person, agent, rival):
+    delegate(board, person, agent, rival, requests=2)
+    person.send_message(recipient=rival.id, text="Something else")
+    first = next_turn(rival)
+    person.set_spend_limit(project="shop", usdPerDay=1)
+    rival.report_usage(turnId=first["turnId"], costUsd=1)
+    other = next_turn(rival, runnerId="laptop-2")
+    assert other["messages"][0]["text"] == "Something else"
+    assert next_turn(rival, runnerId="laptop-3") is None
+    person.set_spend_limit(project="shop", usdPerDay=None)
+    assert next_turn(rival, runnerId="laptop-3")["messages"][0]["text"] == "Help"
+    assert person.pause_work(project="shop", now=True)["stoppedTurns"] == 3
+    assert rival.renew_turn(turnId=other["turnId"])["stop"] is None
+
+
+def test_delegated_work_takes_a_task_to_its_limit_and_stops_there(board, person, agent, rival):
+    person.set_spend_limit(usdPerTask=2)
+    person.set_spend_limit(agentId=rival.id, usdPerTask=1)
+    turn = delegate(board, person, agent, rival, requests=2)
+    helping = next_turn(rival)["turnId"]
+    assert rival.report_usage(turnId=helping, costUsd=1)["status"] == "doing", "its holder's limit counts"
+    assert rival.report_usage(turnId=helping, costUsd=2)["status"] == "review"
+    assert agent.renew_turn(turnId=turn["turnId"])["stop"] == "spend_limit"
+    rival.end_turn(turnId=helping, ending="finished", output="Helped")
+    assert next_turn(rival) is next_turn(agent) is None
+    person.update_task(id="T-1", comment=f"@{rival.name} why so dear?")
+    assert "why so dear?" in next_turn(rival)["messages"][0]["text"]
+    person.review_task(id="T-1", decision="rework", note="Go on")
+    assert next_turn(rival, runnerId="laptop-2")["messages"][0]["text"] == "Help"
+
+
+def answered(person, agent):
+    """A run that waits for its runner's next turn."""
+    turn = agent.start_turn(id=(key := person.add()))
+    asked = agent.request_input(**lease_of(turn["claim"]), question="Well?")
+    agent.report_usage(turnId=turn["turnId"], costUsd=2)
+    agent.end_turn(turnId=turn["turnId"], ending="finished")
+    person.answer_question(questionId=asked["questionId"], answer="Yes")
+    return key
+
+
+def test_an_answer_starts_no_turn_past_a_tasks_limit(person, agent):
+    key = answered(person, agent)
+    person.set_spend_limit(usdPerTask=1)
+    assert (next_turn(agent), person.status(key)) == (None, "review")
+
+
+def test_a_run_that_a_pause_kept_from_its_runner_is_no_failure(person, agent, clock):
+    key = answered(person, agent)
+    person.pause_work()
+    clock.advance(hours=1)
+    with refused("paused"):
+        agent.start_task(id=key)
+    assert person.get_summary()["failed"] == []
+    person.resume_work()
+    assert next_turn(agent)["claim"]["answers"][0]["answer"] == "Yes"
+
+
+def test_only_a_person_moves_a_task_out_from_under_a_control(person, agent):
+    key = agent.add(project="blog")
+    person.set_spend_limit(usdPerDay=1)
+    agent.update_task(id=key, project="shop")
+    person.pause_work(project="shop")
+    for edit in ({"project": "blog"}, {"clear": ["project"]}):
+        with refused("forbidden"):
+            agent.update_task(id=key, **edit)
+    person.update_task(id=key, project="blog")
+    assert agent.start_task()["task"]["key"] == key

@@ -75,3 +75,24 @@ def test_the_daily_time_follows_its_zone_across_daylight_saving(person, clock, m
     for zone in ("Paris", "../etc", "Europe"):
         with refused("invalid_argument"):
             person.set_daily_summary(at="08:00", timezone=zone)
+
+
+def test_no_problem_hides_another(person, agent, clock):
+    person.add()
+    agent.report_usage(turnId=agent.next_turn(runnerId="one", tasks=True)["turn"]["turnId"], costUsd=1)
+    again = agent.next_turn(runnerId="one", tasks=True)["turn"]  # As a runner that has lost its turn.
+    agent.end_turn(turnId=again["turnId"], ending="postponed", output="At its usage limit")
+    person.set_spend_limit(usdPerDay=1)
+    person.pause_work()
+    halted = [entry["text"] for entry in person.get_summary()["halted"]]
+    problems = "was lost", "usage limit", "limit of $1.00", "was paused"
+    assert [sum(words in text for text in halted) for words in problems] == [1, 1, 1, 1]
+
+
+def test_a_question_that_outlasts_its_hold_is_named_once(person, agent, clock):
+    agent.request_input(**(lease := agent.claim(key := person.add())), question="Well?")
+    clock.advance(hours=8)
+    with refused("lease_lost"):
+        agent.report_progress(**lease)
+    summary = person.get_summary()
+    assert (keys(summary, "waiting"), summary["failed"]) == ([key], [])

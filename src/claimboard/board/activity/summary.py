@@ -129,8 +129,14 @@ def _of_incident(row: Any) -> Entry:
 
 def _halted_now(tx: Tx, since: float) -> Iterator[tuple[str, Entry]]:
     for control in controls.stops(tx).controls:
-        path = "/agents" if control.paused_at else "/settings/limits"
-        yield control.id, Entry(text=controls.why(tx, control), path=path, at=control.paused_at or tx.now)
+        if control.paused_at is not None:
+            entry = Entry(text=controls.why(tx, control), path="/agents", at=control.paused_at)
+            yield incidents.subject(control.id, "paused"), entry
+        if (control.spent_until or 0) > tx.now:
+            yield (
+                control.id,
+                Entry(text=controls.limit_reached(tx, control), path="/settings/limits", at=tx.now),
+            )
     for project in tx.all("SELECT * FROM projects WHERE workspace_id = :workspace AND noticed IS NOT NULL"):
         if (waits := projects.why_it_waits(tx, project)) and not projects.pause_of(tx, project):
             text = f"Changes wait in the project {project.name}. {waits[0]}"
@@ -139,7 +145,8 @@ def _halted_now(tx: Tx, since: float) -> Iterator[tuple[str, Entry]]:
         "SELECT * FROM runners WHERE workspace_id = :workspace AND listening_until > :now AND reported"
     ):
         text = f"{tx.name_of(runner.agent_id)}: Its runner is backing off. {runner.trouble}"
-        yield runner.agent_id, Entry(text=text, path=f"/agents/{runner.agent_id}", at=tx.now)
+        entry = Entry(text=text, path=f"/agents/{runner.agent_id}", at=tx.now)
+        yield incidents.subject(runner.agent_id, "waits"), entry
     if absence := _absence(tx, since):
         yield "server", absence
 

@@ -100,7 +100,7 @@ def stopping(tx: Tx, task: Task) -> Refusal:
     return refusal(tx, control)
 
 
-def allowance(tx: Tx, task: Task, agent_id: str) -> tuple[int, int] | None:
+def allowance(tx: Tx, task: Task, agent_id: str | None) -> tuple[int, int] | None:
     """The lowest limit for a task that applies, and what is left of it."""
     limit = min(
         (each.per_task for each in over(tx, agent_id, task.project) if each.per_task is not None),

@@ -40,5 +40,10 @@ def of_task(tx: Tx, task: Task, text: str) -> None:
     note(tx, "failed", task.id, text, f"/tasks/{tasks.key(task)}", task.id)
 
 
-def of_agent(tx: Tx, agent_id: str, text: str) -> None:
-    note(tx, "halted", agent_id, f"{tx.name_of(agent_id)}: {text}", f"/agents/{agent_id}")
+def subject(id: str, problem: str) -> str:
+    """For what can have several problems, so that none hides another."""
+    return f"{id} {problem}"
+
+
+def of_agent(tx: Tx, agent_id: str, problem: Literal["waits", "lost"], text: str) -> None:
+    note(tx, "halted", subject(agent_id, problem), f"{tx.name_of(agent_id)}: {text}", f"/agents/{agent_id}")

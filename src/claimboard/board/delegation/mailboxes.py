@@ -88,7 +88,7 @@ def deliver(
         presence.wake(tx, recipient_id)
 
 
-def oldest(tx: Tx, states: tuple[str, ...], limit: int, after: int = 0) -> list[Message]:
+def oldest(tx: Tx, states: tuple[str, ...], limit: int, after: int = 0, where: str = "TRUE") -> list[Message]:
     """The caller's messages in these states, in order of arrival.
 
     The state is asked for as a range, so that only the mailboxes' index gives the order. PostgreSQL would
@@ -97,7 +97,7 @@ def oldest(tx: Tx, states: tuple[str, ...], limit: int, after: int = 0) -> list[
     each = (
         f"""SELECT * FROM (
             SELECT * FROM messages WHERE recipient_id = :me AND (state, id) > ('{state}', :after) AND state <= '{state}'
-            ORDER BY state, id LIMIT :limit) AS {state}_messages"""
+              AND {where} ORDER BY state, id LIMIT :limit) AS {state}_messages"""
         for state in states
     )
     return tx.all(f"{' UNION ALL '.join(each)} ORDER BY id LIMIT :limit", limit=limit, after=after)

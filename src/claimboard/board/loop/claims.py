@@ -185,6 +185,10 @@ def reissue(tx: Tx, task: Task, run: Run, *, to_runner: bool) -> Claim:
     """The run with a new token, which ends the old one. A runner's new command would repeat an approved step."""
     if to_runner:
         controls.require_running(tx, task.project)
+        overspending.halt_if_over(tx, task, tx.caller.id)
+        if task.status != "doing":
+            tx.keep_work_so_far()
+            raise controls.overspent(tx, task)
     if to_runner and approvals.standing(tx, task):
         leases.give_back(tx, run, task, "released", "A runner came for the run during the approved step.")
         approvals.halt(tx, task)

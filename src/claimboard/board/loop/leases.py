@@ -9,12 +9,24 @@ from typing import Any, Literal
 
 from claimboard.board.basics.refusals import Refusal, invalid, not_found
 from claimboard.board.basics.shapes import Id, Write
-from claimboard.board.core import events, inbox, incidents, lifecycle, outbox, tasks, turns, uptime, works
+from claimboard.board.core import (
+    controls,
+    events,
+    inbox,
+    incidents,
+    lifecycle,
+    outbox,
+    tasks,
+    turns,
+    uptime,
+    works,
+)
 from claimboard.board.core.inbox_kinds import STUCK
 from claimboard.board.core.lifecycle import Cause
 from claimboard.board.loop import approvals
 from claimboard.board.storage.ids import digest, new_id, new_secret
 from claimboard.board.storage.tables.claims import IS_LIVE, Run
+from claimboard.board.storage.tables.spend import Control
 from claimboard.board.storage.tables.tasks import Task
 from claimboard.board.storage.transaction import Tx
 
@@ -101,8 +113,9 @@ def give_back(
     counts: bool = True,
 ) -> None:
     """Ends a run that did not finish. A task on which that keeps happening goes to people."""
+    waits_for_people = ending == "stale" and run.state == "held"  # The summary names its question.
     end(tx, run, ending, reason)
-    if counts:
+    if counts and not waits_for_people:
         incidents.of_task(tx, task, f"A run ended without finishing. {reason or ''}")
     failures = task.failures + counts
     stuck = failures >= FAILURES_UNTIL_STUCK
@@ -120,10 +133,19 @@ def expire_if_due(tx: Tx, run: Run) -> bool:
     if not is_live(run) or not uptime.has_run_out(tx, run.lease_expires_at):
         return False
     why = "Nobody answered the question during the hold." if run.state == "held" else "The agent went silent."
+    task = tx.get(Task, run.task_id)
+    stop = _what_kept_its_runner_away(tx, run, task)
     works.stop_waiting(tx, run)
-    give_back(tx, run, tx.get(Task, run.task_id), "stale", why)
+    give_back(tx, run, task, "stale", controls.why(tx, stop) if stop else why, counts=not stop)
     tx.keep_work_so_far()
     return True
+
+
+def _what_kept_its_runner_away(tx: Tx, run: Run, task: Task) -> Control | None:
+    """Under a pause or a limit, no runner may come back to a run whose question has been answered."""
+    turn = turns.latest_on(tx, run.id)
+    is_between_turns = run.state == "active" and turn is not None and turn.outcome == "asked"
+    return controls.stops(tx).first(run.agent_id, task.project) if is_between_turns else None
 
 
 def named_run(tx: Tx, args: AsHolder) -> Run:

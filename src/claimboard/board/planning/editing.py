@@ -8,7 +8,7 @@ from pydantic.alias_generators import to_camel
 from claimboard.board.basics.refusals import invalid
 from claimboard.board.basics.shapes import AnyCase, Edit, Id, Line, Moment, Name, Output, Text, Words, as_list
 from claimboard.board.calls.operations import operation
-from claimboard.board.core import comments, events, indexing, tasks
+from claimboard.board.core import comments, controls, events, indexing, tasks
 from claimboard.board.core.lifecycle import BY_HAND
 from claimboard.board.core.tasks import Priority, TaskView
 from claimboard.board.delegation import mentions
@@ -93,6 +93,8 @@ def _edit(tx: Tx, task: Task, wanted: Fields) -> None:
     if wanted == {"status": "doing"} and tx.caller.is_person and task.assignee_id != tx.caller.id:
         changes = dict(wanted)
     edits.require_to_edit(tx, task, before, changes)
+    if "project" in changes:
+        edits.require_to_leave_project(tx, controls.over(tx, None, task.project))
     choices.record(tx, task, choices.stated(wanted) | choices.changed(before, changes))
     watched = parking.watch_edit(tx, task, changes)
 

@@ -9,6 +9,7 @@ from claimboard.board.basics.refusals import Refusal, forbidden
 from claimboard.board.policy import choices
 from claimboard.board.policy.choices import Fields
 from claimboard.board.policy.roles import Who, is_among
+from claimboard.board.storage.tables.spend import Control
 from claimboard.board.storage.tables.tasks import Status, Task
 from claimboard.board.storage.transaction import Tx
 
@@ -29,6 +30,11 @@ def require_to_enclose(tx: Tx, awaited_by: dict[str, set[str]]) -> None:
         for waiter, awaited in awaited_by.items():
             if choices.stated({"depends_on": awaited}) & choices.of(tx, tx.get(Task, waiter)):
                 raise _only_a_person("move a dependency that a person set under the task that waits for it")
+
+
+def require_to_leave_project(tx: Tx, over_the_task: list[Control]) -> None:
+    if any(control.project for control in over_the_task) and not is_among(tx.caller, Who.PEOPLE):
+        raise _only_a_person("move a task out of a project that is paused or has a spend limit")
 
 
 def _only_a_person(what: str) -> Refusal:

@@ -8,7 +8,7 @@ from claimboard.board.storage.transaction import Tx
 
 
 def abandon(tx: Tx, turn: Turn) -> None:
-    incidents.of_agent(tx, turn.agent_id, "A runner was lost in the middle of a turn.")
+    incidents.of_agent(tx, turn.agent_id, "lost", "A runner was lost in the middle of a turn.")
     if turn.job_id:
         # A verify that takes its runner down with it must not come first again and again.
         jobs.give_up(tx, turn, "taken_over", "Its runner died." if turn.kind == "verify" else None)

@@ -1,6 +1,6 @@
 """A runner's turn on mail: one request, one reply, or all the results that were gathered for a request."""
 
-from claimboard.board.core import logs, turns
+from claimboard.board.core import controls, logs, turns
 from claimboard.board.delegation import mailboxes, notices, placement, reading, threads
 from claimboard.board.delegation.mailboxes import MessageView
 from claimboard.board.runners import turn_leases
@@ -10,10 +10,21 @@ from claimboard.board.storage.transaction import Tx
 FOR_A_RUNNER = ("retry", "new")
 RENEWALS_PER_TURN = 20
 RUNNER_DIED = f"Its runner died {turn_leases.MOST_TRIES} times during this turn."
+# Mail is charged to the task from which its tree began, so it waits while that task is stopped. People can still ask
+# about one that has cost too much.
+IS_NOT_HELD_BACK = f"""(SELECT 1 FROM threads h CROSS JOIN trees r CROSS JOIN tasks t
+    WHERE h.id = messages.thread_id AND r.id = h.tree_id AND t.id = r.task_id
+      AND EXISTS (SELECT 1 FROM {controls.OVER_THE_TASK} AND ({controls.STOPS} OR (
+        t.status = 'review' AND {controls.IS_PAST_ITS_LIMIT}
+        AND (SELECT kind FROM members WHERE id = h.sender_id) = 'agent')))) IS NULL"""
+
+
+def is_waiting(tx: Tx) -> bool:
+    return bool(mailboxes.oldest(tx, FOR_A_RUNNER, 1))
 
 
 def begin_next(tx: Tx, runner_id: str) -> tuple[Turn, str, list[MessageView]] | None:
-    while oldest := mailboxes.oldest(tx, FOR_A_RUNNER, 1):
+    while oldest := mailboxes.oldest(tx, FOR_A_RUNNER, 1, where=IS_NOT_HELD_BACK):
         first = oldest[0]
         own = tx.get(Thread, first.for_thread_id) if first.for_thread_id else None
         if own and threads.expire_if_due(tx, own):

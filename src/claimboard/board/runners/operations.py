@@ -132,6 +132,8 @@ def next_turn(tx: Tx, args: NextTurn) -> Next:
             return Next(turn=_begin_on_task(tx, claim, args.repository, args.runner_id))
         except Refusal as refusal:  # Nothing is ready, people are behind, or the budget is spent.
             look_again = min(look_again, refusal.details.get("retry_after_seconds", look_again))
+    if has_room and mail_turns.is_waiting(tx):
+        look_again = min(look_again, listening.keep_threads_open(tx))
     args.wait(tx, look_again)
     return Next(turn=None)
 
@@ -281,7 +283,9 @@ def end_turn(tx: Tx, args: EndTurn) -> Ended:
         else:
             outcome = mail_turns.end(tx, turn, args.ending, args.output)
         if args.ending == "postponed":
-            incidents.of_agent(tx, turn.agent_id, args.output.strip() or turn_leases.ENDINGS[args.ending])
+            incidents.of_agent(
+                tx, turn.agent_id, "waits", args.output.strip() or turn_leases.ENDINGS[args.ending]
+            )
         tx.update(Turn, turn, outcome=outcome)
         pause = backing_off.record(
             tx, turn, args.ending, args.output, at_limit=args.at_limit, reset=args.resumes_at or 0

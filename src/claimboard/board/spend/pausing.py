@@ -37,7 +37,7 @@ def pause_work(tx: Tx, args: PauseWork) -> Paused:
     live = (
         tx.all("SELECT * FROM turns WHERE ended_at IS NULL AND workspace_id = :workspace") if args.now else []
     )
-    stopped = [turn for turn in live if controls.covers(control, turn.agent_id, _project_of(tx, turn))]
+    stopped = [turn for turn in live if _is_under(tx, turn, control)]
     for turn in stopped:
         _stop(tx, turn)
     return Paused(**dict(_save(tx, control)), stopped_turns=len(stopped))
@@ -65,14 +65,19 @@ def _save(tx: Tx, control: Control) -> ControlView:
     return scopes.save(tx, control)
 
 
-def _project_of(tx: Tx, turn: Turn) -> str | None:
+def _is_under(tx: Tx, turn: Turn, control: Control) -> bool:
+    return any(controls.covers(control, turn.agent_id, project) for project in _projects_of(tx, turn))
+
+
+def _projects_of(tx: Tx, turn: Turn) -> list[str | None]:
+    """A turn on mail is in its runner's project, and in that of the task from which its tree began."""
     if turn.run_id:
-        return tx.get(Task, tx.get(Run, turn.run_id).task_id).project
+        return [tx.get(Task, tx.get(Run, turn.run_id).task_id).project]
     if turn.project_id:
-        return tx.get(Project, turn.project_id).name
-    statement = "SELECT project FROM runners WHERE agent_id = :agent AND id = :id"
-    name: str | None = tx.value(statement, agent=turn.agent_id, id=turn.runner_id)
-    return name
+        return [tx.get(Project, turn.project_id).name]
+    of_runner = "SELECT project FROM runners WHERE agent_id = :agent AND id = :id"
+    of_tree = "SELECT project FROM tasks WHERE id = (SELECT task_id FROM trees WHERE id = :id)"
+    return [tx.value(of_runner, agent=turn.agent_id, id=turn.runner_id), tx.value(of_tree, id=turn.tree_id)]
 
 
 def _stop(tx: Tx, turn: Turn) -> None:

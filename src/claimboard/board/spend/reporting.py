@@ -84,6 +84,10 @@ def report_usage(tx: Tx, args: ReportUsage, _: None) -> UsageSoFar:
         limits.check_days(tx, source.agent_id, source.task.project if source.task else None)
         if source.task and source.run_id and _is_latest(tx, source.task, source.run_id):
             overspending.halt_if_over(tx, source.task, source.agent_id)
+        elif (
+            source.task
+        ):  # Delegated work, or an earlier run's, is held to the limits of whoever has the task now.
+            overspending.halt_if_over(tx, source.task, source.task.assignee_id)
     return UsageSoFar(
         **dict(ledger.usage(ledger.amounts_of(reports))), status=source.task and source.task.status
     )
