@@ -50,8 +50,10 @@ class Story:
         spool, program = Spool(client.url, self.workspace.agent.id), Program(COMMAND, 60)
         self.workshop = RepositoryWorkshop(client, spool, program, find_checkout(self.site.root))
 
-    def keep_up(self, _, /, waitSeconds=0, **__):
+    def keep_up(self, operation, /, waitSeconds=0, **arguments):
         """Answers a turn's renewals and its log. The board's clock stands still, so it needs neither."""
+        if operation == "get_task":
+            return self.workspace.agent.get_task(**arguments)
         self.over.wait(waitSeconds)
         return {"stop": None, "safeSeconds": 1e9, "pauseSeconds": 0}
 
