@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from tests.support import night_model
 from tests.support.server import Server
 from tests.support.shell import Shell
@@ -10,6 +12,7 @@ from tests.support.waiting import eventually
 TROUBLES = {1: "Always fails", 2: "Hangs once", 3: "Meets a limit"}
 
 
+@pytest.mark.timeout(420)
 def test_the_rest_finishes_the_spend_is_exact_and_the_summary_names_each_problem_once(tmp_path):
     with Server(tmp_path / "server") as server, Shell(tmp_path, server.url) as shell:
         (program := tmp_path / "claude").write_text(
