@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 
 
 def say(**line):
@@ -13,7 +14,7 @@ def say(**line):
 
 def is_first_time(name):
     try:
-        os.mkdir(os.path.expanduser(f"~/{name}"))
+        (Path.home() / name).mkdir()
     except FileExistsError:
         return False
     return True
@@ -39,7 +40,7 @@ def complete():
 
 def end(**result):
     cents = 1 + os.getpid() % 97
-    with open(os.path.expanduser("~/spent"), "a") as spent:
+    with (Path.home() / "spent").open("a") as spent:
         print(cents, file=spent)
     used = {"inputTokens": 1000, "outputTokens": 100, "costUSD": cents / 100}
     say(type="result", subtype="success", modelUsage={"scripted": used}, **result)
