@@ -44,20 +44,14 @@ class Story:
         self.over = threading.Event()
 
     def start(self):
-        client = SimpleNamespace(
-            call=self.keep_up, url="http://board.invalid", token=self.workspace.agent.token
-        )
+        client = SimpleNamespace(call=self.call, url="http://board.invalid", token=self.workspace.agent.token)
         spool, program = Spool(client.url, self.workspace.agent.id), Program(COMMAND, 60)
         self.workshop = RepositoryWorkshop(client, spool, program, find_checkout(self.site.root))
 
-    def keep_up(self, operation, /, waitSeconds=0, **arguments):
-        """Answers a turn's renewals and its log. The board's clock stands still, so it needs neither."""
-        if operation == "get_task":
-            return self.workspace.agent.get_task(**arguments)
-        self.over.wait(waitSeconds)
-        return {"stop": None, "safeSeconds": 1e9, "pauseSeconds": 0}
-
     def call(self, operation, /, **arguments):
+        if operation == "renew_turn":  # The board's clock stands still, so no turn needs it.
+            self.over.wait(arguments["waitSeconds"])
+            return {"stop": None, "safeSeconds": 1e9}
         self.before.pop(operation, dict)()
         answer = self.workspace.agent.call(operation, **arguments)
         self.after.pop(operation, dict)()
