@@ -27,7 +27,7 @@ MODULES = {
     "membership": ["access", "agents", "people"],
     "notifications": ["devices", "receivers", "targets"],
     "planning": ["creating", "editing", "moving", "saving"],
-    "runners": ["job_turns", "operations", "permissions", "states"],
+    "runners": ["job_turns", "keeping", "permissions", "states", "taking"],
     "spend": ["limits", "pausing", "reading", "reporting", "scopes"],
     "transfer": ["importing.operations"],
 }

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from claimboard.board.calls.waiting import NotYet
-from claimboard.board.runners.operations import NextTurn, next_turn
+from claimboard.board.runners.taking import NextTurn, next_turn
 from tests.support.delegation import Runner, notices, outcomes, trigger
 from tests.support.workspace import refused
 
