@@ -19,6 +19,7 @@ KEY_HEADER = "X-Session-Key"
 # the callback of a client that signs in, or the front page of a development server.
 SESSION_PATHS = (
     *("/inbox", "/board", "/tasks", "/agents", "/threads", "/trees", "/settings", "/connect"),
+    *("/activity", "/projects", "/runs"),
     *("/live", "/push", "/signin", "/signout", "/oauth/authorize"),
 )
 

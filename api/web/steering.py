@@ -20,14 +20,14 @@ def _page_of(chosen: str) -> str:
     return f"/agents/{agent_id}" if agent_id.isidentifier() else "/agents"
 
 
-@router.post("/pause")
+@router.post("/agents/pause")
 async def pause(visit: Visiting, scope: Posted = "", now: Posted = "") -> Response:
     paused = await visit.call("pause_work", **_scope(scope), now=bool(now))
     then = f"{paused.stopped_turns} running turn(s) were stopped" if now else "Running turns finish"
     return redirect(_page_of(scope), f"Paused. {then}")
 
 
-@router.post("/resume")
+@router.post("/agents/resume")
 async def resume(visit: Visiting, scope: Posted = "") -> Response:
     resumed = await visit.call("resume_work", **_scope(scope))
     return redirect(

@@ -138,7 +138,12 @@ def test_a_copied_cookie_posts_nowhere_and_no_page_tells_it_the_key(
         for method in ("GET", "POST")
     )
     assert {"/settings/tokens", "/settings/password", "/oauth/authorize", "/push/subscribe"} < forms
-    for address in forms - {"/signin", "/join/1"}:
+    assert (
+        stranger.post("/tasks/attachments", data={"session_key": key}).status_code == 400
+    )  # It takes no form.
+    as_a_file = {"Content-Type": "application/octet-stream"}
+    assert stranger.post("/tasks/attachments", content=b"A file", headers=as_a_file).status_code == 403
+    for address in forms - {"/signin", "/join/1", "/tasks/attachments"}:
         assert stranger.post(address).status_code == 403, address
         for guess in cookie, owners_browser.headers[KEY_HEADER], "é":
             answer = stranger.post(address, data={"session_key": guess})
@@ -296,7 +301,8 @@ def test_a_new_password_lifts_the_lockout_at_every_address(owner, workspace, att
     assert attempt(stranger).status_code == 200
 
 
-def test_only_the_servers_own_machine_is_shown_its_paths(app, stranger):
+def test_only_the_servers_own_machine_is_shown_its_paths(app, stranger, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["/opt/board/bin/claimboard", "serve"])
     assert "admin link" in stranger.get("/signin").text
     assert sys.argv[0] not in stranger.get("/signin").text
     del stranger.headers["X-Forwarded-For"]

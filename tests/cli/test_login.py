@@ -125,7 +125,8 @@ def test_of_what_only_people_may_call_a_stored_login_by_itself_only_reads_sends_
     assert OPERATIONS.keys() >= presence.ROUTINE
     for_people = (name for name, each in OPERATIONS.items() if each.who in (Who.PEOPLE, Who.OWNER))
     writing = {name for name in for_people if OPERATIONS[name].writes and presence.is_routine(name, {})}
-    assert writing == {"send_message", "import_tasks", "get_push_key"}  # The first read makes that key.
+    # The first read makes that key.
+    assert writing == {"send_message", "import_tasks", "mark_summary_read", "get_push_key"}
 
 
 @pytest.mark.parametrize("token", ["wrong", "", "two words", "caf\N{LATIN SMALL LETTER E WITH ACUTE}"])
