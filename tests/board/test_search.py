@@ -1,10 +1,14 @@
 import random
+from contextlib import closing
 
 import pytest
 
+from claimboard.board.basics.settings import Settings
 from claimboard.board.core import indexing, words
 from claimboard.board.finding import search_walks
 from claimboard.board.planning import editing
+from claimboard.board.service import Board
+from tests.support.templates import with_schema
 from tests.support.workspace import Workspace
 
 
@@ -215,7 +219,17 @@ def test_long_texts_are_found_by_every_word_and_in_order_once_their_call_is_answ
     assert found(person, query="a0000") == found(person, query="b0000") == []
 
 
-def test_a_long_text_is_indexed_in_short_steps_that_hold_nothing_else_up(board, workspace, person, agent):
+@pytest.fixture
+def unshared(new_database_url, tmp_path):
+    """What a merge deletes counts among its rows, and would depend on what other tests left in the index."""
+    settings = Settings(data_dir=tmp_path, database_url=new_database_url(migrated=True), rate_per_minute=0)
+    with closing(Board(with_schema(settings))) as board:
+        yield Workspace(board)
+
+
+def test_a_long_text_is_indexed_in_short_steps_that_hold_nothing_else_up(unshared):
+    workspace, board, person, agent = unshared, unshared.board, unshared.person, unshared.agent
+
     def step(rule):
         """Gives the rule's result and how many rows it wrote, those of SQLite's full-text index among them."""
         count = "SELECT total_changes()" if board.database.file else "SELECT 0"

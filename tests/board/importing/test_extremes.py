@@ -84,9 +84,13 @@ def test_a_budget_that_stands_for_no_limit(board, workspace, person, agent, file
 
 
 def test_a_null_that_is_left_out_is_read_as_null():
-    for layout in RECORD.values():
-        nullable = [name for name in layout.columns if layout.table.columns[name].nullable]
-        assert [name for name in nullable if layout.fields.model_fields[name].default is not None] == []
+    required = [
+        f"{table}.{name}"
+        for table, layout in RECORD.items()
+        for name in layout.columns
+        if layout.table.columns[name].nullable and layout.fields.model_fields[name].default is not None
+    ]
+    assert required == ["attachments.task_id"]  # A file that has no task is not exported.
 
 
 def test_a_csv_of_the_longest_texts(board, workspace, person, files):
