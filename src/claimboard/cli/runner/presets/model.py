@@ -77,9 +77,11 @@ class Model:
             if self._earlier:
                 self._shelf.put(self._earlier, was_cut_short=True)
             return {}
-        if ending not in SPOILING and (sitting.has_begun or sitting.is_resumed):
+        reports = sitting.setting.meter.reports()
+        # A program that is stopped may have counted an answer that it had not yet told of.
+        if ending not in SPOILING and (sitting.has_begun or sitting.is_resumed or reports):
             self._shelf.put(sitting.conversation, was_cut_short=ending != "finished")
-        more: Json = {"usage": reports} if (reports := sitting.setting.meter.reports()) else {}
+        more: Json = {"usage": reports} if reports else {}
         if ending == "postponed" and sitting.is_at_a_limit:
             more["atLimit"] = True
             if sitting.resets_at and 0 < sitting.resets_at - time.time() < FURTHEST_RESET_SECONDS:
